@@ -1,0 +1,150 @@
+"""Compile a loop for the arguments that it is given, and keep the result on disk."""
+
+import logging
+import sys
+import threading
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import suppress
+from functools import cache, update_wrapper
+from types import FunctionType
+from typing import Any, Generic, ParamSpec, TypeVar
+
+import numba
+import numpy as np
+from numba.core import event
+from numba.core.errors import NumbaError, UnsupportedBytecodeError
+
+from sp2rl.compiling.fingerprint import fingerprint
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+logger = logging.getLogger("sp2rl")
+_compiling = threading.RLock()
+_CANNOT_COMPILE = (NumbaError, UnsupportedBytecodeError)
+
+python_reasons: dict[type, str] = {}
+"""For each user's record class that a kernel ran as Python, why it was not compiled."""
+
+
+class kernel(Generic[Arguments, Result]):  # noqa: N801  (a decorator)
+    """Decorate a loop that Python calls with arrays, numbers and records.
+
+    It runs compiled, without the GIL. It must not allocate: the caller passes buffers, so numba
+    need count no references, which would cost more than most steps do. A user's record may
+    allocate, at that cost. If numba cannot compile a user's record, the loop runs as Python.
+    """
+
+    def __init__(self, function: Callable[Arguments, Result]) -> None:
+        self.function = function
+        self._versions: dict[Hashable, Callable[Arguments, Result]] = {}
+        update_wrapper(self, function)
+
+    def __call__(self, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        return self.bind(*args)(*args, **kwargs)
+
+    def bind(self, *args: Any) -> Callable[Arguments, Result]:
+        """The version for arguments of exactly these types. It does not check them again."""
+        key = _type_key(args)
+        if key not in self._versions:
+            with _compiling:
+                if key not in self._versions:
+                    self._versions[key] = self._specialise(args)
+        return self._versions[key]
+
+    def _specialise(self, args: tuple[Any, ...]) -> Callable[Arguments, Result]:
+        records = list(dict.fromkeys(_record_classes(args)))
+        foreign = [cls for cls in records if not cls.__module__.startswith("sp2rl.")]
+        if numba.config.DISABLE_JIT or any(getattr(cls, "interpreted", False) for cls in records):
+            return self._as_python()
+        try:
+            signature = tuple(map(numba.typeof, args))
+            try:
+                return _compile(self.function, signature, records, allocates=False)
+            except _CANNOT_COMPILE:
+                if not foreign:
+                    raise
+                return _compile(self.function, signature, records, allocates=True)
+        except (*_CANNOT_COMPILE, ValueError) as error:
+            if not foreign:
+                raise
+            _report_python_path(foreign, error)
+            return self._as_python()
+
+    def _as_python(self) -> Callable[Arguments, Result]:
+        return np.errstate(over="ignore")(self.function)  # Hashes wrap around by design.
+
+
+def _type_key(value: Any) -> Any:
+    """What decides numba's type for a value; many times quicker than `numba.typeof`."""
+    if isinstance(value, np.ndarray):
+        flags = value.flags
+        return value.dtype, value.ndim, flags.c_contiguous, flags.writeable, flags.fnc
+    if isinstance(value, tuple):
+        return type(value), *map(_type_key, value)
+    return type(value)
+
+
+def _record_classes(value: Any) -> Iterator[type]:
+    if isinstance(value, tuple):
+        if hasattr(value, "_fields"):
+            yield type(value)
+        for item in value:
+            yield from _record_classes(item)
+
+
+def _compile(
+    function: Any, signature: tuple[Any, ...], records: list[type], allocates: bool
+) -> Any:
+    settings = (str(signature), allocates, numba.config.BOUNDSCHECK)
+    # A name of its own gives each version its own cache index: no stale code, and no race
+    # between processes that compile different tasks.
+    version = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
+    version.__qualname__ = f"{function.__name__}_{fingerprint(function, records, settings)}"
+    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=allocates)(
+        version
+    )
+    if all(map(_importable, records)):
+        with suppress(RuntimeError):  # No cache folder is writable.
+            dispatcher.enable_caching()
+    with event.install_listener("numba:compile", _Announcer()):
+        try:
+            return dispatcher.compile(signature)
+        except _CANNOT_COMPILE:
+            raise
+        except Exception:  # A damaged cache entry can fail in any way, and so can a full disk.
+            if signature not in dispatcher.overloads:
+                dispatcher.recompile()
+            return dispatcher.compile(signature)
+
+
+def _importable(cls: type) -> bool:
+    """Whether another process can find the class by name, as a cache entry needs."""
+    module = sys.modules.get(cls.__module__)
+    return cls.__module__ != "__main__" and getattr(module, cls.__qualname__, None) is cls
+
+
+class _Announcer(event.Listener):
+    def on_start(self, _: Any) -> None:
+        _announce()
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+@cache
+def _announce() -> None:
+    logger.warning(
+        "Compiling for this machine. This takes some seconds, once: later runs reuse it."
+    )
+
+
+def _report_python_path(classes: list[type], error: Exception) -> None:
+    lines = [line.strip() for line in str(error).splitlines()]
+    causes = [line for line in lines if line and not line.startswith(("Failed in", "- Resolution"))]
+    places = [line.rstrip(":") for line in lines if line.startswith("File ")]
+    reason = " ".join([*causes[:1], *(f"({place})" for place in places[:1])])
+    if any(cls not in python_reasons for cls in classes):
+        names = ", ".join(cls.__name__ for cls in classes)
+        logger.warning("%s runs as Python, which is slower. numba says: %s", names, reason)
+    python_reasons.update(dict.fromkeys(classes, reason))

@@ -1,0 +1,76 @@
+"""Parameters that work as scikit-learn's do, without the second that importing it takes."""
+
+import copy
+import inspect
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, Self, dataclass_transform
+
+from sp2rl.errors import InputError, check_choice
+
+
+@dataclass_transform(eq_default=False, kw_only_default=True, field_specifiers=(field,))
+class Component:
+    """Base of tasks, learners, classifiers, reductions and policies.
+
+    Annotated class attributes are keyword parameters. What is learned from data is stored under
+    names that end in an underscore, declared with `field(init=False)`. A model file holds both.
+    """
+
+    def __init_subclass__(cls) -> None:
+        own_init = any(
+            "__init__" in vars(base) and not _generated(base) for base in cls.__mro__[:-1]
+        )
+        dataclass(init=not own_init, eq=False, repr=False, kw_only=True)(cls)
+        cls._generated_init = not own_init  # type: ignore[attr-defined]
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        params = {name: getattr(self, name) for name in self._parameters()}
+        for name, value in list(params.items()):
+            if deep and hasattr(value, "get_params") and not isinstance(value, type):
+                params |= {f"{name}__{key}": inner for key, inner in value.get_params().items()}
+        return params
+
+    def set_params(self, **params: Any) -> Self:
+        for key in sorted(params, key=lambda key: "__" in key):
+            name, _, inner = key.partition("__")
+            check_choice(f"{type(self).__name__} option", name, self._parameters())
+            if not inner:
+                setattr(self, name, params[key])
+            elif hasattr(getattr(self, name), "set_params"):
+                getattr(self, name).set_params(**{inner: params[key]})
+            else:
+                raise InputError(
+                    f"cannot set {inner!r}: {name}={getattr(self, name)!r} has no options"
+                )
+        return self
+
+    def fitted_attributes(self) -> dict[str, Any]:
+        """What was learned from data, by name."""
+        return {k: v for k, v in vars(self).items() if k.endswith("_") and not k.startswith("_")}
+
+    def unfitted_copy(self) -> Self:
+        twin = copy.copy(self)
+        for name in self.fitted_attributes():
+            delattr(twin, name)
+        return twin
+
+    def _parameters(self) -> dict[str, inspect.Parameter]:
+        named = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
+        return {k: p for k, p in _signature(type(self)).parameters.items() if p.kind in named}
+
+    def __repr__(self) -> str:
+        parameters = self._parameters()
+        changed = (
+            f"{name}={value!r}"
+            for name, value in self.get_params(deep=False).items()
+            if repr(value) != repr(parameters[name].default)
+        )
+        return f"{type(self).__name__}({', '.join(changed)})"
+
+
+def _generated(cls: type) -> bool:
+    return bool(vars(cls).get("_generated_init"))
+
+
+_signature: Any = cache(inspect.signature)

@@ -1,0 +1,1 @@
+"""Turning inputs into feature ids."""

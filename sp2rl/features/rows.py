@@ -1,0 +1,151 @@
+"""Sparse feature vectors, one at a time and as a table."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from sp2rl.arrays import Array, Floats, Ints, Longs, offsets
+from sp2rl.compiling import Record, jitable, kernel
+from sp2rl.errors import InputError
+
+ALL_ONES = np.empty(0, np.float32)
+
+
+class Vector(Record):
+    """Feature ids and their values. Empty `values` mean that all are 1."""
+
+    ids: Ints
+    values: Floats
+
+    def value(self, place: int) -> float:
+        return self.values[place] if len(self.values) else np.float32(1)  # type: ignore[return-value]
+
+    def dot(self, weights: Floats) -> float:
+        total = 0.0
+        for place in range(len(self.ids)):
+            total += weights[self.ids[place]] * self.value(place)
+        return total
+
+    def squared_norm(self) -> float:
+        total = 0.0 if len(self.values) else float(len(self.ids))
+        for value in self.values:
+            total += value * value
+        return total
+
+
+class Rows(Record):
+    """A table of vectors in CSR form. Empty `values` mean that all are 1."""
+
+    starts: Longs
+    ids: Ints
+    values: Floats
+
+    def at(self, row: int) -> Vector:
+        """Row -1 is the empty vector."""
+        begin, end = (self.starts[row], self.starts[row + 1]) if row >= 0 else (0, 0)
+        return Vector(self.ids[begin:end], self.values[begin:end])
+
+    def to_scipy(self, n_columns: int) -> Any:
+        from scipy.sparse import csr_array
+
+        values = self.values if len(self.values) else np.ones(len(self.ids), np.float32)
+        return csr_array((values, self.ids, self.starts), shape=(len(self.starts) - 1, n_columns))
+
+
+NO_ROWS = Rows(np.zeros(1, np.int64), np.empty(0, np.int32), ALL_ONES)
+
+
+def join_rows(tables: Sequence[Rows]) -> Rows:
+    """Stack tables that all have values, or all have none."""
+    return Rows(
+        offsets(np.concatenate([np.diff(table.starts) for table in tables])),
+        np.concatenate([table.ids for table in tables]),
+        np.concatenate([table.values for table in tables]),
+    )
+
+
+def known_only(rows: Rows) -> Rows:
+    """Drop the entries whose id is negative, in place."""
+    size = _compact(rows)
+    return Rows(rows.starts, rows.ids[:size], rows.values[:size])
+
+
+@kernel
+def _compact(rows: Rows) -> int:
+    size = begin = 0
+    for row in range(1, len(rows.starts)):
+        for place in range(begin, rows.starts[row]):
+            feature = rows.ids[place]
+            rows.ids[size] = feature
+            if len(rows.values):
+                rows.values[size] = rows.values[place]
+            size += feature >= 0
+        begin = rows.starts[row]
+        rows.starts[row] = size
+    return size
+
+
+def matrix_rows(matrix: Any, bias: bool = False) -> Rows:
+    """The rows of a dense or SciPy sparse matrix; `bias` adds a last column of ones."""
+    if hasattr(matrix, "tocsr"):
+        rows = _sparse_rows(matrix, bias)
+    else:
+        dense = _numeric_matrix(matrix)
+        starts = offsets(np.count_nonzero(dense, axis=1) + bias)
+        rows = Rows(
+            starts, np.empty(starts[-1] + 1, np.int32), np.empty(starts[-1] + 1, np.float32)
+        )
+        _fill_from_dense(rows, dense, bool(bias))
+        rows = Rows(starts, rows.ids[:-1], rows.values[:-1])
+    check_finite(rows)
+    return rows
+
+
+def check_finite(rows: Rows) -> None:
+    finite = np.isfinite(rows.values)
+    if not finite.all():
+        row = np.searchsorted(rows.starts, np.argmin(finite), "right") - 1
+        raise InputError(f"feature row {row} holds NaN, infinity or a number too large for float32")
+
+
+def _sparse_rows(matrix: Any, bias: bool) -> Rows:
+    from scipy import sparse
+
+    table = sparse.csr_array(matrix)
+    table.check_format()  # SciPy's constructor accepts column indices that are out of range.
+    if bias:
+        table = sparse.hstack([table, sparse.csr_array(np.ones((table.shape[0], 1)))], format="csr")
+    with np.errstate(over="ignore"):
+        values = table.data.astype(np.float32)
+    return Rows(table.indptr.astype(np.int64), table.indices.astype(np.int32), values)
+
+
+def _numeric_matrix(matrix: Any) -> Array:
+    try:
+        with np.errstate(over="ignore"):
+            dense = np.require(matrix, np.float32, ["C", "W", "E"])
+    except (TypeError, ValueError) as error:
+        raise InputError(f"features must be numbers, equally many in each row: {error}") from None
+    if dense.ndim != 2:
+        raise InputError(
+            f"features must form a matrix with a row per item, not shape {dense.shape}"
+        )
+    return dense
+
+
+@kernel
+def _fill_from_dense(rows: Rows, dense: Floats, bias: bool) -> None:
+    size = 0
+    for row in dense:
+        for column in range(len(row)):
+            size = _append(rows, size, column, row[column])
+        size = _append(rows, size, len(row), float(bias))
+
+
+@jitable
+def _append(rows: Rows, size: int, column: int, value: float) -> int:
+    """Always writes, so that no branch depends on the data; the next entry overwrites a zero."""
+    rows.ids[size] = column
+    rows.values[size] = value
+    return size + (value != 0)

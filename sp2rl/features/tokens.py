@@ -1,0 +1,196 @@
+"""The forms that a token may take: columns of text, named features, or a vector."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, islice
+from numbers import Real
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+
+from sp2rl.arrays import Longs, lengths_of, offsets, ranges
+from sp2rl.errors import InputError
+from sp2rl.features.hashing import hash_strings
+from sp2rl.features.rows import ALL_ONES, Rows, check_finite, known_only, matrix_rows
+from sp2rl.features.vocabulary import Vocabulary, intern
+from sp2rl.features.windows import Column
+
+COLUMNS, NAMED, VECTORS = "columns", "named features", "vectors"
+
+
+def sequence_starts(X: list[Any]) -> Longs:
+    """Where each sequence starts among all the tokens."""
+    if set(map(type, X)) <= {list, tuple}:
+        return offsets(lengths_of(X))
+    for index, sequence in enumerate(X):
+        if isinstance(sequence, str | bytes | Mapping) or not (
+            hasattr(sequence, "__len__") or _is_sparse(sequence)
+        ):
+            raise InputError(
+                f"example {index} must be a list of tokens, not {type(sequence).__name__}"
+            )
+    return offsets([sequence.shape[0] if _is_sparse(sequence) else len(sequence) for sequence in X])
+
+
+def form_of(X: list[Any]) -> tuple[str, int]:
+    """The form of these tokens, and how many columns or dimensions they have."""
+    matrix = next((sequence for sequence in X if _is_sparse(sequence)), None)
+    if matrix is not None:
+        return VECTORS, matrix.shape[1]
+    sample = list(islice(_tokens(X), 1000))
+    if not sample or isinstance(sample[0], str):
+        return COLUMNS, 1
+    token = sample[0]
+    if _is_sparse(token):
+        return VECTORS, token.shape[-1]
+    if isinstance(token, Mapping | set | frozenset):
+        return NAMED, 0
+    if not isinstance(token, tuple | list | np.ndarray):
+        raise InputError(
+            f"a token must be text, a tuple of columns, a dictionary, a list or a vector, not {token!r}"
+        )
+    if len(token) and all(isinstance(value, Real | np.bool_) for value in token):
+        return VECTORS, len(token)
+    # Lists of strings are sklearn-crfsuite's features, unless they look like columns from JSON.
+    ragged = len({len(other) for other in sample if hasattr(other, "__len__")}) > 1
+    assignments = sum("=" in str(other) for other in sample) * 2 > len(sample)
+    return (
+        (NAMED, 0)
+        if isinstance(token, list) and (ragged or assignments or not token)
+        else (COLUMNS, len(token))
+    )
+
+
+def text_columns(X: list[Any], n_columns: int) -> list[Column]:
+    tokens = list(_tokens(X))
+    kinds = set(map(type, tokens))
+    if n_columns == 1 and all(issubclass(kind, str) for kind in kinds):
+        return [intern(tokens, len(tokens))]
+    if not all(issubclass(kind, tuple | list | np.ndarray) for kind in kinds) or set(
+        map(len, tokens)
+    ) - {n_columns}:
+        raise _first_misfit(
+            X, lambda token: _width(token) == n_columns, f"{n_columns} column(s), as in training"
+        )
+    try:
+        columns = [
+            intern(map(itemgetter(column), tokens), len(tokens)) for column in range(n_columns)
+        ]
+    except TypeError as error:
+        raise InputError(f"a token's columns must be text or numbers: {error}") from None
+    return [(list(map(str, values)), codes) for values, codes in columns]
+
+
+def named_rows(X: list[Any], vocabulary: Vocabulary, grow: bool) -> Rows:
+    """Dictionaries and lists of strings, read as sklearn-crfsuite reads them, and a bias."""
+    tokens = list(_tokens(X))
+    kinds = set(map(type, tokens))
+    if not all(issubclass(kind, _NAMED_TYPES) for kind in kinds):
+        raise _first_misfit(
+            X, lambda token: isinstance(token, _NAMED_TYPES), "named features, as in training"
+        )
+    try:  # Flat tokens, the usual kind, are expanded once per distinct item.
+        items = [
+            token.items() if isinstance(token, Mapping) else _ordered(token) for token in tokens
+        ]
+        distinct, codes = intern(chain.from_iterable(items))
+        features = [_named_feature(item) for item in distinct]
+    except TypeError:
+        items = [list(_flattened(token, "")) for token in tokens]
+        distinct, codes = intern(chain.from_iterable(items))
+        features = [_named_feature(item) for item in distinct]
+    names, values = zip(*features, ("", 1.0), strict=True)
+    lengths = lengths_of(items)
+    starts = offsets(lengths + 1)
+    with_bias = np.full(starts[-1], len(features), np.int32)
+    with_bias[ranges(starts[:-1], lengths)] = codes
+    keys = hash_strings(names)
+    with np.errstate(over="ignore"):
+        scales = np.array(values, np.float32)
+    ids = np.where(
+        scales == 0, np.int32(-1), vocabulary.add(keys) if grow else vocabulary.ids(keys)
+    )
+    rows = Rows(
+        starts, ids[with_bias], ALL_ONES if np.isin(scales, (0, 1)).all() else scales[with_bias]
+    )
+    check_finite(rows)
+    return known_only(rows)
+
+
+def vector_rows(X: list[Any], n_dimensions: int) -> Rows:
+    """Dense or sparse vectors, and a bias."""
+    parts = [part for sequence in X for part in _matrices(sequence)]
+    for part in parts:
+        if part.ndim != 2 or part.shape[1] != n_dimensions:
+            raise InputError(
+                f"expected vectors of {n_dimensions} numbers, as in training, but found shape {part.shape}"
+            )
+    if any(map(_is_sparse, parts)):
+        from scipy import sparse
+
+        return matrix_rows(sparse.vstack([sparse.csr_array(part) for part in parts]), bias=True)
+    return matrix_rows(np.concatenate(parts) if parts else np.empty((0, n_dimensions)), bias=True)
+
+
+_NAMED_TYPES = (Mapping, list, tuple, set, frozenset)
+
+
+def _tokens(X: list[Any]) -> Iterator[Any]:
+    return chain.from_iterable(x.to_numpy() if hasattr(x, "to_numpy") else x for x in X)
+
+
+def _is_sparse(value: Any) -> bool:
+    return hasattr(value, "tocsr")
+
+
+def _width(token: Any) -> int:
+    return len(token) if isinstance(token, tuple | list | np.ndarray) else -1
+
+
+def _ordered(names: Any) -> Any:
+    """Sets come in another order in each process."""
+    return sorted(names) if isinstance(names, set | frozenset) else names
+
+
+def _matrices(sequence: Any) -> Iterable[Any]:
+    if _is_sparse(sequence):
+        return [sequence]
+    if isinstance(sequence, list | tuple) and any(map(_is_sparse, sequence)):
+        return [row.reshape(1, -1) for row in sequence]
+    try:
+        return [np.asarray(sequence)] if len(sequence) else []
+    except ValueError:
+        raise InputError("the vectors of a sequence must all have the same length") from None
+
+
+def _named_feature(item: Any) -> tuple[str, float]:
+    name, value = item if isinstance(item, tuple) and len(item) == 2 else (item, 1.0)
+    if isinstance(value, Real | np.bool_):
+        return str(name), float(value)
+    if isinstance(value, _NAMED_TYPES):
+        raise TypeError("a nested feature")
+    return f"{name}:{value}", 1.0
+
+
+def _flattened(token: Any, prefix: str) -> Iterator[tuple[str, Any]]:
+    for name, value in (
+        token.items() if isinstance(token, Mapping) else ((name, 1.0) for name in _ordered(token))
+    ):
+        if isinstance(value, _NAMED_TYPES):
+            yield from _flattened(value, f"{prefix}{name}:")
+        elif isinstance(value, np.ndarray):
+            yield from _flattened(dict(enumerate(value.ravel().tolist())), f"{prefix}{name}:")
+        else:
+            yield f"{prefix}{name}", value
+
+
+def _first_misfit(X: list[Any], fits: Any, expected: str) -> InputError:
+    places = (
+        (index, place, token)
+        for index, x in enumerate(X)
+        for place, token in enumerate(_tokens([x]))
+    )
+    index, place, token = next(found for found in places if not fits(found[2]))
+    return InputError(
+        f"example {index}, token {place}: expected {expected}, but found {token!r:.80}"
+    )

@@ -1,0 +1,129 @@
+"""Dense ids for the features and the values seen in training."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+from dataclasses import field
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from sp2rl.arrays import Ints, Longs
+from sp2rl.compiling import kernel
+from sp2rl.compiling.simd import prefetch
+from sp2rl.component import Component
+from sp2rl.errors import InputError
+from sp2rl.features.hashing import bucket
+from sp2rl.features.rows import Rows, known_only
+
+# A slot holds the high bits of a key above its id plus one, so a look-up reads one cache line.
+_ID_BITS = 27
+_ID_MASK = (1 << _ID_BITS) - 1
+_LOOK_AHEAD = 16
+_BLOCK = 1 << 16
+
+
+def intern(values: Iterable[Hashable], size: int = -1) -> tuple[list[Any], Ints]:
+    """The distinct values in order of appearance, and each value's place among them."""
+    places: dict[Hashable, int] = defaultdict(count().__next__)
+    codes = np.fromiter(map(places.__getitem__, values), np.int32, size)
+    return list(places), codes
+
+
+class Vocabulary(Component):
+    """Maps 64-bit feature keys (see `hashing`) to ids, in order of first appearance."""
+
+    keys_: Longs = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.keys_ = np.empty(0, np.int64)
+
+    def __len__(self) -> int:
+        return len(self.keys_)
+
+    def ids(self, keys: Longs) -> Ints:
+        """Each key's id, or -1 for an unknown key."""
+        found = np.empty(len(keys), np.int32)
+        _look_up(self._table(), keys, found, -1)
+        return found
+
+    def add(self, keys: Longs) -> Ints:
+        """Each key's id, giving new ids to unknown keys."""
+        found = np.empty(len(keys), np.int32)
+        for first in range(0, len(keys), _BLOCK):
+            block, size = slice(first, first + _BLOCK), len(self)
+            self._reserve(size + len(keys[block]))
+            grown = _look_up(self._slots, keys[block], found[block], size)
+            _store_new(self._storage, keys[block], found[block], size)
+            self.keys_ = self._storage[:grown]
+        return found
+
+    def keep_frequent(self, rows: Rows, most: int) -> Rows:
+        """Forget all but the `most` commonest features of `rows`, and renumber `rows` in place."""
+        if len(self) <= most:
+            return rows
+        counts = np.zeros(len(self), np.int64)
+        _count(rows.ids, counts)
+        kept = np.sort(np.argsort(-counts, kind="stable")[:most])
+        new_ids = np.full(len(self), -1, np.int32)
+        new_ids[kept] = np.arange(most)
+        _renumber(rows.ids, new_ids)
+        self.__dict__ = {"keys_": self.keys_[kept]}
+        return known_only(rows)
+
+    def _table(self) -> Longs:
+        if not hasattr(self, "_slots"):
+            self._slots = _build_table(self.keys_, len(self))
+        return self._slots
+
+    def _reserve(self, capacity: int) -> None:
+        if capacity > len(getattr(self, "_storage", ())):
+            if capacity >= _ID_MASK:
+                raise InputError(f"the data has more than {_ID_MASK:,} distinct features")
+            self._storage = np.empty(2 * capacity, np.int64)
+            self._storage[: len(self)] = self.keys_
+            self._slots = _build_table(self.keys_, 2 * capacity)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"keys_": self.keys_}
+
+
+def _build_table(keys: Longs, capacity: int) -> Longs:
+    slots = np.zeros(2 * capacity + 1, np.int64)
+    _look_up(slots, keys, np.empty(len(keys), np.int32), 0)
+    return slots
+
+
+@kernel
+def _look_up(slots: Longs, keys: Longs, found: Ints, size: int) -> int:
+    """Linear probing. Unknown keys get ids from `size` on, or -1 if `size` is -1."""
+    for index in range(len(keys)):
+        prefetch(slots, bucket(keys[min(index + _LOOK_AHEAD, len(keys) - 1)], len(slots)))
+        check = keys[index] & ~_ID_MASK
+        place = bucket(keys[index], len(slots))
+        while slots[place] != 0 and slots[place] & ~_ID_MASK != check:
+            place = place + 1 if place + 1 < len(slots) else 0
+        if size >= 0 and slots[place] == 0:
+            size += 1
+            slots[place] = check | size
+        found[index] = (slots[place] & _ID_MASK) - 1
+    return size
+
+
+@kernel
+def _store_new(storage: Longs, keys: Longs, found: Ints, size: int) -> None:
+    for index in range(len(keys)):
+        if found[index] >= size:
+            storage[found[index]] = keys[index]
+
+
+@kernel
+def _count(ids: Ints, counts: Longs) -> None:
+    for feature in ids:
+        counts[feature] += 1
+
+
+@kernel
+def _renumber(ids: Ints, new_ids: Ints) -> None:
+    for place in range(len(ids)):
+        ids[place] = new_ids[ids[place]]

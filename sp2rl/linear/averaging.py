@@ -1,0 +1,59 @@
+"""Weights that know their own running average, at a cost only in the weights that change."""
+
+import numpy as np
+
+from sp2rl.arrays import Doubles, Floats
+from sp2rl.compiling import Record, kernel
+from sp2rl.errors import InputError
+from sp2rl.linear.weights import Layout, Weights, zero_weights
+
+
+class Averaged(Record):
+    """`drift` sums each change times the `clock` at which it came: mean = now - drift / clock."""
+
+    now: Weights
+    drift: Weights
+    clock: Doubles
+
+    def change(self, feature: int, action: int, amount: float) -> None:
+        self.now.per_action[feature, action] += amount
+        self.drift.per_action[feature, action] += amount * self.clock[0]
+
+    def change_shared(self, feature: int, amount: float) -> None:
+        self.now.shared[feature] += amount
+        self.drift.shared[feature] += amount * self.clock[0]
+
+    def tick(self) -> None:
+        """Count the weights as they stand into the average."""
+        self.clock[0] += 1
+
+    def forget(self) -> None:
+        """Start the average afresh."""
+        self.drift.per_action[...] = 0
+        self.drift.shared[...] = 0
+        self.clock[0] = 0
+
+    def mean(self, layout: Layout) -> Weights:
+        mean, rate = zero_weights(layout), np.float32(1 / max(self.clock[0], 1))
+        for part in Weights._fields:
+            now, drift, out = (getattr(each, part).ravel() for each in (self.now, self.drift, mean))
+            if not _subtract_drift(now, drift, out, rate):
+                raise InputError(
+                    "training diverged: lower the learning rate, or scale the features"
+                )
+        return mean
+
+
+def new_averaged(layout: Layout) -> Averaged:
+    return Averaged(zero_weights(layout), zero_weights(layout), np.zeros(1))
+
+
+@kernel
+def _subtract_drift(now: Floats, drift: Floats, mean: Floats, rate: np.float32) -> bool:
+    """Returns whether every result is finite."""
+    finite = True
+    for place in range(len(mean)):
+        value = now[place] - drift[place] * rate
+        mean[place] = value
+        finite &= abs(value) < np.inf
+    return finite

@@ -1,0 +1,105 @@
+"""The weights of a linear policy, which are also those of a batch model."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from sp2rl.arrays import Doubles, Floats, Ints
+from sp2rl.compiling import Record, jitable
+from sp2rl.compiling.simd import LANES, add_rows, aligned_zeros, prefetch
+from sp2rl.errors import InputError
+from sp2rl.features.rows import Vector
+
+MAX_WEIGHTS = 1 << 30
+
+
+class Layout(Record):
+    """How many actions, state features and action features a problem has."""
+
+    n_actions: int
+    n_features: int
+    n_shared: int
+
+
+class Weights(Record):
+    """`per_action` (state features, padded actions) and `shared` (action features,)."""
+
+    per_action: Floats
+    shared: Floats
+
+    def score_state(
+        self, row: Vector, own: Vector, actions: Ints, columns: Floats, scores: Doubles
+    ) -> None:
+        """Write what the state's features, in two parts, give each action; `columns` is scratch."""
+        if len(actions) * LANES >= self.per_action.shape[1]:
+            columns[:] = 0
+            for part in (row, own):
+                add_rows(columns, self.per_action, part.ids, part.values)
+            for slot in range(len(actions)):
+                scores[slot] = columns[actions[slot]]
+        else:  # Few actions are legal, so whole rows are not worth reading.
+            scores[: len(actions)] = 0
+            for part in (row, own):
+                for place in range(len(part.ids)):
+                    for slot in range(len(actions)):
+                        scores[slot] += self.per_action[
+                            part.ids[place], actions[slot]
+                        ] * part.value(place)
+
+    def prefetch(self, vector: Vector) -> None:
+        """Start loading the rows that scoring `vector` will read."""
+        width = self.per_action.shape[1]
+        for feature in vector.ids:
+            prefetch(self.per_action, feature * width)
+            prefetch(self.per_action, feature * width + width - 1)
+
+    def check_fits(self, layout: Layout) -> None:
+        """Compiled code checks no bounds, so weights are checked before they meet data."""
+        rows, width = self.per_action.shape
+        if (
+            (rows, width, self.shared.shape)
+            != (layout.n_features, padded_width(layout), (layout.n_shared,))
+            or not self.per_action.flags.c_contiguous
+            or {self.per_action.dtype, self.shared.dtype} != {np.dtype(np.float32)}
+        ):
+            raise InputError(
+                "these weights were trained on other features or actions than this task has"
+            )
+
+
+def padded_width(layout: Layout) -> int:
+    return -(-layout.n_actions // LANES) * LANES if layout.n_features else 0
+
+
+def zero_weights(layout: Layout) -> Weights:
+    if layout.n_features * padded_width(layout) + layout.n_shared > MAX_WEIGHTS:
+        raise InputError(
+            f"{layout.n_features:,} features for each of {layout.n_actions:,} actions "
+            f"is more than the limit of {MAX_WEIGHTS:,} weights"
+        )
+    return Weights(
+        aligned_zeros(layout.n_features, padded_width(layout)),
+        np.zeros(layout.n_shared, np.float32),
+    )
+
+
+def blend(parts: Iterable[tuple[float, Weights]], layout: Layout) -> Weights:
+    """The sum of each share times its weights."""
+    total = zero_weights(layout)
+    for share, weights in parts:
+        total.per_action[...] += np.float32(share) * weights.per_action
+        total.shared[...] += np.float32(share) * weights.shared
+    return total
+
+
+NO_WEIGHTS = zero_weights(Layout(0, 0, 0))
+
+
+@jitable
+def best_slot(scores: Doubles) -> int:
+    """The one tie rule of every policy: the first of the best."""
+    best, best_score = 0, scores[0]
+    for slot in range(1, len(scores)):
+        if scores[slot] > best_score:
+            best, best_score = slot, scores[slot]
+    return best

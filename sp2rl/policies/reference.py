@@ -1,0 +1,22 @@
+"""The two policies that need no training."""
+
+from sp2rl.linear.weights import NO_WEIGHTS, Layout, Weights, zero_weights
+from sp2rl.search.episodes import ORACLE, RANDOM, Actor
+from sp2rl.search.policy import Policy
+
+
+class RandomPolicy(Policy):
+    """Takes a uniformly random legal action."""
+
+    def actor(self, layout: Layout) -> Actor:
+        return Actor(RANDOM, NO_WEIGHTS)
+
+    def linear_weights(self, layout: Layout) -> Weights:
+        return zero_weights(layout)
+
+
+class OraclePolicy(Policy):
+    """Takes one of the actions that the judge finds best, at random. It needs the gold outputs."""
+
+    def actor(self, layout: Layout) -> Actor:
+        return Actor(ORACLE, NO_WEIGHTS)

@@ -1,0 +1,1 @@
+"""The task contract, and the rollouts that every learner and environment shares."""

@@ -1,0 +1,105 @@
+"""Examples made ready for search."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sp2rl.arrays import Array, Doubles
+from sp2rl.errors import InputError, TaskError
+from sp2rl.linear.weights import Layout
+from sp2rl.search.contract import NO_JUDGE, Judge
+from sp2rl.search.paths import Paths
+from sp2rl.search.problem import Problem, new_scratch
+from sp2rl.search.task import ArrayTask, Inputs
+
+
+@dataclass(frozen=True)
+class Batch:
+    """A prepared task with some examples, encoded. Without gold outputs `Y` is None."""
+
+    task: ArrayTask
+    X: list[Any]
+    Y: list[Any] | None
+    inputs: Inputs
+    judge: Judge
+
+    @classmethod
+    def for_training(cls, task: ArrayTask, X: Any, Y: Any) -> "Batch":
+        """Prepare a copy of `task` on these examples; `task` itself is left as it is."""
+        if not isinstance(task, ArrayTask):
+            raise InputError(f"expected a task such as Chunking(), not {task!r}")
+        X, Y = _paired(X, Y)
+        if not X:
+            raise InputError("there are no examples to train on")
+        task = task.unfitted_copy()
+        inputs = task.prepare(X, Y)
+        return cls(task, X, Y, inputs, task.judge(X, Y, inputs))
+
+    @classmethod
+    def of(cls, task: ArrayTask, X: Any, Y: Any = None) -> "Batch":
+        """Encode examples with the actions and vocabulary of a prepared task."""
+        X, Y = (as_list("X", X), None) if Y is None else _paired(X, Y)
+        inputs = task.encode(X)
+        return cls(task, X, Y, inputs, NO_JUDGE if Y is None else task.judge(X, Y, inputs))
+
+    def __len__(self) -> int:
+        return len(self.X)
+
+    @property
+    def layout(self) -> Layout:
+        return self.inputs.layout
+
+    @property
+    def oracle(self) -> str:
+        """See `Judge.oracle`. A judge's costs say little about a loss that replaces its own."""
+        replaced = self.task.output_loss() is not None
+        return "reference" if replaced and self.judge.oracle != "none" else self.judge.oracle
+
+    def problem(self) -> Problem:
+        """The argument for compiled loops, with fresh scratch buffers."""
+        scratch = new_scratch(self.layout, self.inputs.max_features)
+        return Problem(self.inputs.space, self.judge, self.inputs.rows, self.layout, scratch)
+
+    def new_states(self, count: int) -> Array:
+        kind = object if self.inputs.space.interpreted else np.int64
+        return np.zeros((count, self.inputs.state_size), kind)
+
+    def new_tallies(self, count: int) -> Doubles:
+        return np.zeros((count, self.judge.tally_size()))
+
+    def outputs(self, paths: Paths) -> list[Any]:
+        return self.task.outputs(self.X, paths)
+
+    def losses(self, paths: Paths) -> Doubles:
+        """The task loss of finished paths."""
+        if self.Y is None:
+            raise InputError("a loss needs the gold outputs")
+        losses, function = paths.losses, self.task.output_loss()
+        if function is not None:
+            golds = map(self.Y.__getitem__, paths.examples.tolist())
+            losses = np.fromiter(map(function, golds, self.outputs(paths)), np.float64, len(paths))
+        valid = np.isfinite(losses) & (losses >= 0)
+        if not valid.all():
+            bad = np.argmin(valid)
+            raise TaskError(
+                f"the loss on example {paths.examples[bad]} is {losses[bad]}, not a number from 0 up"
+            )
+        return losses
+
+
+def as_list(name: str, items: Any) -> list[Any]:
+    """One item per example, from a list, an array, a sparse matrix or a pandas object."""
+    if isinstance(items, str | bytes | Mapping) or not hasattr(items, "__iter__"):
+        raise InputError(
+            f"{name} must be a list with one item per example, not {type(items).__name__}"
+        )
+    return list(items.to_numpy() if hasattr(items, "to_numpy") else items)
+
+
+def _paired(X: Any, Y: Any) -> tuple[list[Any], list[Any]]:
+    X, Y = as_list("X", X), as_list("Y", Y)
+    if len(X) != len(Y):
+        raise InputError(f"X has {len(X)} examples but Y has {len(Y)}")
+    return X, Y

@@ -1,0 +1,57 @@
+"""Sequences of actions, stored flat."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sp2rl.arrays import Array, Doubles, Ints, Longs, offsets, ranges
+
+
+@dataclass(frozen=True)
+class Paths:
+    """Path `i` belongs to example `examples[i]` and is `actions[starts[i]:starts[i + 1]]`.
+
+    `losses` are the judge's, or NaN without one; `Batch.losses` also knows a user's loss function.
+    """
+
+    examples: Longs
+    starts: Longs
+    actions: Ints
+    losses: Doubles
+
+    @classmethod
+    def empty(cls, examples: Array) -> "Paths":
+        """Paths that have not left the start state."""
+        size = len(examples)
+        starts = np.zeros(size + 1, np.int64)
+        return cls(
+            np.array(examples, np.int64), starts, np.empty(0, np.int32), np.full(size, np.nan)
+        )
+
+    @classmethod
+    def join(cls, parts: Sequence["Paths"]) -> "Paths":
+        parts = [cls.empty(np.empty(0)), *parts]
+        return cls(
+            np.concatenate([part.examples for part in parts]),
+            offsets(np.concatenate([part.lengths for part in parts])),
+            np.concatenate([part.actions for part in parts]),
+            np.concatenate([part.losses for part in parts]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.examples)
+
+    def __getitem__(self, index: int) -> Ints:
+        return self.actions[self.starts[index] : self.starts[index + 1]]
+
+    @property
+    def lengths(self) -> Longs:
+        return np.diff(self.starts)
+
+    def take(self, which: Array | slice, lengths: Array | None = None) -> "Paths":
+        """Some of the paths, whole or cut to `lengths`."""
+        firsts = self.starts[:-1][which]
+        lengths = self.starts[1:][which] - firsts if lengths is None else lengths
+        actions = self.actions[ranges(firsts, lengths)]
+        return Paths(self.examples[which], offsets(lengths), actions, self.losses[which])

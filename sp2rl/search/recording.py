@@ -1,0 +1,192 @@
+"""Turn states into cost-sensitive examples."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from sp2rl.arrays import Array, Doubles, Ints, Longs
+from sp2rl.compiling import Record, copy_into, jitable, kernel
+from sp2rl.features.rows import Rows, Vector
+from sp2rl.linear.decisions import Decisions
+from sp2rl.search.batch import Batch
+from sp2rl.search.contract import State
+from sp2rl.search.paths import Paths
+from sp2rl.search.problem import Problem
+
+_CHUNK_ENTRIES = 1 << 22
+"""A chunk starts with room for this many actions, and this many features of each kind."""
+
+
+@dataclass(frozen=True)
+class Visits:
+    """Decisions, and where each was met: at step `steps[i]` of path `owners[i]` of `paths`.
+
+    The path went on with slot `taken[i]`. A cost is the regret times the path's length.
+    """
+
+    decisions: Decisions
+    paths: Paths
+    owners: Longs
+    steps: Longs
+    taken: Longs
+
+
+class _Replay(Record):
+    examples: Longs
+    starts: Longs
+    actions: Ints
+    skipped: Longs
+    states: Array
+    tallies: Doubles
+
+
+def record(batch: Batch, paths: Paths, skipped: Longs | None = None) -> Iterator[Visits]:
+    """Replay paths, and yield their states after the `skipped` first steps with the oracle's costs.
+
+    Chunks hold whole paths, and are small enough that memory does not grow with the data.
+    """
+    skipped = np.zeros(len(paths), np.int64) if skipped is None else skipped
+    replay = _Replay(
+        paths.examples,
+        paths.starts,
+        paths.actions,
+        skipped,
+        batch.new_states(1),
+        batch.new_tallies(1),
+    )
+    problem, counts = batch.problem(), paths.lengths - skipped
+    first, room = 0, _CHUNK_ENTRIES
+    while first < len(paths):
+        out = _new_decisions(batch, int(counts[first:].sum()), room)
+        taken = np.empty(out.size(), np.int64)
+        last = _replay(problem, replay, first, out, taken)
+        if last == first:
+            room *= 2
+            continue
+        owners = np.repeat(np.arange(first, last), counts[first:last])
+        steps = np.arange(len(owners)) - np.searchsorted(owners, owners) + skipped[owners]
+        if len(owners):
+            yield Visits(_trimmed(out, len(owners)), paths, owners, steps, taken[: len(owners)])
+        first = last
+
+
+def observe(
+    batch: Batch, problem: Problem, states: Array, which: Longs
+) -> Iterator[tuple[Longs, Decisions]]:
+    """The features and legal actions of `states[which]`, in chunks, with costs of 0."""
+    room = _CHUNK_ENTRIES
+    while len(which):
+        out = _new_decisions(batch, len(which), room)
+        count = _observe(problem, states, which, out)
+        if count == 0:
+            room *= 2
+            continue
+        decisions = _trimmed(out, count)
+        decisions.costs[:] = 0
+        yield which[:count], decisions
+        which = which[count:]
+
+
+def _new_decisions(batch: Batch, n_states: int, room: int) -> Decisions:
+    layout, width = batch.layout, batch.inputs.max_features
+    n_slots = min(n_states * layout.n_actions, room)
+
+    def new_rows(n_rows: int) -> Rows:
+        size = min(n_rows * width, room)
+        return Rows(_new_starts(n_rows), np.empty(size, np.int32), np.empty(size, np.float32))
+
+    return Decisions(
+        layout=layout,
+        table=batch.inputs.rows,
+        table_rows=np.empty(n_states, np.int64),
+        own=new_rows(n_states),
+        starts=_new_starts(n_states),
+        actions=np.empty(n_slots, np.int32),
+        costs=np.empty(n_slots),
+        shared=new_rows(n_slots if layout.n_shared else 0),
+    )
+
+
+def _new_starts(count: int) -> Longs:
+    starts = np.empty(count + 1, np.int64)
+    starts[0] = 0
+    return starts
+
+
+def _trimmed(out: Decisions, n_states: int) -> Decisions:
+    def head(rows: Rows, count: int) -> Rows:
+        end = rows.starts[count]
+        return Rows(rows.starts[: count + 1], rows.ids[:end], rows.values[:end])
+
+    n_slots = out.starts[n_states]
+    return out._replace(
+        table_rows=out.table_rows[:n_states],
+        own=head(out.own, n_states),
+        starts=out.starts[: n_states + 1],
+        actions=out.actions[:n_slots],
+        costs=out.costs[:n_slots],
+        shared=head(out.shared, n_slots if out.layout.n_shared else 0),
+    )
+
+
+@kernel
+def _replay(problem: Problem, replay: _Replay, first: int, out: Decisions, taken: Longs) -> int:
+    """Returns the first path that did not fit."""
+    state, tally, size = replay.states[0], replay.tallies[0], 0
+    for index in range(first, len(replay.examples)):
+        path = replay.actions[replay.starts[index] : replay.starts[index + 1]]
+        problem.start(replay.examples[index], state, tally)
+        for step in range(len(path)):
+            if step >= replay.skipped[index]:
+                if not _write_state(problem, state, out, size):
+                    return index
+                begin, end = out.starts[size], out.starts[size + 1]
+                problem.regrets(state, tally, out.actions[begin:end], out.costs[begin:end])
+                for slot in range(begin, end):
+                    out.costs[slot] *= len(path)
+                    if out.actions[slot] == path[step]:
+                        taken[size] = slot
+                size += 1
+            problem.step(state, tally, path[step])
+    return len(replay.examples)
+
+
+@kernel
+def _observe(problem: Problem, states: Array, which: Longs, out: Decisions) -> int:
+    for index in range(len(which)):
+        if not _write_state(problem, states[which[index]], out, index):
+            return index
+    return len(which)
+
+
+@jitable
+def _write_state(problem: Problem, state: State, out: Decisions, index: int) -> bool:
+    """False if `out` is full."""
+    actions = problem.scratch.actions.items[: problem.list_actions(state)]
+    first = out.starts[index]
+    if first + len(actions) > len(out.actions) or not _write_row(
+        out.own, index, problem.own_features(state)
+    ):
+        return False
+    out.table_rows[index] = problem.row_index(state)
+    out.starts[index + 1] = first + len(actions)
+    copy_into(out.actions[first:], actions)
+    if out.layout.n_shared:
+        for slot in range(len(actions)):
+            if not _write_row(
+                out.shared, first + slot, problem.action_features(state, actions[slot])
+            ):
+                return False
+    return True
+
+
+@jitable
+def _write_row(rows: Rows, row: int, vector: Vector) -> bool:
+    begin = rows.starts[row]
+    if begin + len(vector.ids) > len(rows.ids):
+        return False
+    copy_into(rows.ids[begin:], vector.ids)
+    copy_into(rows.values[begin:], vector.values)
+    rows.starts[row + 1] = begin + len(vector.ids)
+    return True

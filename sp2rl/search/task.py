@@ -1,0 +1,137 @@
+"""The Python side of a task: from users' objects and files to arrays, and back."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from sp2rl.arrays import Array, Ints, Longs
+from sp2rl.component import Component
+from sp2rl.errors import InputError, TaskError
+from sp2rl.features.rows import NO_ROWS, Rows
+from sp2rl.linear.weights import Layout
+from sp2rl.search.contract import Judge, Space
+from sp2rl.search.paths import Paths
+
+Source = str | PathLike[str]
+"""A path, compressed or not, `-` for standard input, or a data set's name."""
+
+Examples = tuple[list[Any], list[Any]]
+Predictor = Callable[[list[Any]], list[Any]]
+OutputLoss = Callable[[Any, Any], float]
+
+MAX_ACTIONS = 1_000_000
+MAX_STEPS = 10_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inputs:
+    """Encoded inputs: their search space, and the sizes of the buffers that loops need for it."""
+
+    space: Space
+    max_steps: Longs
+    """For each example, a bound on the length of its paths."""
+    state_size: int
+    n_actions: int
+    """Fixed by training if there are state features; else it may vary with the inputs."""
+    n_features: int = 0
+    """Ids in `rows` and from `Space.features` are below this."""
+    n_shared: int = 0
+    """Ids from `Space.action_features` are below this."""
+    max_features: int = 0
+    """The most that one call of `Space.features` or `Space.action_features` adds."""
+    rows: Rows = NO_ROWS
+    """State features that are known in advance; `Space.row` picks one row."""
+    max_width: int | None = None
+    """A bound on an example's distinct states (by `Space.key`, if given) after any one step."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "max_steps", np.asarray(self.max_steps, np.int64))
+        if self.n_actions > MAX_ACTIONS:
+            raise InputError(
+                f"{self.n_actions:,} actions are more than the limit of {MAX_ACTIONS:,}"
+            )
+        if self.max_steps.max(initial=0) > MAX_STEPS:
+            raise InputError(
+                f"example {self.max_steps.argmax()} takes more than the limit of {MAX_STEPS:,} steps"
+            )
+        if len(self.rows.ids) and self.rows.ids.view(np.uint32).max() >= self.n_features:
+            raise TaskError(
+                "the task's precomputed rows hold a feature id outside range(n_features)"
+            )
+
+    @property
+    def layout(self) -> Layout:
+        return Layout(int(self.n_actions), int(self.n_features), int(self.n_shared))
+
+
+class ArrayTask(Component):
+    """A structured task whose search runs on arrays.
+
+    `prepare`, `encode`, `judge` and `output` are required. The rest serve the command line and the
+    environment.
+    """
+
+    def prepare(self, X: list[Any], Y: list[Any]) -> Inputs:
+        """Learn the actions and the vocabulary from training data, and encode its inputs."""
+        return self.encode(X)
+
+    def encode(self, X: list[Any]) -> Inputs:
+        """Check inputs and turn them into arrays. No example may affect another's features."""
+        raise NotImplementedError(f"{type(self).__name__} needs encode()")
+
+    def judge(self, X: list[Any], Y: list[Any], inputs: Inputs) -> Judge:
+        """Check gold outputs and turn them into the loss and the oracle."""
+        raise NotImplementedError(f"{type(self).__name__} needs judge()")
+
+    def output(self, x: Any, actions: Ints) -> Any:
+        """What a finished path builds, shaped like an item of `Y`."""
+        raise NotImplementedError(f"{type(self).__name__} needs output()")
+
+    def outputs(self, X: list[Any], paths: Paths) -> list[Any]:
+        """`output` for many paths; override it where a batch is quicker."""
+        return [
+            self.output(X[example], paths[index])
+            for index, example in enumerate(paths.examples.tolist())
+        ]
+
+    def output_loss(self) -> OutputLoss | None:
+        """A Python function of (gold, output) that replaces the judge's loss, if there is one.
+
+        The judge then serves as the reference policy.
+        """
+        return None
+
+    def metrics(self, Y: list[Any], predictions: list[Any]) -> dict[str, Any]:
+        """Corpus scores by name, the headline one first. A value may be a table: {row: {column: n}}."""
+        return {}
+
+    def read(self, source: Source, encoding: str = "utf-8") -> Examples:
+        """The inputs and gold outputs in a file."""
+        raise InputError(f"{type(self).__name__} reads no files: give it a read() method")
+
+    def annotate(
+        self, source: Source, predict: Predictor, encoding: str = "utf-8"
+    ) -> Iterator[str]:
+        """What `sp2rl predict` writes for a file with or without gold outputs, piece by piece."""
+        for output in predict(self.read(source, encoding)[0]):
+            yield f"{output}\n"
+
+    def sample_data(self, split: str = "train") -> Examples:
+        """Built-in data that needs no download; `split` is `train`, `dev` or `test`."""
+        raise InputError(f"{type(self).__name__} has no built-in data: pass some as data=(X, Y)")
+
+    def action_names(self) -> Sequence[str] | None:
+        """Names for the actions, where each always means the same."""
+        return None
+
+    def describe(self, x: Any, actions: Ints) -> str:
+        """An unfinished or finished episode as text."""
+        names = self.action_names()
+        return f"{x}\n{' '.join(str(names[action] if names else action) for action in actions)}"
+
+    def draw(self, x: Any, actions: Ints) -> Array | None:
+        """An episode as an RGB image (height, width, 3) of uint8, or None to draw `describe`."""
+        return None

@@ -1,0 +1,1 @@
+"""Learners: scikit-learn style estimators that fit a policy to a task."""

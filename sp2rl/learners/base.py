@@ -1,0 +1,169 @@
+"""The estimator interface that all learners share."""
+
+import time
+from dataclasses import dataclass, field
+from os import PathLike
+from typing import Any, Self
+
+import numpy as np
+
+from sp2rl import progress
+from sp2rl.arrays import Longs
+from sp2rl.component import Component
+from sp2rl.errors import InputError, NotFittedError, check_integer, check_number
+from sp2rl.search.batch import Batch
+from sp2rl.search.paths import Paths
+from sp2rl.search.policy import Policy
+from sp2rl.search.rollouts import roll_out
+from sp2rl.search.task import ArrayTask
+from sp2rl.threads import thread_count
+
+_FEWEST_HELD_OUT, _MOST_HELD_OUT = 5, 1000
+
+
+@dataclass(frozen=True)
+class Split:
+    """Some of a batch's examples."""
+
+    batch: Batch
+    examples: Longs
+
+    @classmethod
+    def whole(cls, batch: Batch) -> "Split":
+        return cls(batch, np.arange(len(batch)))
+
+    @property
+    def max_steps(self) -> int:
+        return int(self.batch.inputs.max_steps[self.examples].sum())
+
+    def mean_loss(self, paths: Paths) -> float:
+        return float(self.batch.losses(paths).mean())
+
+
+def hold_out(
+    batch: Batch, dev: Batch | None, share: float, rng: np.random.Generator
+) -> tuple[Split, Split]:
+    """Examples to train on and to measure on: `dev` if given, else a `share` of `batch`.
+
+    With too few to spare, both are the whole batch.
+    """
+    check_number("holdout", share, 0, 0.9)
+    size = min(round(share * len(batch)), _MOST_HELD_OUT)
+    if dev is not None or size < _FEWEST_HELD_OUT:
+        return Split.whole(batch), Split.whole(dev or batch)
+    order = rng.permutation(len(batch))
+    return Split(batch, np.sort(order[size:])), Split(batch, np.sort(order[:size]))
+
+
+class Learner(Component):
+    """A scikit-learn estimator over lists of structured examples.
+
+    random_state: the seed; None draws a new one.
+    n_jobs: threads, -1 for every core. Results do not depend on it.
+    verbose: show progress on standard error.
+
+    After `fit`: `task_` is the task with its vocabulary, `policy_` chooses the actions, and
+    `history_` has a dictionary of figures per iteration.
+    """
+
+    task: ArrayTask = field(kw_only=False)
+    random_state: int | None = 0
+    n_jobs: int = 1
+    verbose: bool = False
+    task_: ArrayTask = field(init=False)
+    policy_: Policy = field(init=False)
+    history_: list[dict[str, Any]] = field(init=False)
+    seed_: int = field(init=False)
+    _started: float = field(init=False)
+
+    def fit(self, X: Any, Y: Any, dev: tuple[Any, Any] | None = None) -> Self:
+        """Train on inputs `X` and gold outputs `Y`; `dev` is held-out data as (X, Y)."""
+        with progress.shown(self.verbose):
+            batch = Batch.for_training(self.task, X, Y)
+            return self.fit_batch(batch, None if dev is None else Batch.of(batch.task, *dev))
+
+    def fit_batch(self, batch: Batch, dev: Batch | None = None) -> Self:
+        """`fit` on examples that are already encoded, by `Batch.for_training`."""
+        thread_count(self.n_jobs)
+        if self.random_state is not None:
+            check_integer("random_state", self.random_state, 0)
+        if not batch.inputs.max_steps.any():
+            raise InputError("every training example is empty")
+        if dev is not None and not len(dev):
+            raise InputError("the development data has no examples")
+        rng = np.random.default_rng(self.random_state)
+        # A fit that fails or is interrupted leaves this estimator as it was.
+        draft = self.unfitted_copy()
+        draft.task_, draft.history_, draft.seed_ = batch.task, [], int(rng.integers(1 << 62))
+        draft._started = time.perf_counter()
+        draft.policy_ = draft._train(batch, dev, rng)
+        vars(self).update(draft.fitted_attributes())
+        return self
+
+    def predict(self, X: Any) -> list[Any]:
+        """An output for each input."""
+        batch = self._encode(X)
+        return batch.outputs(self.decode(batch))
+
+    def score(self, X: Any, Y: Any) -> float:
+        """Minus the mean task loss."""
+        batch = self._encode(X, Y)
+        return -float(batch.losses(self.decode(batch)).mean())
+
+    def evaluate(self, X: Any, Y: Any) -> dict[str, Any]:
+        """The task's corpus metrics, the mean task `loss` per example, and how many `examples`."""
+        batch = self._encode(X, Y)
+        return evaluate_paths(batch, self.decode(batch))
+
+    def decode(self, batch: Batch) -> Paths:
+        """The model's path for each example."""
+        return roll_out(batch, self.policy_, seeds=self.seed_, n_jobs=self.n_jobs)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write one model file, atomically. `sp2rl.load` reads it."""
+        from sp2rl.storage.model_file import save
+
+        self._check_fitted()
+        save(self, path)
+
+    def _train(self, batch: Batch, dev: Batch | None, rng: np.random.Generator) -> Policy:
+        raise NotImplementedError
+
+    def _log(self, **figures: Any) -> None:
+        """Add a row to the history."""
+        row = {"iteration": len(self.history_) + 1, **figures}
+        self.history_.append(row)
+        progress.note(**row, seconds=round(time.perf_counter() - self._started, 2))
+
+    def _encode(self, X: Any, Y: Any = None) -> Batch:
+        self._check_fitted()
+        batch = Batch.of(self.task_, X, Y)
+        if Y is not None and not len(batch):
+            raise InputError("there are no examples to score")
+        return batch
+
+    def _check_fitted(self) -> None:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"this {type(self).__name__} is not fitted: call fit first")
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "policy_")
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import InputTags, Tags, TargetTags
+
+        return Tags(
+            estimator_type=None,
+            target_tags=TargetTags(required=True),
+            input_tags=InputTags(two_d_array=False),
+        )
+
+
+def evaluate_paths(batch: Batch, paths: Paths) -> dict[str, Any]:
+    """Score one finished path per example, in order."""
+    loss = float(batch.losses(paths).mean())
+    return {
+        **batch.task.metrics(batch.Y or [], batch.outputs(paths)),
+        "loss": loss,
+        "examples": len(batch),
+    }

@@ -1,0 +1,1 @@
+"""Learners that train a classifier on the states that rollouts visit."""

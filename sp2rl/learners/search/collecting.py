@@ -1,0 +1,78 @@
+"""Gather the cost-sensitive examples of one iteration."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from sp2rl import progress
+from sp2rl.arrays import Longs
+from sp2rl.errors import InputError
+from sp2rl.learners.base import Split
+from sp2rl.policies import OraclePolicy, Policy
+from sp2rl.search.batch import Batch
+from sp2rl.search.branching import with_rolled_out_costs
+from sp2rl.search.paths import Paths
+from sp2rl.search.recording import Visits, record
+from sp2rl.search.rollouts import random_seeds, roll_out, work_slices
+from sp2rl.threads import ordered_map
+
+
+@dataclass(frozen=True)
+class Collector:
+    """Visits the states of `roll_in`.
+
+    Costs are the losses that `roll_out` reaches after each action, or the judge's where it is None.
+    With `restarts`, `roll_in` takes over at a uniformly drawn step of the oracle's path.
+    """
+
+    roll_in: Policy
+    roll_out: Policy | None = None
+    restarts: bool = False
+
+    def collect(self, split: Split, rng: np.random.Generator, n_jobs: int = 1) -> Iterator[Visits]:
+        """One shuffled pass. With threads, the next chunks are made while this one is in use."""
+        order = rng.permutation(split.examples)
+        parts = [order[part] for part in work_slices(split.batch, order)]
+
+        def visit(job: tuple[Longs, np.random.Generator]) -> list[Visits]:
+            return list(self._visit(split.batch, *job))
+
+        with progress.bar("rollouts", len(order)) as advance:
+            jobs = zip(parts, rng.spawn(len(parts)), strict=True)
+            for examples, chunks in zip(parts, ordered_map(visit, jobs, n_jobs), strict=True):
+                yield from chunks
+                advance(len(examples))
+
+    def visits_of(
+        self, batch: Batch, paths: Paths, rng: np.random.Generator, skipped: Longs | None = None
+    ) -> Iterator[Visits]:
+        """The states of finished paths, with their costs."""
+        for visits in record(batch, paths, skipped):
+            if self.roll_out is None:
+                yield visits
+            else:
+                yield with_rolled_out_costs(
+                    batch, visits, self.roll_out, random_seeds(rng, len(visits.steps))
+                )
+
+    def _visit(self, batch: Batch, examples: Longs, rng: np.random.Generator) -> Iterator[Visits]:
+        origins = Paths.empty(examples)
+        if self.restarts:
+            optimal = roll_out(batch, OraclePolicy(), examples, random_seeds(rng, len(examples)))
+            origins = optimal.take(slice(None), rng.integers(np.maximum(optimal.lengths, 1)))
+        paths = roll_out(batch, self.roll_in, origins, random_seeds(rng, len(examples)))
+        return self.visits_of(batch, paths, rng, origins.lengths)
+
+
+def best_completion(batch: Batch, learned: Policy) -> Policy | None:
+    """The best `roll_out` that the task allows: none where the judge's costs serve as they are."""
+    return {"reference": OraclePolicy(), "none": learned}.get(batch.oracle)
+
+
+def require_oracle(batch: Batch, user: str) -> None:
+    if batch.oracle == "none":
+        raise InputError(
+            f"{user} follows the oracle, and {type(batch.task).__name__} has neither an oracle nor a "
+            "reference policy: give it one, or use CPI with its defaults"
+        )

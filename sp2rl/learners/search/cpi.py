@@ -1,0 +1,136 @@
+"""Conservative policy iteration for structured prediction (Daumé, Langford and Marcu, section 5)."""
+
+import numpy as np
+
+from sp2rl.errors import InputError, check_choice, check_flag, check_integer, check_number
+from sp2rl.learners.base import Learner, Split, hold_out
+from sp2rl.learners.search.collecting import Collector, best_completion, require_oracle
+from sp2rl.policies import Policy, RandomPolicy, mixed
+from sp2rl.reductions.base import Reducing, Trainer
+from sp2rl.search.batch import Batch
+from sp2rl.search.paths import Paths
+from sp2rl.search.rollouts import random_seeds, roll_out
+
+_LINE = (1.0, 0.5, 0.0)
+_SLACK = 0.02
+"""The line search takes α = 1 when its loss is within this share of the best: one model is quicker."""
+
+
+class CPI(Reducing, Learner):
+    """Trains a classifier on its own policy's states, with the oracle's costs, and mixes it in.
+
+    max_iter: the most iterations.
+    alpha: the new classifier's share: `line_search` on held-out loss, `theory`, or a number.
+    restart: where rollouts begin on the optimal path: its `start`, or a `uniform` step.
+    warm_start: a compiled classifier goes on from the last iteration's weights.
+    holdout: the share of examples (at most 1,000) that measure advantage and α, if `fit` has no `dev`.
+    tol, patience: stop once the advantage has been at most `tol` × the loss `patience` times in a row.
+    refit: end with an iteration on all the examples, held-out ones included, if the last α was 1.
+    """
+
+    max_iter: int = 8
+    alpha: str | float = "line_search"
+    restart: str = "start"
+    warm_start: bool = True
+    holdout: float = 0.1
+    tol: float = 0.01
+    patience: int = 2
+    refit: bool = True
+
+    def _train(self, batch: Batch, dev: Batch | None, rng: np.random.Generator) -> Policy:
+        self._check(batch)
+        train, held = hold_out(batch, dev, self.holdout, rng)
+        trainer = self._trainer(batch.layout, rng, self.warm_start)
+        seeds = random_seeds(rng, len(held.examples))
+        policy: Policy = RandomPolicy()
+        paths = roll_out(held.batch, policy, held.examples, seeds)
+        stalls = 0
+        for _ in range(self.max_iter):
+            candidate = self._classifier_for(policy, train, trainer, rng)  # Steps A and B.
+            advantage = self._advantage(candidate, policy, held, paths, rng)  # Step C.
+            stalls = stalls + 1 if advantage <= self.tol * held.mean_loss(paths) else 0
+            alpha, policy, paths = self._mix(
+                policy, candidate, advantage, held, paths, seeds
+            )  # Step D.
+            self._log(
+                advantage=advantage, alpha=alpha, loss=held.mean_loss(paths), **trainer.report
+            )
+            if stalls >= self.patience:
+                break
+        if self.refit and alpha == 1 and len(train.examples) < len(batch):
+            policy = self._classifier_for(policy, Split.whole(batch), trainer, rng)
+        return policy
+
+    def _classifier_for(
+        self, policy: Policy, train: Split, trainer: Trainer, rng: np.random.Generator
+    ) -> Policy:
+        collector = Collector(
+            policy, best_completion(train.batch, policy), self.restart == "uniform"
+        )
+        chunks = (visits.decisions for visits in collector.collect(train, rng, self.n_jobs))
+        return trainer.train(chunks, train.max_steps)
+
+    def _advantage(
+        self, candidate: Policy, policy: Policy, held: Split, paths: Paths, rng: np.random.Generator
+    ) -> float:
+        """The loss per example that the candidate's actions would save in the policy's states."""
+        completion = policy if self.alpha == "theory" else best_completion(held.batch, policy)
+        total = 0.0
+        for visits in Collector(policy, completion).visits_of(held.batch, paths, rng):
+            costs = visits.decisions.costs
+            saved = costs[visits.taken] - costs[candidate.choose(visits.decisions)]
+            total += float((saved / paths.lengths[visits.owners]).sum())
+        return total / len(paths)
+
+    def _mix(
+        self,
+        policy: Policy,
+        candidate: Policy,
+        advantage: float,
+        held: Split,
+        paths: Paths,
+        seeds: np.ndarray,
+    ) -> tuple[float, Policy, Paths]:
+        """α, the mixture that it gives, and that mixture's held-out paths."""
+        if self.alpha == "theory":
+            loss_range = max(1.0, held.batch.losses(paths).max())
+            alphas: tuple[float, ...] = (
+                guaranteed_alpha(advantage, loss_range, int(paths.lengths.max())),
+            )
+        else:
+            alphas = _LINE if self.alpha == "line_search" else (float(self.alpha),)
+        trials = []
+        for alpha in alphas:
+            mixture = mixed(policy, candidate, alpha)
+            trials.append(
+                (
+                    alpha,
+                    mixture,
+                    roll_out(held.batch, mixture, held.examples, seeds) if alpha else paths,
+                )
+            )
+        losses = [held.mean_loss(trial_paths) for _, _, trial_paths in trials]
+        return trials[0 if losses[0] <= (1 + _SLACK) * min(losses) else int(np.argmin(losses))]
+
+    def _check(self, batch: Batch) -> None:
+        check_integer("max_iter", self.max_iter, 1)
+        check_integer("patience", self.patience, 1)
+        check_number("tol", self.tol, -np.inf)
+        check_flag("warm_start", self.warm_start)
+        check_flag("refit", self.refit)
+        check_choice("restart", self.restart, ("start", "uniform"))
+        if self.restart == "uniform":
+            require_oracle(batch, "restart='uniform'")
+        if isinstance(self.alpha, str):
+            check_choice("alpha", self.alpha, ("line_search", "theory"))
+        else:
+            check_number("alpha", self.alpha, 0, 1)
+            if self.alpha == 0:
+                raise InputError("alpha must be above 0, or the policy stays random")
+
+
+def guaranteed_alpha(advantage: float, loss_range: float, horizon: int) -> float:
+    """The step that is sure to improve: Kakade and Langford's bound, for a finite horizon."""
+    if horizon <= 1:
+        return 1.0
+    return float(np.clip(advantage / (2 * loss_range * horizon * (horizon - 1)), 0, 1))

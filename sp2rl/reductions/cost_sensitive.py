@@ -1,0 +1,45 @@
+"""A reduction on a plain matrix of features and one of costs."""
+
+from dataclasses import field
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sp2rl.arrays import Ints
+from sp2rl.errors import InputError, NotFittedError
+from sp2rl.linear.decisions import from_matrices
+from sp2rl.linear.weights import Layout
+from sp2rl.reductions.base import Reducing
+from sp2rl.search.policy import Policy
+
+
+class CostSensitiveClassifier(Reducing):
+    """Learns to pick the cheapest action, from a cost per example and action."""
+
+    random_state: int | None = 0
+    policy_: Policy = field(init=False)
+    layout_: Layout = field(init=False)
+    report_: dict[str, float] = field(init=False)
+
+    def fit(self, X: Any, costs: ArrayLike) -> Self:
+        """`X` is dense or sparse; `costs` is (examples, actions), infinite for an illegal action."""
+        decisions = from_matrices(X, costs)
+        trainer = self._trainer(
+            decisions.layout, np.random.default_rng(self.random_state), warm=False
+        )
+        self.policy_ = trainer.train([decisions], decisions.size())
+        self.layout_, self.report_ = decisions.layout, trainer.report
+        return self
+
+    def predict(self, X: Any, legal: ArrayLike | None = None) -> Ints:
+        """An action per row, among those that the mask `legal` (examples, actions) allows."""
+        if not hasattr(self, "policy_"):
+            raise NotFittedError("call fit before predict")
+        mask = np.ones((np.shape(X)[0], self.layout_.n_actions), bool) if legal is None else legal
+        decisions = from_matrices(X, np.where(mask, 0, np.inf))
+        if decisions.layout != self.layout_:
+            raise InputError(
+                f"expected {self.layout_.n_features - 1} features and {self.layout_.n_actions} actions"
+            )
+        return decisions.actions[self.policy_.choose(decisions)]

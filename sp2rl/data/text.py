@@ -1,0 +1,124 @@
+"""Open what users name: a path, compressed or not, standard input, or a data set."""
+
+import codecs
+import gc
+import io
+import lzma
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain
+from os import PathLike, fspath
+from typing import BinaryIO, TypeVar
+
+from xopen import xopen
+
+from sp2rl.data.datasets import locate
+from sp2rl.errors import InputError
+
+Item = TypeVar("Item")
+
+MAX_LINE = 1 << 26
+_READ_SIZE = 1 << 20
+
+
+@contextmanager
+def open_binary(source: str | PathLike[str]) -> Iterator[BinaryIO]:
+    """Errors in opening, reading or decompressing become one line that names the source."""
+    try:
+        with xopen(locate(fspath(source)).path, "rb", threads=0) as stream:
+            yield stream
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        raise InputError(f"{fspath(source)}: {getattr(error, 'strerror', None) or error}") from None
+
+
+class TextFile:
+    """The lines of a source without their ends, read once and lazily. `head` holds the first ones."""
+
+    def __init__(self, source: str | PathLike[str], encoding: str = "utf-8") -> None:
+        self.name = "standard input" if fspath(source) == "-" else fspath(source)
+        self._blocks = self._read(source, locate(fspath(source)).encoding or encoding)
+        self.head: list[str] = next(self._blocks, [])
+
+    @classmethod
+    def of(cls, source: "str | PathLike[str] | TextFile", encoding: str = "utf-8") -> "TextFile":
+        return source if isinstance(source, TextFile) else cls(source, encoding)
+
+    def __iter__(self) -> Iterator[str]:
+        return chain(self.head, chain.from_iterable(self._blocks))
+
+    def __fspath__(self) -> str:
+        return self.name
+
+    def paragraphs(self) -> Iterator[tuple[int, list[str]]]:
+        """Each run of lines between blank ones, with the number of its first line."""
+        first, lines = 1, []
+        for line in chain(self, [""]):
+            if line and not line.isspace():
+                lines.append(line)
+            else:
+                if lines:
+                    yield first, lines
+                first, lines = first + len(lines) + 1, []
+
+    def error(self, line: int | None, cause: str) -> InputError:
+        return InputError(
+            f"{self.name}: {cause}" if line is None else f"{self.name}, line {line}: {cause}"
+        )
+
+    def _read(self, source: str | PathLike[str], encoding: str) -> Iterator[list[str]]:
+        try:
+            codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+            "".encode(codec)
+        except LookupError:
+            raise InputError(f"unknown text encoding {encoding!r}") from None
+        wrong_encoding = (
+            f"not {encoding} text; name its encoding with --encoding (such as latin-1 or utf-16)"
+        )
+        with open_binary(source) as stream:
+            text, rest, n_lines = io.TextIOWrapper(stream, codec), "", 0
+            try:
+                while block := text.read(_READ_SIZE):
+                    if "\0" in block:
+                        raise self.error(
+                            n_lines + block.count("\n", 0, block.index("\0")) + 1, wrong_encoding
+                        )
+                    *lines, rest = (rest + block).split("\n")
+                    if len(rest) > MAX_LINE:
+                        raise self.error(
+                            n_lines + 1, f"longer than the limit of {MAX_LINE:,} characters"
+                        )
+                    n_lines += len(lines)
+                    yield lines
+            except UnicodeError as error:
+                before = (
+                    error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
+                )
+                raise self.error(n_lines + before.count(b"\n") + 1, wrong_encoding) from None
+        if rest:
+            yield [rest]
+
+
+def in_blocks(items: Iterable[tuple[int, Item]], size: int = 50_000) -> Iterator[list[Item]]:
+    """Group (weight, item) pairs into lists of about `size` weight, to predict on a stream."""
+    block, filled = [], 0
+    for weight, item in items:
+        block.append(item)
+        filled += weight
+        if filled >= size:
+            yield block
+            block, filled = [], 0
+    if block:
+        yield block
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Making a million tuples otherwise spends half its time in the cycle collector."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()

@@ -1,0 +1,1 @@
+"""Task losses with their oracles, and the corpus metrics beside them."""

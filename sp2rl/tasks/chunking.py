@@ -1,0 +1,109 @@
+"""Chunking and named entities: find typed spans that do not overlap."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import field
+from typing import Any, ClassVar
+
+from sp2rl.arrays import unflatten
+from sp2rl.data import columns, sentences
+from sp2rl.errors import InputError, check_choice
+from sp2rl.losses import span_f
+from sp2rl.losses.span_f import OUTSIDE, begins_span, continues_span, type_of
+from sp2rl.losses.spans import SCHEMES, Spans, Spelling, is_span_tag, not_a_span_tag, read_spans
+from sp2rl.search.contract import ActionList, Judge, State
+from sp2rl.search.paths import Paths
+from sp2rl.search.task import Examples, Inputs, Source
+from sp2rl.tasks.sequence import (
+    LAST_SPAN,
+    LAST_TAG,
+    POSITION,
+    SPAN_BEGIN,
+    Sequences,
+    SequenceTask,
+    check_labels,
+)
+
+
+class Chunks(Sequences):
+    """O, or B of any type, or I of the open span's type: no path is ill-formed."""
+
+    def actions(self, state: State, out: ActionList) -> None:
+        out.add(OUTSIDE)
+        previous = state[LAST_TAG] - 1
+        for begin in range(1, self.n_labels, 2):
+            out.add(begin)
+            if type_of(begin) == type_of(previous):
+                out.add(begin + 1)
+
+    def step(self, state: State, action: int) -> None:
+        previous = state[LAST_TAG] - 1
+        if not continues_span(action):
+            state[SPAN_BEGIN] = state[POSITION]
+            if begins_span(previous) or continues_span(previous):
+                state[LAST_SPAN] = type_of(previous) + 1
+        self.move_on(state, action)
+
+
+class Chunking(SequenceTask):
+    """Tags are IOB1, IOB2, IOBES, BILOU or bare B, I and O.
+
+    loss: `weighted_f` (half credit for a span of the wrong type), `f1`, `hamming` (on IOB2 tags),
+        or a function of (gold tags, predicted tags).
+    keep: the span types to find, such as ["NP", "VP", "PP"]; the others count as O.
+    scheme: the scheme of the predicted tags; by default that of the training data.
+    """
+
+    space_class: ClassVar[type[Sequences]] = Chunks
+    losses: ClassVar[tuple[str, ...]] = ("weighted_f", "f1", "hamming")
+
+    loss: str | Callable[[Any, Any], float] = "weighted_f"
+    keep: Sequence[str] | None = None
+    scheme: str | None = None
+    types_: list[str] = field(init=False)
+    spelling_: dict[str, Any] = field(init=False)
+
+    def learn_labels(self, Y: list[Any]) -> None:
+        spans, spelling = read_spans(Y)
+        if isinstance(self.keep, str) or not isinstance(self.keep, Sequence | None):
+            raise InputError(
+                f"keep must be a list of span types, such as ['NP'], not {self.keep!r}"
+            )
+        for name in self.keep or ():
+            check_choice("span type", name, spans.names)
+        self.types_ = [name for name in spans.names if self.keep is None or name in self.keep]
+        self.spelling_ = vars(spelling) | {"scheme": str(self.scheme or spelling.scheme).upper()}
+        check_choice("scheme", self.spelling_["scheme"], SCHEMES)
+
+    def action_names(self) -> list[str]:
+        return [
+            "O",
+            *(f"{prefix}-{name}" if name else prefix for name in self.types_ for prefix in "BI"),
+        ]
+
+    def judge(self, X: list[Any], Y: list[Any], inputs: Inputs) -> Judge:
+        check_labels(Y, inputs.max_steps)
+        if self.loss == "hamming":
+            return span_f.span_hamming(self._spans(Y), self.types_)
+        return span_f.span_f(self._spans(Y), self.types_, partial=0.0 if self.loss == "f1" else 0.5)
+
+    def outputs(self, X: list[Any], paths: Paths) -> list[Any]:
+        spans = span_f.spans_of_actions(paths.actions, paths.starts, self.types_)
+        return unflatten(Spelling(**self.spelling_).tags(spans), paths.starts)
+
+    def metrics(self, Y: list[Any], predictions: list[Any]) -> dict[str, Any]:
+        return span_f.span_scores(self._spans(Y), self._spans(predictions))
+
+    def read(self, source: Source, encoding: str = "utf-8") -> Examples:
+        return columns.read(
+            source, encoding, lambda tag: None if is_span_tag(tag) else not_a_span_tag(tag)
+        )
+
+    def is_label(self, text: str) -> bool:
+        return is_span_tag(text)
+
+    def sample_data(self, split: str = "train") -> Examples:
+        return sentences.chunked(split)
+
+    def _spans(self, Y: list[Any]) -> Spans:
+        spans = read_spans(Y)[0]
+        return spans if self.keep is None else spans.keep(self.keep)

@@ -1,0 +1,168 @@
+"""What the tasks that label tokens from left to right share."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import field
+from typing import Any, ClassVar
+
+import numpy as np
+
+from sp2rl.arrays import Ints, Longs, lengths_of
+from sp2rl.data import columns
+from sp2rl.errors import InputError, check_choice
+from sp2rl.features.rows import Rows
+from sp2rl.features.sequences import History, SequenceFeatures
+from sp2rl.features.tokens import COLUMNS, sequence_starts
+from sp2rl.search.contract import ActionList, FeatureList, Space, State
+from sp2rl.search.paths import Paths
+from sp2rl.search.task import ArrayTask, Inputs, OutputLoss, Predictor, Source
+
+POSITION, BEGIN, END, SPAN_BEGIN, LAST_SPAN, LAST_TAG = range(6)
+"""From `LAST_SPAN` on, a state is the memory that `History` reads. Tags count from 1; 0 is none."""
+
+
+class Sequences(Space):
+    """Any of `n_labels` labels for each token. Sequence `i` has the tokens from `starts[i]` on."""
+
+    starts: Longs
+    history: History
+    n_labels: int
+
+    def start(self, example: int, state: State) -> None:
+        state[POSITION] = state[BEGIN] = state[SPAN_BEGIN] = self.starts[example]
+        state[END] = self.starts[example + 1]
+
+    def done(self, state: State) -> bool:
+        return state[POSITION] == state[END]
+
+    def actions(self, state: State, out: ActionList) -> None:
+        for label in range(self.n_labels):
+            out.add(label)
+
+    def step(self, state: State, action: int) -> None:
+        self.move_on(state, action)
+
+    def move_on(self, state: State, action: int) -> None:
+        for place in range(len(state) - 1, LAST_TAG, -1):
+            state[place] = state[place - 1]
+        state[LAST_TAG] = action + 1
+        state[POSITION] += 1
+
+    def row(self, state: State) -> int:
+        return state[POSITION]
+
+    def features(self, state: State, out: FeatureList) -> None:
+        for template in range(len(self.history.here)):
+            out.add(
+                self.history.feature(
+                    template, state[POSITION], state[SPAN_BEGIN], state[LAST_SPAN:]
+                ),
+                1.0,
+            )
+
+    def position(self, state: State) -> int:
+        return state[POSITION]
+
+    def begin(self, state: State) -> int:
+        return state[BEGIN]
+
+    def end(self, state: State) -> int:
+        return state[END]
+
+
+class SequenceTask(ArrayTask):
+    """A token is a word, a tuple of columns, a dictionary or list of features, or a vector.
+
+    history: how many earlier tags the features see; 0 turns Markov features off.
+    templates: features of tokens that are columns, in place of the default ones.
+    language: a Snowball language for `stem`, which otherwise is a word's first five letters.
+    """
+
+    space_class: ClassVar[type[Sequences]] = Sequences
+    losses: ClassVar[tuple[str, ...]] = ("hamming",)
+
+    loss: str | Callable[[Any, Any], float] = "hamming"
+    history: int = 2
+    templates: Sequence[str] | None = None
+    language: str | None = None
+    features_: SequenceFeatures = field(init=False)
+
+    def learn_labels(self, Y: list[Any]) -> None:
+        raise NotImplementedError
+
+    def action_names(self) -> Sequence[str]:
+        raise NotImplementedError
+
+    def prepare(self, X: list[Any], Y: list[Any]) -> Inputs:
+        if not callable(self.loss):
+            check_choice("loss", self.loss, self.losses)
+        starts = sequence_starts(X)
+        check_labels(Y, np.diff(starts))
+        self.learn_labels(Y)
+        spans = self.space_class is not Sequences
+        self.features_ = SequenceFeatures(
+            templates=self.templates, history=self.history, language=self.language, spans=spans
+        )
+        return self._inputs(starts, *self.features_.prepare(X, starts, len(self.action_names())))
+
+    def encode(self, X: list[Any]) -> Inputs:
+        starts = sequence_starts(X)
+        return self._inputs(starts, *self.features_.encode(X, starts))
+
+    def output(self, x: Any, actions: Ints) -> Any:
+        path = Paths(
+            np.zeros(1, np.int64), np.array([0, len(actions)]), np.asarray(actions), np.zeros(1)
+        )
+        return self.outputs([x], path)[0]
+
+    def output_loss(self) -> OutputLoss | None:
+        return self.loss if callable(self.loss) else None
+
+    def annotate(
+        self, source: Source, predict: Predictor, encoding: str = "utf-8"
+    ) -> Iterator[str]:
+        if self.features_.form_ != COLUMNS:
+            raise InputError(
+                f"this model was trained on {self.features_.form_}, so it cannot tag a file of text"
+            )
+        return columns.annotate(source, predict, self.features_.n_columns, self.is_label, encoding)
+
+    def is_label(self, text: str) -> bool:
+        """Whether a column of a file looks like this task's labels."""
+        return text in self.action_names()
+
+    def describe(self, x: Any, actions: Ints) -> str:
+        """Each word with its label so far; the next word is in brackets."""
+        names, size = self.action_names(), int(sequence_starts([x])[-1])
+        textual = self.features_.form_ == COLUMNS
+        words = (
+            [str(token if isinstance(token, str) else token[0]) for token in x]
+            if textual
+            else list(map(str, range(size)))
+        )
+        labelled = [f"{word}/{names[action]}" for word, action in zip(words, actions, strict=False)]
+        rest = words[len(actions) :]
+        return " ".join([*labelled, *(f"[{word}]" for word in rest[:1]), *rest[1:]])
+
+    def _inputs(self, starts: Longs, rows: Rows, history: History) -> Inputs:
+        n_labels = len(self.action_names())
+        return Inputs(
+            space=self.space_class(starts, history, n_labels),
+            max_steps=np.diff(starts),
+            state_size=LAST_TAG + max(self.features_.history, 1),
+            n_actions=n_labels,
+            n_features=self.features_.n_features,
+            max_features=len(history.here),
+            rows=rows,
+        )
+
+
+def check_labels(Y: list[Any], lengths: Longs) -> None:
+    """Each example needs one label per token."""
+    if not set(map(type, Y)) <= {list, tuple}:
+        for index, labels in enumerate(Y):
+            if isinstance(labels, str | bytes | Mapping) or not hasattr(labels, "__len__"):
+                raise InputError(
+                    f"example {index}: its labels must be a list, not {type(labels).__name__}"
+                )
+    for index in np.flatnonzero(lengths_of(Y) != lengths)[:1]:
+        raise InputError(f"example {index} has {lengths[index]} tokens but {len(Y[index])} labels")

@@ -1,0 +1,65 @@
+"""Replace a file all at once, so that a failure or a kill leaves the old one whole."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from sp2rl.errors import InputError
+
+
+@contextmanager
+def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """A stream whose contents replace `path` when the block ends without an error."""
+    try:
+        if _is_stream(path):
+            with open(path, "wb") as stream:
+                yield stream
+            return
+        target, draft = _target_and_draft(path)
+        try:
+            with open(draft, "xb") as stream:
+                if target.exists():
+                    shutil.copymode(target, draft)
+                yield stream
+                stream.flush()
+                os.fsync(stream.fileno())
+            os.replace(draft, target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise _cannot_write(path, error.strerror or str(error)) from None
+
+
+def check_writable(path: str | os.PathLike[str]) -> None:
+    """Fail now, rather than after long work, if `atomic_write` would."""
+    if not _is_stream(path):
+        try:
+            draft = _target_and_draft(path)[1]
+            draft.touch(exist_ok=False)
+            draft.unlink()
+        except OSError as error:
+            raise _cannot_write(path, error.strerror or str(error)) from None
+
+
+def _is_stream(path: str | os.PathLike[str]) -> bool:
+    """A device or a pipe is written in place: replacing it would destroy it."""
+    return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
+
+
+def _target_and_draft(path: str | os.PathLike[str]) -> tuple[Path, Path]:
+    target = Path(os.path.realpath(path))  # A link keeps pointing at the new contents.
+    if target.is_dir():
+        raise _cannot_write(path, "it is a folder")
+    if target.exists() and not os.access(target, os.W_OK):
+        raise _cannot_write(path, "it is read-only")
+    return target, target.with_name(f".{target.name[:200]}.{secrets.token_hex(4)}.tmp")
+
+
+def _cannot_write(path: str | os.PathLike[str], cause: str) -> InputError:
+    return InputError(f"cannot write {os.fspath(path)}: {cause}")

@@ -1,0 +1,46 @@
+"""Save and load models. docs/model-files.md describes the format."""
+
+import json
+import zipfile
+from collections.abc import Iterable
+from os import PathLike, fspath
+from typing import Any
+
+from sp2rl import __version__
+from sp2rl.component import Component
+from sp2rl.errors import InputError
+from sp2rl.storage.atomic import atomic_write
+from sp2rl.storage.tree import Reader, Writer, check_size, write_member
+from sp2rl.storage.trust import Trust
+
+FORMAT_VERSION = 1
+_MANIFEST = "model.json"
+
+
+def save(model: Component, path: str | PathLike[str]) -> None:
+    with atomic_write(path) as stream, zipfile.ZipFile(stream, "w") as archive:
+        tree = Writer(archive).write(model)
+        manifest = {"format_version": FORMAT_VERSION, "sp2rl": __version__, "model": tree}
+        write_member(archive, _MANIFEST, json.dumps(manifest))
+
+
+def load(path: str | PathLike[str], trusted: Iterable[Any] = ()) -> Any:
+    """Read a model file, running no code from it.
+
+    `trusted` lists your own classes and functions that the model uses, or their `module:name`.
+    """
+    trust = Trust(trusted)
+    try:
+        with zipfile.ZipFile(path) as archive:
+            check_size(archive)
+            manifest = json.loads(archive.read(_MANIFEST))
+            if manifest["format_version"] > FORMAT_VERSION:
+                raise InputError(f"it was written by sp2rl {manifest['sp2rl']}: upgrade to open it")
+            model = Reader(archive, trust).read(manifest["model"])
+        if not model.__sklearn_is_fitted__():
+            raise ValueError("it holds no trained model")
+    except (InputError, FileNotFoundError, IsADirectoryError, PermissionError) as error:
+        raise InputError(f"{fspath(path)}: {getattr(error, 'strerror', error)}") from None
+    except Exception as error:  # Damage can show in any of zipfile, json, NumPy and skops.
+        raise InputError(f"{fspath(path)}: damaged, or not an sp2rl model ({error})") from None
+    return model

@@ -1,0 +1,165 @@
+"""A model as a JSON tree, with its arrays and scikit-learn estimators in members of a zip file."""
+
+import io
+import math
+import os
+import zipfile
+from typing import Any
+
+import numpy as np
+
+from sp2rl.arrays import Array
+from sp2rl.compiling import Record
+from sp2rl.component import Component
+from sp2rl.errors import InputError
+from sp2rl.linear.weights import MAX_WEIGHTS, Weights
+from sp2rl.storage import packing
+from sp2rl.storage.trust import MissingFunction, Trust, name_of
+
+MAX_BYTES = 8 << 30
+"""The most that a model file may hold once decompressed."""
+
+_COLLECTIONS = {"tuple": tuple, "set": set, "frozenset": frozenset}
+
+
+def write_member(archive: zipfile.ZipFile, name: str, content: bytes | memoryview | str) -> str:
+    archive.writestr(zipfile.ZipInfo(name), content)  # No time stamp: equal models, equal bytes.
+    return name
+
+
+def check_size(archive: zipfile.ZipFile) -> None:
+    if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
+        raise ValueError(f"it unpacks to more than the limit of {MAX_BYTES >> 30} GiB")
+
+
+class Writer:
+    """JSON's own values stand for themselves; every other value is an object with one kind."""
+
+    def __init__(self, archive: zipfile.ZipFile) -> None:
+        self._archive = archive
+
+    def write(self, value: Any) -> Any:
+        if isinstance(value, np.generic):
+            return self.write(value.item())
+        if value is None or isinstance(value, bool | int | float | str):
+            return value
+        if isinstance(value, list | range):
+            return [self.write(item) for item in value]
+        if isinstance(value, os.PathLike):
+            return os.fspath(value)
+        kind, content = self._describe(value)
+        return {kind: content}
+
+    def _describe(self, value: Any) -> tuple[str, Any]:
+        if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+            return "array", self._array(value)
+        if isinstance(value, Weights):
+            arrays = (*packing.pack(value.per_action), value.shared)
+            return "weights", [self._array(array) for array in arrays]
+        if isinstance(value, Record):
+            fields = {name: getattr(value, name) for name in value._fields}
+            return "record", {"class": name_of(value), "fields": self._named(fields)}
+        if isinstance(value, Component):
+            params, fitted = value.get_params(deep=False), value.fitted_attributes()
+            parts = {"params": self._named(params), "fitted": self._named(fitted)}
+            return "component", {"class": name_of(type(value)), **parts}
+        if isinstance(value, dict):
+            return "dict", [[self.write(key), self.write(item)] for key, item in value.items()]
+        if type(value) in _COLLECTIONS.values():
+            items = value if isinstance(value, tuple) else sorted(value, key=repr)
+            return type(value).__name__, [self.write(item) for item in items]
+        if hasattr(value, "fit") and not isinstance(value, type):
+            return "estimator", self._estimator(value)
+        if callable(value):
+            return "function", value.name if isinstance(value, MissingFunction) else name_of(value)
+        raise InputError(
+            f"a model file cannot hold a {type(value).__name__}: keep to numbers, text, "
+            "lists, tuples, sets, dictionaries and numeric arrays"
+        )
+
+    def _named(self, values: dict[str, Any]) -> dict[str, Any]:
+        return {name: self.write(value) for name, value in values.items()}
+
+    def _array(self, array: Array) -> str:
+        buffer = io.BytesIO()
+        np.save(buffer, array, allow_pickle=False)
+        return self._member("npy", buffer.getbuffer())
+
+    def _estimator(self, estimator: Any) -> str:
+        import skops.io
+
+        try:
+            return self._member("skops", skops.io.dumps(estimator))
+        except (TypeError, skops.io.exceptions.UnsupportedTypeException) as error:
+            raise InputError(f"cannot save a {type(estimator).__name__}: {error}") from None
+
+    def _member(self, suffix: str, content: bytes | memoryview) -> str:
+        return write_member(self._archive, f"{len(self._archive.filelist)}.{suffix}", content)
+
+
+class Reader:
+    def __init__(self, archive: zipfile.ZipFile, trust: Trust) -> None:
+        self._archive, self._trust = archive, trust
+        self._unread = set(archive.namelist())
+        self._weights_left = 2 * MAX_WEIGHTS
+
+    def read(self, node: Any) -> Any:
+        if isinstance(node, list):
+            return [self.read(item) for item in node]
+        if not isinstance(node, dict):
+            return node
+        ((kind, content),) = node.items()
+        if kind in _COLLECTIONS:
+            return _COLLECTIONS[kind](self.read(content))
+        readers: dict[str, Any] = {
+            "array": self._array,
+            "weights": self._weights,
+            "record": self._record,
+            "component": self._component,
+            "dict": lambda pairs: dict(self.read(pairs)),
+            "estimator": self._estimator,
+            "function": self._trust.find_function,
+        }
+        return readers[kind](content)
+
+    def _named(self, nodes: dict[str, Any]) -> dict[str, Any]:
+        return {name: self.read(node) for name, node in nodes.items()}
+
+    def _record(self, content: dict[str, Any]) -> Any:
+        return self._trust.find_class(content["class"])(**self._named(content["fields"]))
+
+    def _component(self, content: dict[str, Any]) -> Any:
+        component = self._trust.find_class(content["class"])(**self._named(content["params"]))
+        fitted = self._named(content["fitted"])
+        vars(component).update(fitted)
+        if not fitted.keys() <= component.fitted_attributes().keys():
+            raise ValueError("it sets an attribute that is not a fitted one")
+        return component
+
+    def _weights(self, names: list[str]) -> Weights:
+        bits, values, shared = map(self._array, names)
+        self._weights_left -= 8 * bits.size
+        if self._weights_left < 0 or not (np.isfinite(values).all() and np.isfinite(shared).all()):
+            raise ValueError("its weights are too many, or not finite")
+        return Weights(packing.unpack(bits, values), shared)
+
+    def _array(self, name: str) -> Array:
+        stream = io.BytesIO(self._member(name))
+        np.lib.format.read_magic(stream)
+        shape, _, dtype = np.lib.format.read_array_header_1_0(stream)
+        if math.prod(shape) * dtype.itemsize > len(stream.getvalue()):
+            raise ValueError("an array is shorter than it claims")
+        stream.seek(0)
+        return np.load(stream, allow_pickle=False)
+
+    def _estimator(self, name: str) -> Any:
+        import skops.io
+
+        data = self._member(name)
+        check_size(zipfile.ZipFile(io.BytesIO(data)))
+        trusted = self._trust.skops_types(skops.io.get_untrusted_types(data=data))
+        return skops.io.loads(data, trusted=trusted)
+
+    def _member(self, name: str) -> bytes:
+        self._unread.remove(name)  # Once each, so that the size limit holds.
+        return self._archive.read(name)

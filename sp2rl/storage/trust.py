@@ -1,0 +1,89 @@
+"""Which classes and functions a model file may name."""
+
+import inspect
+from collections.abc import Iterable
+from pkgutil import resolve_name
+from typing import Any, NoReturn
+
+from sp2rl.compiling import Record
+from sp2rl.component import Component
+from sp2rl.errors import InputError
+
+
+class UntrustedError(InputError):
+    """A model file needs code that the caller has not named."""
+
+
+def name_of(code: Any) -> str:
+    owner = code if hasattr(code, "__qualname__") else type(code)
+    return f"{owner.__module__}:{owner.__qualname__}"
+
+
+class MissingFunction:
+    """Stands in for a user's function, such as a loss, which a model file holds by name only."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __call__(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise _untrusted(self.name)
+
+    def __repr__(self) -> str:
+        return f"<function {self.name}, not loaded>"
+
+
+class Trust:
+    """sp2rl's own components and records, and the classes and functions that the caller gives."""
+
+    def __init__(self, trusted: Iterable[Any]) -> None:
+        items = [trusted] if isinstance(trusted, str) or callable(trusted) else trusted
+        self._given = [resolve_name(item) if isinstance(item, str) else item for item in items]
+
+    def find_class(self, name: str) -> Any:
+        found = self._find_given(name)
+        if found is None and name.startswith("sp2rl.") and "__" not in name:
+            found = resolve_name(name)
+        if found is None:
+            raise _untrusted(name)
+        if not (inspect.isclass(found) and issubclass(found, Component | Record)):
+            raise TypeError(f"{name} is not a component")
+        return found
+
+    def find_function(self, name: str) -> Any:
+        return self._find_given(name) or MissingFunction(name)
+
+    def skops_types(self, wanted: list[str]) -> list[str]:
+        """Of the types that skops does not know, allow scikit-learn's own and the caller's."""
+        given = {name_of(item).replace(":", ".") for item in self._given}
+        for name in wanted:
+            if name not in given and name not in _SCIKIT_LEARN_PARTS:
+                raise _untrusted(":".join(name.rsplit(".", 1)))
+        return wanted
+
+    def _find_given(self, name: str) -> Any:
+        """A script's module is `__main__` when it runs and another name when it is imported."""
+        exact = [item for item in self._given if name_of(item) == name]
+        alike = [i for i in self._given if name_of(i).partition(":")[2] == name.partition(":")[2]]
+        return next(iter(exact if name.startswith("sp2rl.") else exact + alike), None)
+
+
+_SCIKIT_LEARN_PARTS = {
+    "numpy.dtype",
+    "sklearn.calibration._CalibratedClassifier",
+    "sklearn.calibration._SigmoidCalibration",
+    "sklearn.ensemble._hist_gradient_boosting.binning._BinMapper",
+    "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
+    "sklearn.feature_selection._univariate_selection.chi2",
+    "sklearn.feature_selection._univariate_selection.f_classif",
+    "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
+    "sklearn.neural_network._stochastic_optimizers.SGDOptimizer",
+    "sklearn.tree._tree.Tree",
+}
+"""Plain data that common fitted estimators hold."""
+
+
+def _untrusted(name: str) -> UntrustedError:
+    return UntrustedError(
+        f"the model needs your own {name}, which is not loaded unless you name it: "
+        f"--trust MODULE_OR_FILE:NAME, or sp2rl.load(path, trusted=[{name.rpartition(':')[2]}])"
+    )

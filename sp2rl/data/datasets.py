@@ -1,12 +1,19 @@
 """Public data sets by name, such as `conll2000:train`: downloaded once, and checked by SHA-256."""
 
+import hashlib
 import os
+import re
 import tomllib
 from functools import cache
 from importlib.resources import files
+from pathlib import Path
 from typing import Any, NamedTuple
 
+from xopen import xopen
+
 from sp2rl.errors import InputError, check_choice
+
+_NAME = re.compile(r"[\w-]{2,}:[\w-]+")
 
 
 class Location(NamedTuple):
@@ -20,16 +27,18 @@ def datasets() -> dict[str, Any]:
     return tomllib.loads(files("sp2rl.data").joinpath("datasets.toml").read_text("utf-8"))
 
 
+def is_dataset_name(source: str) -> bool:
+    """A path that exists is never taken for a name, and nor is one with a drive letter."""
+    return _NAME.fullmatch(source) is not None and not os.path.exists(source)
+
+
 def locate(source: str) -> Location:
-    """Where a source is on this machine. A path that exists is never taken for a name."""
-    name, colon, split = source.partition(":")
-    if (
-        not colon
-        or os.path.exists(source)
-        or not name.replace("-", "_").isidentifier()
-        or len(name) == 1
-    ):
+    """Where a source is on this machine, after downloading it if need be."""
+    if not is_dataset_name(source):
         return Location(source)
+    name, _, split = source.partition(":")
+    if name == "builtin":
+        raise InputError(f"{source} is made in memory: this needs a file")
     check_choice("file or data set", name, datasets())
     dataset = datasets()[name]
     check_choice(f"split of {name}", split, dataset["splits"])
@@ -38,17 +47,35 @@ def locate(source: str) -> Location:
 
 
 def _fetch(name: str, file: str, digest: str) -> str:
-    """`SP2RL_DATA` moves the download folder, and `SP2RL_MIRROR` replaces the public servers."""
+    """`SP2RL_DATA` moves the data folder, and `SP2RL_MIRROR` replaces the public servers."""
+    dataset = datasets()[name]
+    folder = Path(os.environ.get("SP2RL_DATA") or _cache_folder(), dataset.get("folder", name))
+    for copy in (folder / file, folder / f"{file}.gz"):
+        if copy.exists() and (not digest or _digest_of(copy) == digest):
+            return str(copy)
+    if not digest:
+        raise InputError(f"{name} has no public download: put {file} in {folder}")
     import pooch
 
     mirror = os.environ.get("SP2RL_MIRROR")
-    url = f"{mirror.rstrip('/')}/{name}/{file}" if mirror else datasets()[name]["base_url"] + file
-    folder = os.path.join(os.environ.get("SP2RL_DATA") or pooch.os_cache("sp2rl"), name)
+    url = f"{mirror.rstrip('/')}/{name}/{file}" if mirror else dataset["base_url"] + file
+    if (folder / file).exists():
+        raise InputError(f"{folder / file} differs from the published file: move it away")
     try:
         return str(pooch.retrieve(url, f"sha256:{digest}", fname=file, path=folder))
+    except OSError as error:
+        cause = type(error).__name__
+        raise InputError(f"cannot download {url} ({cause}): put the file in {folder}") from None
     except ValueError:
         raise InputError(f"{url} does not have the expected SHA-256, so it was not kept") from None
-    except OSError as error:
-        raise InputError(
-            f"cannot download {url} to {folder} ({type(error).__name__}): fetch it and pass its path"
-        ) from None
+
+
+def _cache_folder() -> Path:
+    import pooch
+
+    return pooch.os_cache("sp2rl")
+
+
+def _digest_of(path: Path) -> str:
+    with xopen(path, "rb", threads=0) as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[call-overload]

@@ -1,0 +1,4 @@
+from sp2rl.cli.main import main
+
+if __name__ == "__main__":
+    main()

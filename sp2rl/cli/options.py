@@ -1,0 +1,57 @@
+"""Arguments that several commands share."""
+
+import argparse
+import os
+from typing import Any
+
+from sp2rl.errors import InputError
+from sp2rl.storage.atomic import check_writable
+
+
+def add_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a file written by sp2rl train")
+    parser.add_argument(
+        "--trust",
+        action="append",
+        default=[],
+        metavar="FILE.py:NAME",
+        help="import your own class or function that the model uses (also MODULE:NAME)",
+    )
+    add_jobs(parser)
+
+
+def add_data(parser: argparse.ArgumentParser, optional: bool = False) -> None:
+    parser.add_argument(
+        "data",
+        metavar="DATA",
+        nargs="?" if optional else None,
+        help="a file, compressed or not; - for standard input; or a name such as conll2000:test",
+    )
+    parser.add_argument("--encoding", help="of the data (default: UTF-8)", default="utf-8")
+
+
+def add_jobs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--jobs", type=int, metavar="N", help="threads, -1 for all cores; the results are the same"
+    )
+
+
+def load_model(args: argparse.Namespace) -> Any:
+    from sp2rl.recipes import import_named
+    from sp2rl.storage.model_file import load
+
+    model = load(args.model, [import_named(name) for name in args.trust])
+    return model.set_params(n_jobs=1 if args.jobs is None else args.jobs)
+
+
+def check_output(path: str, *inputs: str | None) -> None:
+    """Refuse, before any work, an output that cannot be written or would replace an input."""
+    for source in inputs:
+        if (
+            source
+            and os.path.isfile(source)
+            and os.path.isfile(path)
+            and os.path.samefile(source, path)
+        ):
+            raise InputError(f"{path} is also an input: choose another name for the output")
+    check_writable(path)

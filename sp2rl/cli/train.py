@@ -1,0 +1,75 @@
+"""Train a model and write it to a file.
+
+examples:
+  sp2rl train chunking conll2000:train --model chunker.sp2rl
+  sp2rl train chunking esp.train --encoding latin-1 --dev esp.testa --model ner.sp2rl
+  sp2rl train tagging train.conllu --model tagger.sp2rl --learner crf
+  sp2rl train chunking train.txt --model np.sp2rl --set task.keep=NP,VP --set classifier=winnow
+  sp2rl train envs/conll2000.toml --learner policies/cpi-paper.toml --model paper.sp2rl
+
+`sp2rl list` shows the tasks and learners, and `sp2rl list NAME` the settings of one.
+"""
+
+import argparse
+import os
+import zipfile
+
+from sp2rl import progress
+from sp2rl.cli import options
+from sp2rl.errors import InputError
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("task", metavar="TASK", help="a task's name, a TOML file, or FILE.py:CLASS")
+    options.add_data(parser, optional=True)
+    parser.add_argument("--model", required=True, metavar="FILE", help="where to write the model")
+    parser.add_argument(
+        "--learner", default="cpi", metavar="NAME", help="a name or a TOML file (default: cpi)"
+    )
+    parser.add_argument(
+        "--dev", metavar="DATA", help="development data; by default some is held out"
+    )
+    parser.add_argument("--seed", type=int, metavar="N", help="the random seed (default: 0)")
+    parser.add_argument(
+        "--set",
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="KEY=VALUE",
+        help="a setting of the learner, or with task., classifier. or reduction. of that part",
+    )
+    options.add_jobs(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from sp2rl import recipes
+
+    problem = recipes.read_recipe("task", args.task)
+    # Data on the command line replaces the problem's own, development data and encoding included.
+    data = {"encoding": args.encoding} | ({"train": args.data} if args.data else problem.data)
+    if "train" not in data:
+        raise InputError(f"give DATA to train on, such as: sp2rl train {args.task} builtin:train")
+    dev_source = args.dev or data.get("dev")
+    options.check_output(args.model, data["train"], dev_source)
+    if os.path.isfile(args.model) and os.path.getsize(args.model) and not _may_replace(args.model):
+        raise InputError(
+            f"{args.model} exists and is not a model: remove it, or choose another name"
+        )
+
+    given = {"random_state": args.seed, "n_jobs": args.jobs}
+    settings = {key: value for key, value in given.items() if value is not None}
+    settings.update(recipes.parse_setting(text) for text in args.set)
+    task = recipes.make_task(problem)
+    learner = recipes.make_learner(recipes.read_recipe("learner", args.learner), task, settings)
+    X, Y = recipes.read_examples(learner.task, data["train"], data["encoding"])
+    dev = recipes.read_examples(learner.task, dev_source, data["encoding"]) if dev_source else None
+    progress.note(examples=len(X))
+    learner.fit(X, Y, dev).save(args.model)
+    progress.note(wrote=args.model)
+
+
+def _may_replace(path: str) -> bool:
+    """A slip of the hand must not overwrite data; a damaged model may be trained again."""
+    if path.endswith(".sp2rl"):
+        return True
+    return zipfile.is_zipfile(path) and "model.json" in zipfile.ZipFile(path).namelist()

@@ -1,0 +1,161 @@
+"""Tasks and learners from names, TOML files and `KEY=VALUE` settings."""
+
+import importlib.util
+import os
+import sys
+import tomllib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+from sp2rl import catalog
+from sp2rl.data.datasets import is_dataset_name
+from sp2rl.errors import InputError, check_choice
+
+if TYPE_CHECKING:
+    from sp2rl.learners.base import Learner
+    from sp2rl.search.task import ArrayTask, Examples
+
+Settings = Mapping[str, Any]
+_BUILT_IN = "builtin:"
+_NAMED_PARTS = {"classifier": catalog.CLASSIFIERS, "reduction": catalog.REDUCTIONS}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A task or a learner by `name`, with its settings. A task's recipe may name its `data`."""
+
+    name: str
+    settings: dict[str, Any] = field(default_factory=dict)
+    data: dict[str, str] = field(default_factory=dict)
+
+
+def read_recipe(kind: str, source: str | os.PathLike[str]) -> Recipe:
+    """`kind` is `task` or `learner`; `source` is a name, or a TOML file."""
+    if not os.fspath(source).lower().endswith(".toml"):
+        return Recipe(os.fspath(source))
+    table, folder = read_toml(source), Path(source).parent
+    try:
+        for key, value in table.items():
+            check_choice("key", key, (kind, "settings", *(["data"] if kind == "task" else [])))
+            if not isinstance(value, str if key == kind else dict):
+                raise InputError(f"{key} must be {'a name' if key == kind else 'a table'}")
+        if kind not in table:
+            raise InputError(f'it needs a line {kind} = "NAME"')
+        for key in table.get("data", {}):
+            check_choice("key of [data]", key, ("train", "dev", "test", "encoding"))
+    except InputError as error:
+        raise InputError(f"{os.fspath(source)}: {error}") from None
+    name, data = table[kind], {key: str(value) for key, value in table.get("data", {}).items()}
+    for split in data.keys() - {"encoding"}:
+        data[split] = data[split] if is_dataset_name(data[split]) else str(folder / data[split])
+    if ":" in name:
+        raise InputError(
+            f"{os.fspath(source)}: a TOML file names built-in {kind}s only, not {name!r}"
+        )
+    return Recipe(name, dict(flatten(table.get("settings", {}))), data)
+
+
+def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
+    try:
+        return tomllib.loads(Path(path).read_text("utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise InputError(f"{os.fspath(path)}: {getattr(error, 'strerror', error)}") from None
+
+
+def flatten(settings: Settings, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Nested tables as dotted keys. A table's `name` is the value of the table's own key."""
+    for key, value in settings.items():
+        if isinstance(value, dict):
+            yield from flatten(value, f"{prefix}{key}.")
+        else:
+            yield (prefix[:-1] if prefix and key == "name" else prefix + key), value
+
+
+def parse_setting(text: str) -> tuple[str, Any]:
+    """`KEY=VALUE`, where the value is TOML, `none`, words between commas, or else plain text."""
+    key, equals, value = (part.strip() for part in text.partition("="))
+    if not (key and equals):
+        raise InputError(f"a setting is written KEY=VALUE, not {text!r}")
+    if value.lower() in _WORDS:
+        return key, _WORDS[value.lower()]
+    try:
+        return key, tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        if "," not in value:
+            return key, value
+        items = (item for item in value.removeprefix("[").split(",") if item.strip())
+        words = [item.removesuffix("]") if value.startswith("[") else item for item in items]
+        return key, [parse_setting(f"{key}={word}")[1] for word in words]
+
+
+_WORDS = {"none": None, "true": True, "false": False}
+
+
+def make_task(recipe: Recipe, settings: Settings | None = None) -> "ArrayTask":
+    from sp2rl.search.task import ArrayTask
+
+    return _configure(_create("task", recipe.name, catalog.TASKS, ArrayTask)(), recipe, settings)
+
+
+def make_learner(recipe: Recipe, task: "ArrayTask", settings: Settings | None = None) -> "Learner":
+    """A key such as `classifier.learning_rate` or `task.loss` reaches inside."""
+    from sp2rl.learners.base import Learner
+
+    learner = _create("learner", recipe.name, catalog.LEARNERS, Learner)(task.unfitted_copy())
+    return _configure(learner, recipe, settings)
+
+
+def read_examples(task: "ArrayTask", source: str, encoding: str = "utf-8") -> "Examples":
+    """From a file, a data set's name, or the task's own data: `builtin:train`, `dev` or `test`."""
+    if source.startswith(_BUILT_IN):
+        return task.sample_data(source.removeprefix(_BUILT_IN))
+    return task.read(source, encoding)
+
+
+def import_named(name: str) -> Any:
+    """What `module:Name` or `file.py:Name` stands for. This runs the module: users name it."""
+    module, _, attribute = name.rpartition(":")
+    if not module:
+        raise InputError(f"expected MODULE:NAME or FILE.py:NAME, not {name!r}")
+    if module.endswith(".py"):
+        path = Path(module).resolve()
+        if not path.is_file():
+            raise InputError(f"{module}: No such file or directory")
+        sys.path.append(str(path.parent))
+        found = importlib.util.find_spec(path.stem) if path.stem.isidentifier() else None
+        if found is None or Path(found.origin or "").resolve() != path:
+            raise InputError(f"{module}: Python cannot import it as {path.stem!r}; rename the file")
+        module = path.stem
+    elif os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())
+    try:
+        return resolve_name(f"{module}:{attribute}")
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(f"cannot import {name}: {error}") from None
+
+
+def _create(kind: str, name: str, entries: dict[str, catalog.Entry], base: type) -> Any:
+    if ":" not in name:
+        check_choice(kind, name, entries)
+        return entries[name].load()
+    found = import_named(name)
+    if not (isinstance(found, type) and issubclass(found, base)):
+        raise InputError(f"{name} is not a {kind} class")
+    return found
+
+
+def _configure(component: Any, recipe: Recipe, overrides: Settings | None) -> Any:
+    settings = {**recipe.settings, **(overrides or {})}
+    for key in sorted(settings, key=lambda key: key.count(".")):
+        owner, dot, _ = key.partition(".")
+        if dot and owner in _NAMED_PARTS and hasattr(component, owner):
+            part = catalog.build(owner, getattr(component, owner), _NAMED_PARTS[owner])
+            component.set_params(**{owner: part})
+        try:
+            component.set_params(**{key.replace(".", "__"): settings[key]})
+        except ValueError as error:  # scikit-learn's, for an unknown parameter.
+            raise InputError(str(error)) from None
+    return component

@@ -102,12 +102,13 @@ class VowpalWabbit:
         numbers = {label: str(number) for number, label in enumerate(labels, 1)}
         self._write("train", features, [[numbers[label] for label in y] for y in Y])
         self._file("cache").unlink(missing_ok=True)
-        self._run(f"-d {self._file('train')} --cache_file {self._file('cache')} --noop")
         return self
 
     def learn(self) -> "VowpalWabbit":
+        """The first call parses the text and caches it; later ones start from the cache."""
         self._run(
-            f"--cache_file {self._file('cache')} --passes {self.passes} --holdout_off -b 24 "
+            f"-d {self._file('train')} --cache_file {self._file('cache')} "
+            f"--passes {self.passes} --holdout_off -b 24 "
             f"--search {len(self._labels())} --search_task sequence --search_history_length 2 "
             f"{self.options} -f {self.path}"
         )

@@ -4,7 +4,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from sp2rl.catalog import LEARNERS
-from sp2rl.errors import InputError
+from sp2rl.errors import InputError, TaskError
 
 if TYPE_CHECKING:
     from sp2rl.learners.search.classifier import SequentialClassifier as SequentialClassifier
@@ -12,15 +12,24 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 
+_EXPORTS = {
+    "arrays": ["offsets"],
+    "checking": ["check_task"],
+    "compiling": ["Record", "jitable"],
+    "diagnosis": ["diagnose"],
+    "features.hashing": ["bucket", "mix"],
+    "features.rows": ["matrix_rows"],
+    "search.contract": ["Judge", "Space"],
+    "search.objects": ["Task"],
+    "search.task": ["ArrayTask", "Inputs"],
+    "storage.model_file": ["load"],
+}
 _TARGETS = {
     **{entry.class_name: entry.target for entry in LEARNERS.values()},
     **{name: f"sp2rl.{name}" for name in ("classifiers", "policies", "reductions", "tasks")},
-    "ArrayTask": "sp2rl.search.task:ArrayTask",
-    "Task": "sp2rl.search.objects:Task",
-    "check_task": "sp2rl.checking:check_task",
-    "load": "sp2rl.storage.model_file:load",
+    **{name: f"sp2rl.{module}:{name}" for module, names in _EXPORTS.items() for name in names},
 }
-__all__ = ["InputError", *_TARGETS]
+__all__ = ["InputError", "TaskError", *_TARGETS]
 
 
 def __getattr__(name: str) -> Any:

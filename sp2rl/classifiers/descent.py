@@ -84,6 +84,11 @@ class Descent:
             difference=np.zeros(layout.n_shared),
         )
 
+    @property
+    def model(self) -> Averaged:
+        """The weights as they stand, with their running average."""
+        return self._model
+
     def train(
         self,
         chunks: Iterable[Decisions],

@@ -83,7 +83,7 @@ class Perceptron(OnlineClassifier):
 class PassiveAggressive(OnlineClassifier):
     """Steps to a margin of 1, but gains at most `learning_rate` times the example's weight."""
 
-    learning_rate: float = 0.5
+    learning_rate: float = 2.0
 
     def _rule_class(self) -> type[Rule]:
         return PassiveAggressiveRule

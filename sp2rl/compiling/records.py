@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, dataclass_transf
 
 from numba import types
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
-from numba.extending import overload
+from numba.extending import overload, register_model
 
 from sp2rl.arrays import Array
 
@@ -39,6 +39,9 @@ def compiled_as(original: Callable[..., Any]) -> Callable[[Function], Function]:
 class _BoundMethod(types.BoundFunction):
     def get_impl_key(self, signature: Any) -> Any:
         return self.template.function.get_impl_key(signature)
+
+
+register_model(_BoundMethod)(lambda models, method: models[method.this])
 
 
 @infer_getattr

@@ -81,11 +81,12 @@ def _split(text: str) -> list[str]:
 
 _WORD = _split(
     """bias, word[0], lower[-2], lower[-1], lower[0], lower[1], lower[2], lower[-1] lower[0],
-    lower[0] lower[1], stem[0], prefix3[0], suffix2[0], suffix3[0], case[0], case[-1] case[0] case[1],
-    tag[-1] lower[0], tag[-1] lower[-1], tag[-1] case[0]"""
+    lower[0] lower[1], stem[0], prefix3[0], suffix2[0], suffix3[0], suffix4[0], case[0], case[1],
+    case[-1] case[0] case[1], lower[-1] case[0], case[0] lower[1], case[0] case[1] case[2],
+    tag[-1] lower[0], tag[-1] lower[-1], tag[-1] case[0] case[1]"""
 )
 _WITHOUT_POS = _split(
-    """prefix1[0], prefix2[0], suffix1[0], suffix4[0], suffix3[-1], suffix3[1], suffix2[1], case[1],
+    """prefix1[0], prefix2[0], suffix1[0], suffix3[-1], suffix3[1], suffix2[1], case[-1],
     suffix2[0] suffix2[1], tag[-1] suffix2[0], tag[-1] lower[1]"""
 )
 _WITH_POS = _split(

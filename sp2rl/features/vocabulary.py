@@ -62,14 +62,20 @@ class Vocabulary(Component):
         """Forget all but the `most` commonest features of `rows`, and renumber `rows` in place."""
         if len(self) <= most:
             return rows
-        counts = np.zeros(len(self), np.int64)
-        _count(rows.ids, counts)
-        kept = np.sort(np.argsort(-counts, kind="stable")[:most])
+        return self.keep(rows, np.argsort(-self.counts(rows), kind="stable")[:most])
+
+    def keep(self, rows: Rows, kept: Longs) -> Rows:
+        """Keep only the features `kept`, in that order, and renumber `rows` in place."""
         new_ids = np.full(len(self), -1, np.int32)
-        new_ids[kept] = np.arange(most)
+        new_ids[kept] = np.arange(len(kept))
         _renumber(rows.ids, new_ids)
         self.__dict__ = {"keys_": self.keys_[kept]}
         return known_only(rows)
+
+    def counts(self, rows: Rows) -> Ints:
+        counts = np.zeros(len(self), np.int32)
+        _count(rows.ids, counts)
+        return counts
 
     def _table(self) -> Longs:
         if not hasattr(self, "_slots"):
@@ -118,7 +124,7 @@ def _store_new(storage: Longs, keys: Longs, found: Ints, size: int) -> None:
 
 
 @kernel
-def _count(ids: Ints, counts: Longs) -> None:
+def _count(ids: Ints, counts: Ints) -> None:
     for feature in ids:
         counts[feature] += 1
 

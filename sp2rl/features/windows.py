@@ -15,7 +15,10 @@ from sp2rl.features.vocabulary import Vocabulary
 Column = tuple[list[str], Ints]
 """The distinct values of a column, and which of them each token has."""
 
-_BLOCK = 2048
+_MANY = 100_000
+"""Past this many features, rare conjunctions cost more in cache misses than they add."""
+_RARE = 2
+_BLOCK = 2000
 """Tokens at a time: a block's keys stay in the cache while its templates are looked up in turn."""
 
 
@@ -86,7 +89,19 @@ def token_rows(corpus: Corpus, templates: Conjunctions, vocabulary: Vocabulary, 
     for first, block in _key_blocks(corpus, templates):
         ids = vocabulary.add(block.ravel()) if grow else vocabulary.ids(block.ravel())
         _append_known(rows, first, ids.reshape(block.shape))
-    return rows._replace(ids=rows.ids[: rows.starts[-1]])
+    rows = rows._replace(ids=rows.ids[: rows.starts[-1]])
+    return _pruned(rows, templates, vocabulary) if grow and len(vocabulary) > _MANY else rows
+
+
+def _pruned(rows: Rows, templates: Conjunctions, vocabulary: Vocabulary) -> Rows:
+    """Drop the rare conjunctions, and put the common features side by side for the cache."""
+    counts = vocabulary.counts(rows)
+    kept = counts > _RARE
+    ids = rows.ids.reshape(-1, len(templates.salts))
+    for template in np.flatnonzero(np.diff(templates.starts) <= 1):
+        kept[ids[:, template]] = True
+    order = np.argsort(-np.minimum(counts, 1 << 14).astype(np.int16), kind="stable")
+    return vocabulary.keep(rows, order[kept[order]])
 
 
 def _key_blocks(corpus: Corpus, templates: Conjunctions) -> Iterator[tuple[int, Longs]]:
@@ -129,6 +144,7 @@ def _append_known(rows: Rows, first: int, ids: Ints) -> None:
     size = rows.starts[first]
     for token in range(ids.shape[1]):
         for template in range(ids.shape[0]):
-            rows.ids[size] = ids[template, token]
-            size += ids[template, token] >= 0
+            feature = ids[template, token]
+            rows.ids[np.uint64(size)] = feature
+            size += feature >= 0
         rows.starts[first + token + 1] = size

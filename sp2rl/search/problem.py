@@ -90,9 +90,11 @@ class Problem(Record):
 
     def score(self, weights: Weights, state: State, actions: Ints, out: Doubles) -> None:
         """Write each action's linear score."""
-        weights.score_state(
-            self.row_features(state), self.own_features(state), actions, self.scratch.columns, out
-        )
+        row, own = self.row_index(state), self.own_features(state)
+        weights.prefetch(own)
+        if 0 <= row < len(self.rows.starts) - 2:  # Most searches move on to the next row.
+            weights.prefetch(self.rows.at(row + 1))
+        weights.score_state(self.rows.at(row), own, actions, self.scratch.columns, out)
         if self.layout.n_shared:
             for slot in range(len(actions)):
                 out[slot] += self.action_features(state, actions[slot]).dot(weights.shared)

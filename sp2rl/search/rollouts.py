@@ -6,7 +6,7 @@ import numpy as np
 
 from sp2rl.arrays import Array, Longs, slices_by_size
 from sp2rl.search.batch import Batch
-from sp2rl.search.episodes import FINISHED, IDLE, NOBODY, advance, new_episodes
+from sp2rl.search.episodes import FINISHED, IDLE, NOBODY, Episodes, advance, new_episodes
 from sp2rl.search.paths import Paths
 from sp2rl.search.policy import Policy
 from sp2rl.search.recording import observe
@@ -14,6 +14,8 @@ from sp2rl.threads import ordered_map
 
 _SLICE_STEPS = 1 << 15
 """Work is cut into slices, which bound memory, feed threads and let Ctrl-C through."""
+_BATCHED_STEPS = 1 << 20
+"""A policy in Python is called once per step of a slice, so it wants wide ones."""
 
 
 def roll_out(
@@ -34,7 +36,9 @@ def roll_out(
     def finish(part: slice) -> Paths:
         return _finish(batch, policy, origins.take(part), each_seed[part])
 
-    return Paths.join(list(ordered_map(finish, list(work_slices(batch, origins.examples)), n_jobs)))
+    compiled = all(part.actor(batch.layout) is not None for _, part in policy.components())
+    parts = work_slices(batch, origins.examples, _SLICE_STEPS if compiled else _BATCHED_STEPS)
+    return Paths.join(list(ordered_map(finish, list(parts), n_jobs)))
 
 
 def work_slices(batch: Batch, examples: Longs, steps: int = _SLICE_STEPS) -> Iterator[slice]:
@@ -49,7 +53,14 @@ def random_seeds(rng: np.random.Generator, count: int) -> Longs:
 
 
 def _finish(batch: Batch, policy: Policy, prefixes: Paths, seeds: Longs) -> Paths:
-    problem, episodes = batch.problem(), new_episodes(batch, prefixes, seeds)
+    episodes = new_episodes(batch, prefixes, seeds)
+    finish_episodes(batch, policy, episodes)
+    return episodes.paths()
+
+
+def finish_episodes(batch: Batch, policy: Policy, episodes: Episodes) -> None:
+    """Run episodes to their ends, in place."""
+    problem = batch.problem()
     shares, components = zip(*policy.components(), strict=True)
     thresholds = np.cumsum(shares, dtype=np.float64)[:-1]
     actors = [component.actor(batch.layout) for component in components]
@@ -61,4 +72,3 @@ def _finish(batch: Batch, policy: Policy, prefixes: Paths, seeds: Longs) -> Path
                 for which, decisions in observe(batch, problem, episodes.states, waiting):
                     episodes.plan(which, decisions.actions[component.choose(decisions)])
             run(problem, episodes, actor or IDLE, NOBODY if actor is None else turn, thresholds)
-    return episodes.paths()

@@ -28,12 +28,12 @@ class CPI(Reducing, Learner):
     refit: end with an iteration on all the examples, held-out ones included, if the last α was 1.
     """
 
-    max_iter: int = 8
+    max_iter: int = 10
     alpha: str | float = "line_search"
     restart: str = "start"
     warm_start: bool = True
     holdout: float = 0.1
-    tol: float = 0.01
+    tol: float = 0.05
     patience: int = 2
     refit: bool = True
 

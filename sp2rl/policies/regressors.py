@@ -1,0 +1,49 @@
+"""The policy that takes the action whose cost scikit-learn regressors put lowest."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from sp2rl.arrays import Doubles, Longs, owners
+from sp2rl.linear.decisions import Decisions, best_slots
+from sp2rl.linear.joint import ColumnChoice, JointFeatures
+from sp2rl.search.policy import Policy
+
+
+class LeastCost(Policy):
+    """`members` are fitted regressors and `columns` their inputs, both by `regression_inputs`' keys.
+
+    An action that training never met is taken only if no other is legal.
+    """
+
+    members: list[Any]
+    columns: list[ColumnChoice | None]
+
+    def choose(self, decisions: Decisions) -> Longs:
+        return best_slots(decisions, -self.predicted_costs(decisions))
+
+    def predicted_costs(self, decisions: Decisions) -> Doubles:
+        costs = np.full(len(decisions.actions), np.inf)
+        for key, slots, matrix in regression_inputs(decisions):
+            if (columns := self.columns[key]) is not None:
+                costs[slots] = np.ravel(
+                    self.members[key].predict(columns.present(columns.select(matrix)))
+                )
+        return costs
+
+
+def regression_inputs(decisions: Decisions) -> Iterator[tuple[int, Longs, Any]]:
+    """Each regressor's key, its slots and their features.
+
+    With state features alone each action has a regressor. With action features one serves all.
+    """
+    if decisions.layout.n_shared:
+        slots = np.arange(len(decisions.actions))
+        yield 0, slots, JointFeatures(decisions).of(slots)
+        return
+    features, states = decisions.state_matrix(), owners(decisions.starts)
+    order = np.argsort(decisions.actions, kind="stable")
+    actions, firsts = np.unique(decisions.actions[order], return_index=True)
+    for action, slots in zip(actions.tolist(), np.split(order, firsts[1:]), strict=False):
+        yield action, slots, features[states[slots]]

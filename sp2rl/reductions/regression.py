@@ -1,0 +1,118 @@
+"""Cost-sensitive one-against-all: predict each action's cost, and take the cheapest."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from sp2rl.arrays import Doubles
+from sp2rl.classifiers.descent import Objective, Workspace
+from sp2rl.classifiers.estimators import fit_copy, input_needs, weight_parameter
+from sp2rl.classifiers.online import Rule
+from sp2rl.compiling import jitable
+from sp2rl.errors import InputError, check_flag
+from sp2rl.linear.decisions import Decisions, join_decisions
+from sp2rl.linear.joint import ColumnChoice
+from sp2rl.policies import LinearPolicy, Policy
+from sp2rl.policies.regressors import LeastCost, regression_inputs
+from sp2rl.reductions.base import Reduction, Trainer
+
+_CLOSE_ENOUGH = 0.01
+
+
+class CostRegression(Reduction):
+    """Regresses on each legal action's cost. The regressor is the learner's `classifier`.
+
+    That is any scikit-learn regressor or pipeline, or a compiled classifier, which lends its
+    learning rate and passes to online least squares.
+
+    one_sided: for the compiled regressor, errors that cannot change the choice are free: the best
+        action may look cheaper than it is, and the others costlier (Tu and Lin, 2010).
+    """
+
+    one_sided: bool = True
+
+    def train(self, trainer: Trainer, chunks: Iterable[Decisions], n_states: int) -> Policy:
+        self._check(trainer)
+        if not trainer.weighted:
+            chunks = (chunk._replace(costs=np.sign(chunk.costs)) for chunk in chunks)
+        if not trainer.online:
+            return _fit_regressors(trainer, join_decisions(chunks))
+        weights = trainer.descent().train(
+            chunks,
+            lambda chunk: SquaredError(chunk.mean_cost(), bool(self.one_sided)),
+            n_states,
+            trainer.warm,
+        )
+        return LinearPolicy(weights=weights)
+
+    def _check(self, trainer: Trainer) -> None:
+        check_flag("one_sided", self.one_sided)
+        # Costing is on by default for an estimator that takes no weights, and then does no harm.
+        if trainer.costing and (trainer.online or weight_parameter(trainer.classifier)):
+            raise InputError(
+                "regression has no weights for Costing to sample by: leave costing off"
+            )
+        if not trainer.online and _is_classifier(trainer.classifier):
+            raise InputError(
+                "reduction='regression' needs a regressor such as Ridge() or "
+                f"HistGradientBoostingRegressor(), not {type(trainer.classifier).__name__}"
+            )
+
+
+class SquaredError(Objective):
+    """Each score should be minus the action's cost over `unit`."""
+
+    unit: float
+    one_sided: bool
+
+    def add_steps(self, rule: Rule, decisions: Decisions, state: int, work: Workspace) -> None:
+        first, last = decisions.starts[state], decisions.starts[state + 1]
+        costs, errors = decisions.costs[first:last], work.values[: last - first]
+        for place in range(len(costs)):
+            errors[place] = -costs[place] / self.unit - work.scores[place]
+        # Action features cannot tell how good the state's best action is, so a shift is free.
+        shift = _mean(errors) if decisions.layout.n_shared else 0.0
+        norm = decisions.state_norm(state)
+        for place in range(len(costs)):
+            error = errors[place] - shift
+            harmless = self.one_sided and (error < 0) == (costs[place] == 0)
+            errors[place] = 0.0 if harmless or abs(error) < _CLOSE_ENOUGH else error
+            if errors[place] != 0 and decisions.layout.n_shared:
+                norm += decisions.shared.at(first + place).squared_norm()
+        if norm > 0:
+            for place in range(len(costs)):  # An implicit step: no rate can overshoot.
+                work.steps[place] += errors[place] * rule.rate / (1 + rule.rate) / norm
+
+
+@jitable
+def _mean(values: Doubles) -> float:
+    total = 0.0
+    for value in values:
+        total += value
+    return total / len(values)
+
+
+def _is_classifier(estimator: Any) -> bool:
+    from sklearn.base import is_classifier
+
+    return hasattr(estimator, "__sklearn_tags__") and is_classifier(estimator)
+
+
+def _fit_regressors(trainer: Trainer, decisions: Decisions) -> LeastCost:
+    dense, positive = input_needs(trainer.classifier)
+    size, unit = (
+        1 if decisions.layout.n_shared else decisions.layout.n_actions,
+        decisions.mean_cost(),
+    )
+    policy = LeastCost(members=[None] * size, columns=[None] * size)
+    for key, slots, matrix in regression_inputs(decisions):
+        if not matrix.nnz:
+            continue
+        costs = decisions.costs[slots] / unit
+        columns = ColumnChoice(dense=dense, positive=positive)
+        columns.fit(matrix, costs - costs.mean(), np.ones(len(costs)))
+        inputs = columns.present(columns.select(matrix))
+        policy.members[key] = fit_copy(trainer.classifier, inputs, costs, None, trainer.rng)
+        policy.columns[key] = columns
+    return policy

@@ -1,0 +1,80 @@
+"""An unbiased sample of WAP's pairs, with fewer pairs than actions.
+
+WAP's weight for costs a < b is the integral from a to b of dt / (how many costs are at most t).
+So an action of cost b draws t evenly from 0 to b, then a rival evenly among the actions that cost
+at most t, and the pair gets weight b. Nothing is sorted.
+"""
+
+from collections.abc import Iterable
+from typing import ClassVar
+
+import numpy as np
+
+from sp2rl.arrays import Doubles, Ints, Longs
+from sp2rl.compiling import jitable, kernel
+from sp2rl.features.hashing import bucket, mix, uniform
+from sp2rl.linear.decisions import Decisions
+from sp2rl.policies import LinearPolicy, Policy
+from sp2rl.policies.knockout import Knockout
+from sp2rl.reductions.base import Trainer
+from sp2rl.reductions.pairs import Pairs
+from sp2rl.reductions.wap import WAP
+
+
+class SampledPairs(WAP):
+    """WAP with one cheaper rival for each action, drawn so that expected weights are WAP's.
+
+    A classifier that is not linear then predicts by a knock-out, not by all pairs.
+
+    costing_rounds, max_pairs: as for `WAP`.
+    """
+
+    pairs: ClassVar[str] = "all"  # type: ignore[misc]
+
+    def train(self, trainer: Trainer, chunks: Iterable[Decisions], n_states: int) -> Policy:
+        policy = super().train(trainer, chunks, n_states)
+        return policy if isinstance(policy, LinearPolicy) else Knockout(referees=[policy])
+
+    def _list_pairs(self, trainer: Trainer, decisions: Decisions) -> Pairs:
+        pairs = sample_pairs(decisions.starts, decisions.costs / decisions.mean_cost(), trainer.rng)
+        return pairs if trainer.weighted else pairs.unweighted()
+
+
+def sample_pairs(starts: Longs, costs: Doubles, rng: np.random.Generator) -> Pairs:
+    """A pair for each cost above 0. Slots are laid out as in `Decisions`: each state's least is 0."""
+    worse = np.flatnonzero(costs > 0).astype(np.int32)
+    pairs = Pairs(np.searchsorted(worse, starts), np.empty_like(worse), worse, costs[worse])
+    order = np.empty(np.diff(starts).max(initial=0), np.int32)
+    _draw_rivals(starts, costs, int(rng.integers(1 << 62)), order, pairs)
+    return pairs
+
+
+@kernel
+def _draw_rivals(starts: Longs, costs: Doubles, seed: int, order: Ints, pairs: Pairs) -> None:
+    for state in range(len(starts) - 1):
+        first, last = starts[state], starts[state + 1]
+        lows = order[: _shuffled_lows(costs, first, order[: last - first], mix(seed, state))]
+        for pair in range(pairs.starts[state], pairs.starts[state + 1]):
+            limit = uniform(mix(~seed, pair)) * pairs.weights[pair]
+            low = len(lows) - 1
+            while low > 0 and costs[lows[low - 1]] <= limit:
+                low -= 1
+            pairs.better[pair] = lows[low]
+
+
+@jitable
+def _shuffled_lows(costs: Doubles, first: int, order: Ints, seed: int) -> int:
+    """Shuffle a state's slots, keep those cheaper than all before them, and count them.
+
+    The first that is under a limit is an even draw from all the slots that are.
+    """
+    for place in range(len(order)):
+        other = bucket(mix(seed, place), place + 1)
+        order[place] = order[other]
+        order[other] = first + place
+    size = 1
+    for slot in order[1:]:
+        if costs[slot] < costs[order[size - 1]]:
+            order[size] = slot
+            size += 1
+    return size

@@ -1,6 +1,6 @@
 """Gather the cost-sensitive examples of one iteration."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +17,9 @@ from sp2rl.search.recording import Visits, record
 from sp2rl.search.rollouts import random_seeds, roll_out, work_slices
 from sp2rl.threads import ordered_map
 
+Pricing = Callable[[Batch, Visits, np.random.Generator], Visits]
+"""Gives visits, which come with the judge's costs, other costs. It may leave states out."""
+
 
 @dataclass(frozen=True)
 class Collector:
@@ -24,11 +27,13 @@ class Collector:
 
     Costs are the losses that `roll_out` reaches after each action, or the judge's where it is None.
     With `restarts`, `roll_in` takes over at a uniformly drawn step of the oracle's path.
+    `roll_in_sees` is the batch in the features of a `roll_in` that has its own.
     """
 
     roll_in: Policy
-    roll_out: Policy | None = None
+    roll_out: Policy | Pricing | None = None
     restarts: bool = False
+    roll_in_sees: Batch | None = None
 
     def collect(self, split: Split, rng: np.random.Generator, n_jobs: int = 1) -> Iterator[Visits]:
         """One shuffled pass. With threads, the next chunks are made while this one is in use."""
@@ -51,17 +56,19 @@ class Collector:
         for visits in record(batch, paths, skipped):
             if self.roll_out is None:
                 yield visits
+            elif isinstance(self.roll_out, Policy):
+                seeds = random_seeds(rng, len(visits.steps))
+                yield with_rolled_out_costs(batch, visits, self.roll_out, seeds)
             else:
-                yield with_rolled_out_costs(
-                    batch, visits, self.roll_out, random_seeds(rng, len(visits.steps))
-                )
+                yield self.roll_out(batch, visits, rng)
 
     def _visit(self, batch: Batch, examples: Longs, rng: np.random.Generator) -> Iterator[Visits]:
         origins = Paths.empty(examples)
         if self.restarts:
             optimal = roll_out(batch, OraclePolicy(), examples, random_seeds(rng, len(examples)))
             origins = optimal.take(slice(None), rng.integers(np.maximum(optimal.lengths, 1)))
-        paths = roll_out(batch, self.roll_in, origins, random_seeds(rng, len(examples)))
+        seeds = random_seeds(rng, len(examples))
+        paths = roll_out(self.roll_in_sees or batch, self.roll_in, origins, seeds)
         return self.visits_of(batch, paths, rng, origins.lengths)
 
 

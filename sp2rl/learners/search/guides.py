@@ -1,0 +1,54 @@
+"""What may roll in or roll out besides the oracle and the policy in training."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from sp2rl.errors import InputError, NotFittedError
+from sp2rl.learners.base import Learner
+from sp2rl.policies import Policy
+from sp2rl.search.batch import Batch
+
+
+class Guide(NamedTuple):
+    """A policy, with the training examples in the features that it knows."""
+
+    policy: Policy
+    batch: Batch
+
+    @property
+    def compiled(self) -> bool:
+        actors = (part.actor(self.batch.layout) for _, part in self.policy.components())
+        return not self.batch.inputs.space.interpreted and None not in actors
+
+
+def guide_from(name: str, choice: Any, batch: Batch) -> Guide:
+    """A `Policy` acts on the batch as it is; a fitted model, on its own features of the inputs."""
+    if isinstance(choice, Policy):
+        return Guide(choice, batch)
+    if hasattr(choice, "policy_") and hasattr(choice, "task_"):
+        return Guide(choice.policy_, _as_seen_by(name, choice.task_, batch))
+    if isinstance(choice, Learner):
+        raise NotFittedError(
+            f"{name} is a model that is not fitted: fit it, and wrap it in scikit-learn's "
+            "FrozenEstimator if the learner is to be cloned"
+        )
+    raise InputError(f"{name} must be a built-in name, a Policy or a fitted model, not {choice!r}")
+
+
+def _as_seen_by(name: str, task: Any, batch: Batch) -> Batch:
+    """The judge stays the batch's own, so the loss is the one that is being learned."""
+    ours = batch.task
+    if type(task) is not type(ours):
+        raise InputError(f"{name} is a model of {type(task).__name__}, not {type(ours).__name__}")
+    inputs = task.encode(batch.X)
+    if (
+        list(task.action_names() or ()) != list(ours.action_names() or ())
+        or inputs.n_actions != batch.inputs.n_actions
+        or type(inputs.space) is not type(batch.inputs.space)
+        or (inputs.max_steps != batch.inputs.max_steps).any()
+    ):
+        raise InputError(
+            f"{name} is a model with other actions than this data has: "
+            "train it with the same settings, on data with the same labels"
+        )
+    return replace(batch, inputs=inputs)

@@ -1,0 +1,170 @@
+"""The loop that SEARN, DAgger, AggreVaTe and LOLS share: roll in, price each action, learn."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from sp2rl.errors import InputError, check_choice, check_flag, check_integer, check_number
+from sp2rl.learners.base import Learner, Split
+from sp2rl.learners.search.collecting import Collector, Pricing, require_oracle
+from sp2rl.learners.search.guides import Guide, guide_from
+from sp2rl.learners.search.pricing import RollOuts, ZeroOne
+from sp2rl.linear.decisions import Decisions
+from sp2rl.policies import OraclePolicy, Policy, RandomPolicy, mixed
+from sp2rl.reductions.base import Reducing
+from sp2rl.search.batch import Batch
+from sp2rl.search.recording import Visits
+from sp2rl.search.rollouts import roll_out
+
+_ROLL_INS = ("oracle", "learned", "mixed")
+_NO_ROLL_OUT = ("none", None)
+_COMPILED_BUDGET, _PYTHON_BUDGET = 10_000_000, 300_000
+_JUDGE_HAS_COSTS = ("exact", "approximate")
+
+
+class Imitation(Reducing, Learner):
+    """The parameters of the learners that learn from an oracle.
+
+    max_iter: passes over the data. With `dev`, the best pass's policy is kept; else the last's.
+    roll_in: who picks the states: `oracle`, `learned`, `mixed`, a `Policy` or a fitted model.
+    roll_out: who finishes after each action: the same choices, or `none` for 0/1 costs.
+    costs: `exact` asks the oracle whatever `roll_out` is, and `roll_outs` never does. `auto` asks it
+        wherever it would roll out itself, which gives the same costs sooner.
+    alpha: after `i` passes, a `mixed` roll-in follows the oracle in (1 - alpha)^i of its steps.
+    beta: the share of states whose `mixed` roll-outs are the oracle's.
+    oracle_noise: degrades the oracle: the share of its actions that are drawn at random.
+    budget: the most roll-out steps in a pass. Past it, only a sample of the states is rolled out.
+    warm_start: a compiled classifier goes on from the last pass's weights.
+    """
+
+    max_iter: int = 6
+    roll_in: Any = "mixed"
+    roll_out: Any = "oracle"
+    costs: str = "auto"
+    alpha: float = 0.5
+    beta: float = 0.5
+    oracle_noise: float = 0.0
+    budget: int | str = "auto"
+    warm_start: bool = True
+
+    def _train(self, batch: Batch, dev: Batch | None, rng: np.random.Generator) -> Policy:
+        self._check(batch)
+        train, trainer = Split.whole(batch), self._trainer(batch.layout, rng, self.warm_start)
+        given = {
+            name: guide_from(name, choice, batch)
+            for name, choice in (("roll_in", self.roll_in), ("roll_out", self.roll_out))
+            if not isinstance(choice, str | None)
+        }
+        # A classifier that starts afresh would forget the earlier passes.
+        aggregates = self._aggregates and not (
+            trainer.online and trainer.warm and not trainer.costing
+        )
+        earlier: list[Decisions] = []
+        learned: Policy = RandomPolicy()
+        best, best_loss = learned, np.inf
+        for done in range(self.max_iter):
+            roll_in = given.get("roll_in") or Guide(self._named(self.roll_in, learned, done), batch)
+            pricing = self._pricing(train, given.get("roll_out"), learned, done)
+            collector = Collector(roll_in.policy, pricing, roll_in_sees=roll_in.batch)
+            sizes: list[int] = []
+            chunks: Iterable[Decisions] = _counted(
+                collector.collect(train, rng, self.n_jobs), sizes
+            )
+            if aggregates:
+                chunks = earlier = [*earlier, *chunks]
+            classifier = trainer.train(chunks, train.max_steps * (done + 1 if aggregates else 1))
+            learned = self._updated(learned, classifier, done)
+            loss = None if dev is None else self._mean_loss(dev, learned)
+            rolled_out = sum(pricing.rolled_out) if isinstance(pricing, RollOuts) else 0
+            self._log(loss=loss, states=sum(sizes), rolled_out=rolled_out, **trainer.report)
+            if loss is None or loss <= best_loss:
+                best, best_loss = learned, np.inf if loss is None else loss
+        return best
+
+    @property
+    def _aggregates(self) -> bool:
+        """Whether each classifier learns from the states of all passes so far."""
+        return True
+
+    def _updated(self, learned: Policy, classifier: Policy, done: int) -> Policy:
+        """The learned policy after one more pass than `done`. It must not hold the oracle."""
+        return classifier
+
+    def _roll_outs(self, learned: Policy, done: int) -> list[tuple[float, Policy]]:
+        """The policies from which each state draws one, with their probabilities."""
+        if self.roll_out == "mixed" and done:
+            return [(self.beta, self._oracle()), (1 - self.beta, learned)]
+        return [(1.0, self._named(self.roll_out, learned, done))]
+
+    def _named(self, name: str, learned: Policy, done: int) -> Policy:
+        oracle_share = {"oracle": 1.0, "learned": 0.0, "mixed": (1 - self.alpha) ** done}[name]
+        return mixed(learned, self._oracle(), oracle_share)
+
+    def _oracle(self) -> Policy:
+        return mixed(OraclePolicy(), RandomPolicy(), self.oracle_noise)
+
+    def _pricing(
+        self, train: Split, given: Guide | None, learned: Policy, done: int
+    ) -> Pricing | None:
+        if self.costs == "exact":
+            return None
+        if self.roll_out in _NO_ROLL_OUT:
+            return ZeroOne(self.oracle_noise)
+        batch = train.batch
+        asks = self.costs == "auto" and batch.oracle in _JUDGE_HAS_COSTS and not self.oracle_noise
+        guides: list[tuple[float, Guide | None]] = [(1.0, given)]
+        if given is None:
+            guides = [
+                (share, None if asks and isinstance(policy, OraclePolicy) else Guide(policy, batch))
+                for share, policy in self._roll_outs(learned, done)
+            ]
+        acting = [guide for share, guide in guides if guide is not None and share]
+        if not acting:
+            return None
+        budget = self.budget
+        if isinstance(budget, str):
+            budget = _COMPILED_BUDGET if all(guide.compiled for guide in acting) else _PYTHON_BUDGET
+        fall_back = asks and self.roll_out == "mixed"
+        return RollOuts(guides, budget / _count_steps(train, self.seed_), fall_back)
+
+    def _mean_loss(self, batch: Batch, policy: Policy) -> float:
+        paths = roll_out(batch, policy, seeds=self.seed_, n_jobs=self.n_jobs)
+        return float(batch.losses(paths).mean())
+
+    def _check(self, batch: Batch) -> None:
+        check_integer("max_iter", self.max_iter, 1)
+        check_choice("costs", self.costs, ("auto", "exact", "roll_outs"))
+        check_number("alpha", self.alpha, 1e-9, 1)
+        check_number("beta", self.beta, 0, 1)
+        check_number("oracle_noise", self.oracle_noise, 0, 1)
+        check_flag("warm_start", self.warm_start)
+        if self.budget != "auto":
+            check_integer("budget (or 'auto')", self.budget, 1)
+        for name, choices in (("roll_in", _ROLL_INS), ("roll_out", (*_ROLL_INS, "none"))):
+            choice = getattr(self, name)
+            if isinstance(choice, str | None):
+                check_choice(name, "none" if choice is None else choice, choices)
+                if choice != "learned":
+                    require_oracle(batch, f"{type(self).__name__} with {name}={choice!r}")
+        if self.costs == "exact" and (batch.oracle not in _JUDGE_HAS_COSTS or self.oracle_noise):
+            raise InputError(
+                "costs='exact' needs an oracle that knows the costs under the task's loss, "
+                "and no oracle_noise: use costs='auto'"
+            )
+        if self.costs == "roll_outs" and self.roll_out in _NO_ROLL_OUT:
+            raise InputError("costs='roll_outs' needs a roll_out other than 'none'")
+
+
+def _count_steps(train: Split, seed: int) -> float:
+    """About how many states a pass visits; a task's bound on its steps may be far too high."""
+    sample = train.examples[:: max(len(train.examples) // 200, 1)]
+    guide = RandomPolicy() if train.batch.oracle == "none" else OraclePolicy()
+    lengths = roll_out(train.batch, guide, sample, seed).lengths
+    return max(float(lengths.mean()) * len(train.examples), 1.0)
+
+
+def _counted(chunks: Iterable[Visits], sizes: list[int]) -> Iterator[Decisions]:
+    for visits in chunks:
+        sizes.append(visits.decisions.size())
+        yield visits.decisions

@@ -1,0 +1,15 @@
+"""LOLS: locally optimal learning to search (Chang et al., 2015)."""
+
+from typing import Any
+
+from sp2rl.learners.search.imitation import Imitation
+
+
+class LOLS(Imitation):
+    """Rolls in with the learned policy, and out with the oracle (probability `beta`) or itself.
+
+    Its own roll-outs let it improve on an oracle that is not optimal.
+    """
+
+    roll_in: Any = "learned"
+    roll_out: Any = "mixed"

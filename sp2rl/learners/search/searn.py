@@ -1,0 +1,27 @@
+"""SEARN: search-based structured prediction (Daumé, Langford and Marcu, 2009)."""
+
+from typing import Any
+
+from sp2rl.learners.search.imitation import Imitation
+from sp2rl.policies import Policy, mixed
+
+
+class SEARN(Imitation):
+    """Starts as the oracle, and hands a share `alpha` of its steps to each new classifier.
+
+    That mixture rolls in and rolls out. The result is the mixture without the oracle.
+    """
+
+    roll_in: Any = "mixed"
+    roll_out: Any = "mixed"
+
+    @property
+    def _aggregates(self) -> bool:
+        return False
+
+    def _updated(self, learned: Policy, classifier: Policy, done: int) -> Policy:
+        without_oracle = 1 - (1 - self.alpha) ** (done + 1)
+        return mixed(learned, classifier, min(self.alpha / without_oracle, 1.0) if done else 1.0)
+
+    def _roll_outs(self, learned: Policy, done: int) -> list[tuple[float, Policy]]:
+        return [(1.0, self._named(self.roll_out, learned, done))]

@@ -41,7 +41,7 @@ def read(
                         f"the word has no {name.upper()}",
                     )
             if sentence.words:
-                X.append(_tokens(sentence, inputs))
+                X.append(tokens(sentence, inputs))
                 Y.append(list(map(itemgetter(*map(FIELDS.index, outputs)), sentence.words)))
     if not X:
         raise file.error(None, "the file has no words")
@@ -57,7 +57,7 @@ def annotate(
     """The file with the fields `outputs` predicted, and everything else as it was."""
     targets, seen = [FIELDS.index(name) for name in outputs], False
     for block in in_blocks((len(sentence.lines), sentence) for sentence in sentences(file)):
-        predictions = predict([_tokens(sentence, inputs) for sentence in block])
+        predictions = predict([tokens(sentence, inputs) for sentence in block])
         for sentence, prediction in zip(block, predictions, strict=True):
             for place, word, values in zip(
                 sentence.places, sentence.words, prediction, strict=True
@@ -95,7 +95,7 @@ def sentences(file: TextFile) -> Iterator[Sentence]:
         yield Sentence(first, lines, places, words)
 
 
-def _tokens(sentence: Sentence, fields: Sequence[str]) -> list[tuple[str, ...]]:
+def tokens(sentence: Sentence, fields: Sequence[str]) -> list[tuple[str, ...]]:
     return list(
         zip(*(map(itemgetter(FIELDS.index(name)), sentence.words) for name in fields), strict=True)
     )

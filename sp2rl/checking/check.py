@@ -1,0 +1,149 @@
+"""Run every check that applies to a task, on its smallest examples first."""
+
+import random
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from sp2rl.checking.episodes import check_decomposition, varied_walks
+from sp2rl.checking.keys import check_merging
+from sp2rl.checking.oracles import check_oracle
+from sp2rl.checking.probe import Probe, differ
+from sp2rl.compiling.kernels import python_reasons
+from sp2rl.errors import InputError, TaskError, check_choice, check_integer
+from sp2rl.policies import RandomPolicy
+from sp2rl.search.batch import Batch, as_list
+from sp2rl.search.contract import gives
+from sp2rl.search.objects import Task
+from sp2rl.search.rollouts import roll_out
+from sp2rl.search.task import ArrayTask
+
+_STEPS_PER_CHECK = 1000
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    """What `check_task` found, by topic, in a task without faults."""
+
+    task: str
+    compiled: bool
+    findings: dict[str, str]
+
+    def __repr__(self) -> str:
+        lines = (f"  {topic}: {finding}" for topic, finding in self.findings.items())
+        return "\n".join([f"{self.task}: no fault found", *lines])
+
+
+def check_task(
+    task: ArrayTask,
+    X: Any = None,
+    Y: Any = None,
+    *,
+    examples: int = 12,
+    seed: int = 0,
+    verbose: bool = True,
+) -> Report:
+    """Raise a `TaskError` that shows a small failing case, or print and return a report.
+
+    The data is the task's `sample_data` unless given. Of its `examples` that are searched, half are
+    the smallest and half are drawn at random. Paths are sampled, so passing is no proof.
+    """
+    check_integer("examples", examples, 1)
+    if not isinstance(task, ArrayTask):
+        raise InputError(f"expected a task such as Chunking(), not {task!r}")
+    if (X is None) != (Y is None):
+        raise InputError("give both X and Y, or neither")
+    X, Y = task.sample_data() if X is None else (as_list("X", X), as_list("Y", Y))
+    batch, numbers = _smallest_first(task, X, Y)
+    _check_declarations(batch)
+    rng = random.Random(seed)
+    with np.errstate(over="ignore"):  # Hashes wrap around by design.
+        probes = [Probe(batch, i, numbers[i], rng) for i in _chosen(batch, examples, rng)]
+        findings = _search(batch, probes)
+        reason = _why_python(batch, probes)
+    findings["runs"] = "compiled" if reason is None else f"as Python, because {reason}"
+    report = Report(type(task).__name__, reason is None, findings)
+    if verbose:
+        print(report)
+    return report
+
+
+def _smallest_first(task: ArrayTask, X: list[Any], Y: list[Any]) -> tuple[Batch, list[int]]:
+    """A `Task` is walked as it is prepared, so the first fault that it meets is a small one."""
+    numbers = list(range(len(X)))
+    if len(X) == len(Y) and isinstance(task, Task):
+        numbers.sort(key=lambda number: len(repr(X[number])))
+        X, Y = [X[number] for number in numbers], [Y[number] for number in numbers]
+    return Batch.for_training(task, X, Y), numbers
+
+
+def _check_declarations(batch: Batch) -> None:
+    judge, layout = batch.judge, batch.layout
+    check_choice("Judge.oracle", judge.oracle, ("exact", "approximate", "reference", "none"))
+    if not batch.inputs.space.interpreted and gives(judge, "costs") and judge.oracle == "none":
+        raise TaskError(
+            f'unused oracle: {type(judge).__name__} has costs(), so set its oracle = "exact", '
+            '"approximate" or "reference"'
+        )
+    if not (layout.n_features or layout.n_shared):
+        raise TaskError("no features: the task's Inputs need n_features or n_shared")
+    if len(batch.inputs.max_steps) != len(batch):
+        raise TaskError("wrong max_steps: it needs one number per example")
+
+
+def _chosen(batch: Batch, count: int, rng: random.Random) -> list[int]:
+    order = np.argsort(batch.inputs.max_steps, kind="stable").tolist()
+    small, rest = order[: (count + 1) // 2], order[(count + 1) // 2 :]
+    places = sorted(rng.sample(range(len(rest)), min(len(rest), count // 2)))
+    return small + [rest[place] for place in places]
+
+
+def _search(batch: Batch, probes: list[Probe]) -> dict[str, str]:
+    keyed = gives(batch.inputs.space, "key")
+    stepwise = gives(batch.judge, "step_loss") and batch.task.output_loss() is None
+    n_paths = n_pairs = 0
+    for probe in probes:
+        walks = varied_walks(probe, _STEPS_PER_CHECK)
+        n_paths += len(walks)
+        if batch.oracle == "exact":
+            check_oracle(probe, walks, _STEPS_PER_CHECK)
+        if stepwise:
+            check_decomposition(probe, walks)
+        if keyed or batch.inputs.max_width is not None:
+            n_pairs += check_merging(probe, _STEPS_PER_CHECK)
+    return {
+        "episodes": f"{n_paths} paths of {len(probes)} examples end, with losses from 0 up",
+        "oracle": _oracle_finding(batch, probes),
+        "key": f"held for {n_pairs} pairs of states" if keyed else "none, so no states are merged",
+        "step loss": "sums to the loss" if stepwise else "none",
+    }
+
+
+def _oracle_finding(batch: Batch, probes: list[Probe]) -> str:
+    if batch.oracle == "none":
+        return "none, so learners roll out their own policy"
+    guided = fmean(probe.loss(probe.walk(probe.root, probe.by_oracle)[-1]) for probe in probes)
+    blind = fmean(probe.loss(probe.walk(probe.root, probe.at_random)[-1]) for probe in probes)
+    kind = "a reference policy" if batch.oracle == "reference" else batch.oracle
+    warning = ", so it gives nothing to learn from" if guided >= blind else ""
+    return f"{kind}; its mean loss is {guided:.3g}, against {blind:.3g} at random{warning}"
+
+
+def _why_python(batch: Batch, probes: list[Probe]) -> str | None:
+    """Why the task is not compiled. If it is, it must agree with itself run as Python."""
+    if batch.inputs.space.interpreted:
+        return "it is a Task over Python objects"
+    paths = roll_out(batch, RandomPolicy(), np.array([probe.example for probe in probes]))
+    for part in (batch.inputs.space, batch.judge):
+        if type(part) in python_reasons:
+            return f"numba cannot compile it: {python_reasons[type(part)]}"
+    for index, (probe, loss) in enumerate(zip(probes, batch.losses(paths), strict=True)):
+        point = probe.root
+        for action in paths[index].tolist():
+            point = probe.child(point, action)
+        if not probe.done(point) or differ(probe.loss(point), loss):
+            cause = "the compiled task differs from the same code run as Python (an overflow?)"
+            raise probe.fault(cause, point)
+    return None

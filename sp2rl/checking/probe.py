@@ -1,0 +1,189 @@
+"""Move through one example's states by hand. It all runs as Python, so every index is checked."""
+
+import random
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from textwrap import indent
+from typing import Any, TypeVar
+
+import numpy as np
+
+from sp2rl.errors import TaskError
+from sp2rl.features.rows import Vector
+from sp2rl.search.batch import Batch
+from sp2rl.search.contract import State, Tally
+from sp2rl.search.nodes import ObjectSpace
+from sp2rl.search.paths import Paths
+
+_MOST_CHARACTERS = 600
+
+Item = TypeVar("Item")
+Features = dict[int, float]
+
+
+class FaultError(TaskError):
+    """A fault, with the case that shows it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    """A state, and the path that led to it."""
+
+    state: State
+    tally: Tally
+    path: tuple[int, ...]
+
+
+class Probe:
+    """`number` is the example's place in the caller's data. `steps` counts the work done."""
+
+    def __init__(self, batch: Batch, example: int, number: int, rng: random.Random) -> None:
+        self.batch, self.example, self.number, self.rng = batch, example, number, rng
+        self.problem, self.steps = batch.problem(), 0
+        self.root = Point(batch.new_states(1)[0], batch.new_tallies(1)[0], ())
+        with self._blamed(self.root):
+            self.problem.start(example, self.root.state, self.root.tally)
+
+    def done(self, point: Point) -> bool:
+        with self._blamed(point):
+            return bool(self.problem.space.done(point.state))
+
+    def actions(self, point: Point) -> list[int]:
+        with self._blamed(point):
+            count = self.problem.list_actions(point.state)
+        actions = self.problem.scratch.actions.items[:count].tolist()
+        if len(set(actions)) < count:
+            raise self.fault("repeated action: the legal actions hold one twice", point)
+        return actions
+
+    def child(self, point: Point, action: int) -> Point:
+        if len(point.path) >= self.batch.inputs.max_steps[self.example]:
+            cause = f"endless episode: not done after its max_steps of {len(point.path):,}"
+            raise self.fault(cause, point)
+        child = Point(point.state.copy(), point.tally.copy(), (*point.path, action))
+        with self._blamed(point, action):
+            self.problem.step(child.state, child.tally, action)
+        self.steps += 1
+        return child
+
+    def walk(self, point: Point, choose: Callable[[Point], int]) -> list[Point]:
+        """`point` and the points after it, to the end."""
+        points = [point]
+        while not self.done(points[-1]):
+            points.append(self.child(points[-1], choose(points[-1])))
+        return points
+
+    def some(self, items: list[Item], most: int) -> list[Item]:
+        return items if len(items) <= most else self.rng.sample(items, most)
+
+    def at_random(self, point: Point) -> int:
+        return self.rng.choice(self.actions(point))
+
+    def by_oracle(self, point: Point) -> int:
+        return self.rng.choice([a for a, regret in self.regrets(point).items() if regret == 0])
+
+    def regrets(self, point: Point) -> dict[int, float]:
+        actions = self.actions(point)
+        out = np.full(len(actions), np.nan)
+        with self._blamed(point):
+            self.problem.regrets(point.state, point.tally, np.array(actions, np.int32), out)
+        if not np.isfinite(out).all():
+            raise self.fault("wrong oracle: a cost is NaN, infinite or left unset", point)
+        return dict(zip(actions, out.tolist(), strict=True))
+
+    def loss(self, point: Point) -> float:
+        batch, function = self.batch, self.batch.task.output_loss()
+        with self._blamed(point):
+            if function is None:
+                loss = float(batch.judge.loss(self.problem.space, point.state, point.tally))
+            else:
+                loss = float(function((batch.Y or [])[self.example], self.output(point)))
+        if not 0 <= loss < np.inf:
+            raise self.fault(f"bad loss: {loss} is not a number from 0 up", point)
+        return loss
+
+    def step_loss(self, point: Point, action: int) -> float:
+        with self._blamed(point, action):
+            return float(self.batch.judge.step_loss(self.problem.space, point.state, action))
+
+    def key(self, point: Point) -> int:
+        with self._blamed(point):
+            return int(self.problem.space.key(point.state))
+
+    def features(self, point: Point) -> Features:
+        with self._blamed(point):
+            return _summed(
+                self.problem.row_features(point.state), self.problem.own_features(point.state)
+            )
+
+    def action_features(self, point: Point, action: int) -> Features:
+        if not self.batch.layout.n_shared:
+            return {}
+        with self._blamed(point, action):
+            return _summed(self.problem.action_features(point.state, action))
+
+    def output(self, point: Point) -> Any:
+        path = Paths(
+            np.array([self.example]),
+            np.array([0, len(point.path)]),
+            np.array(point.path, np.int32),
+            np.zeros(1),
+        )
+        with self._blamed(point):
+            return self.batch.outputs(path)[0]
+
+    def name(self, point: Point, action: int) -> str:
+        """An action as the task's author knows it."""
+        space, names = self.problem.space, self.batch.task.action_names()
+        if isinstance(space, ObjectSpace):
+            return repr(space.tree.moves(point.state[0])[action])
+        return repr(names[action]) if names else f"action {action}"
+
+    def fault(self, cause: str, *points: Point) -> FaultError:
+        """`cause`, then the example and the paths to the points."""
+        batch = self.batch
+        lines = [
+            f"example {self.number}: {_clipped(repr(batch.X[self.example]))}",
+            f"gold output: {_clipped(repr((batch.Y or [])[self.example]))}",
+            *(f"after the actions: {_clipped(self._spelt(point))}" for point in points),
+        ]
+        return FaultError(cause + "\n" + indent("\n".join(lines), "  "))
+
+    def _spelt(self, point: Point) -> str:
+        space, names = self.problem.space, self.batch.task.action_names()
+        if isinstance(space, ObjectSpace):
+            return repr(space.tree.follow(self.example, point.path)[1] if point.path else [])
+        return repr([names[action] if names else action for action in point.path])
+
+    @contextmanager
+    def _blamed(self, point: Point, action: int | None = None) -> Iterator[None]:
+        """Whatever the task's code raises gets the case that made it do so."""
+        try:
+            yield
+        except FaultError:
+            raise
+        except TaskError as error:
+            raise self.fault(str(error), point) from None
+        except Exception as error:
+            taking = "" if action is None else f", on {self.name(point, action)}"
+            raise self.fault(f"crash: {type(error).__name__}: {error}{taking}", point) from error
+
+
+def _summed(*vectors: Vector) -> Features:
+    totals: Features = {}
+    for vector in vectors:
+        values = vector.values.tolist() or [1.0] * len(vector.ids)
+        for feature, value in zip(vector.ids.tolist(), values, strict=True):
+            totals[feature] = totals.get(feature, 0.0) + value
+    return totals
+
+
+def _clipped(text: str) -> str:
+    text = " ".join(text.split()) if "\n" in text else text
+    return text if len(text) <= _MOST_CHARACTERS else text[:_MOST_CHARACTERS] + " ..."
+
+
+def differ(one: float, other: float) -> bool:
+    """Whether two losses differ by more than rounding."""
+    return not abs(one - other) <= 1e-6 * max(1.0, abs(one), abs(other))

@@ -1,0 +1,96 @@
+"""What the readers of feature vectors share: numbers, labels, and the blocks that they yield."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sp2rl.arrays import Array
+from sp2rl.data.text import TextFile
+from sp2rl.errors import InputError
+
+BLOCK_CHARACTERS = 1 << 21
+_LARGEST = float(np.finfo(np.float32).max)
+_WHOLE_NUMBER = re.compile(r"([+-]?(?:0|[1-9][0-9]{0,17}))(?:\.0*)?")
+
+
+class Part(NamedTuple):
+    """Some rows of a file: their line numbers, their features, and their label cells, if any."""
+
+    lines: list[int]
+    vectors: list[Any]
+    labels: list[Any]
+
+
+def is_number(cell: str) -> bool:
+    try:
+        float(cell)
+    except ValueError:
+        return False
+    return True
+
+
+def numbers(
+    file: TextFile, lines: Sequence[int], rows: Sequence[Sequence[str]], allow_nan: bool = False
+) -> Array:
+    """Equally long rows of cells as a matrix."""
+    with suppress(ValueError):
+        matrix = np.array(rows, np.float64)
+        if _in_range(matrix, allow_nan).all():
+            return matrix
+    for line, row in zip(lines, rows, strict=True):
+        check_numbers(file, line, row, allow_nan)
+    raise file.error(lines[0], "these rows are not a table of numbers")
+
+
+def check_numbers(file: TextFile, line: int, cells: Iterable[str], allow_nan: bool = False) -> None:
+    for cell in cells:
+        if cell.strip() in ("", "?"):
+            raise file.error(line, "a number is missing; fill it in or remove the row")
+        if not is_number(cell):
+            raise file.error(line, f"expected a number, but found {cell.strip()!r:.40}")
+        if not _in_range(np.float64(cell), allow_nan):
+            raise file.error(line, f"{cell.strip():.40} is NaN, infinite or too large for float32")
+
+
+def _in_range(values: Any, allow_nan: bool) -> Any:
+    return ~(np.abs(values) > _LARGEST) if allow_nan else np.abs(values) <= _LARGEST
+
+
+def mixed_table(
+    file: TextFile, lines: Sequence[int], rows: Sequence[Sequence[str]], is_text: Sequence[bool]
+) -> Array:
+    """Like `numbers`, but the columns that `is_text` marks stay text."""
+    if not any(is_text):
+        return numbers(file, lines, rows)
+    table, text = np.array(rows, object), np.array(is_text)
+    table[:, ~text] = numbers(file, lines, table[:, ~text].tolist())
+    table[:, text] = np.frompyfunc(str.strip, 1, 1)(table[:, text])
+    return table
+
+
+@lru_cache(maxsize=4096)
+def label_of(cell: str) -> int | str:
+    """`1`, `+1` and `1.0` are the integer 1. Any other label is text."""
+    match = _WHOLE_NUMBER.fullmatch(cell.strip())
+    return int(match[1]) if match else cell.strip()
+
+
+def at_least_one(file: TextFile, parts: Iterable[Part]) -> Iterator[Part]:
+    part = None
+    for part in parts:
+        yield part
+    if part is None:
+        raise file.error(None, "the file has no examples")
+
+
+@contextmanager
+def blamed_on(name: str) -> Iterator[None]:
+    """Name the file in an error about features that came from it."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None

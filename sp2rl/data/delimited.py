@@ -1,0 +1,140 @@
+"""CSV files as people and spreadsheets save them: any usual separator, perhaps a title and a header."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+from sp2rl.data.cells import Part, is_number, mixed_table
+from sp2rl.data.text import TextFile, in_blocks
+from sp2rl.features.items import Named
+
+_SEPARATORS = "\t;,|"
+_SAMPLE, _BLOCK_CELLS = 200, 1 << 18
+_DECIMAL_COMMA = re.compile(r"\s*[+-]?[0-9]*,[0-9]+(?:[eE][+-]?[0-9]+)?\s*")
+_MISSING = ("", "?", "na", "n/a", "null", "none", "-")
+
+Row = tuple[int, list[str]]
+
+
+class Delimited:
+    """Finds the separator and the header at once. `parts` reads the rows.
+
+    `names` is None without a header. A column with an empty name, such as the index that pandas
+    writes, is left out of `width` and of all else.
+    """
+
+    def __init__(self, file: TextFile, header: bool | None = None) -> None:
+        self.file, separator = file, _separator(file.head[:_SAMPLE])
+        rows = self._read(separator)
+        sample = _without_title(list(islice(rows, _SAMPLE)))
+        if not sample:
+            raise file.error(None, "the file has no examples")
+        self._first_line, first = sample[0]
+        if header is None:
+            header = _is_header(first, [cells for _, cells in sample[1:]])
+        self._full_width = max(_filled(cells) for _, cells in (sample[:1] if header else sample))
+        if not header:
+            self._full_width = min(self._full_width, len(first))
+        self._kept = [c for c in range(self._full_width) if not header or first[c].strip()]
+        self.names = [first[column].strip() for column in self._kept] if header else None
+        self.width, self._sample = len(self._kept), sample[1:] if header else sample
+        if not self._sample:
+            raise file.error(self._first_line, "the file has a header but no examples")
+        self._rows = chain(self._sample, rows)
+        self._header = first if header else None
+
+    def parts(self, features: list[int], label: int | None) -> Iterator[Part]:
+        """Rows of the `features` columns. The labels of each part are cells."""
+        names = tuple(self.names[column] for column in features) if self.names else None
+        columns = [self._kept[column] for column in features]
+        is_text = [self._is_text(column) for column in columns]
+        for block in in_blocks(((self.width, row) for row in self._checked()), _BLOCK_CELLS):
+            lines = [line for line, _ in block]
+            rows = [list(map(cells.__getitem__, columns)) for _, cells in block]
+            vectors = list(Named.of(mixed_table(self.file, lines, rows, is_text), names))
+            labels = [] if label is None else [cells[self._kept[label]] for _, cells in block]
+            yield Part(lines, vectors, labels)
+
+    def _read(self, separator: str) -> Iterator[Row]:
+        lines: Iterable[str] = self.file if separator != " " else map(str.strip, self.file)
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+        try:
+            for cells in reader:
+                if separator == ";":  # Spreadsheets use it where the comma is the decimal mark.
+                    cells = [
+                        c.replace(",", ".") if _DECIMAL_COMMA.fullmatch(c) else c for c in cells
+                    ]
+                if any(map(str.strip, cells)):
+                    yield reader.line_num, cells
+        except csv.Error as error:
+            raise self.file.error(reader.line_num, f"not valid CSV: {error}") from None
+
+    def _checked(self) -> Iterator[Row]:
+        for line, cells in self._rows:
+            if len(cells) < self._full_width or _filled(cells) > self._full_width:
+                raise self.file.error(
+                    line,
+                    f"{len(cells)} column(s), but line {self._first_line} has {self._full_width}",
+                )
+            if cells != self._header:  # Joined files repeat it.
+                yield line, cells
+
+    def _is_text(self, column: int) -> bool:
+        """One number makes a column numeric, so that a typing error is reported, not learned."""
+        cells = [cells[column] for _, cells in self._sample if column < len(cells)]
+        known = any(cell.strip().lower() not in _MISSING for cell in cells)
+        return known and not any(is_number(cell.replace(",", "")) for cell in cells)
+
+
+def _separator(head: list[str]) -> str:
+    """The first that most lines hold outside quotes; else runs of spaces."""
+    lines = [re.sub(r'"[^"]*"', "", line) for line in head if line.strip()]
+    for separator in _SEPARATORS:
+        if 2 * sum(separator in line for line in lines) > len(lines):
+            return separator
+    return next((separator for separator in _SEPARATORS if lines and separator in lines[-1]), " ")
+
+
+def _filled(cells: list[str]) -> int:
+    """How many cells there are up to the last that is not empty."""
+    size = len(cells)
+    while size and not cells[size - 1].strip():
+        size -= 1
+    return size
+
+
+def _without_title(rows: list[Row]) -> list[Row]:
+    """Drop the comments at the top, and the lines there of text too short to be rows."""
+    usual = max(
+        Counter(_filled(cells) for _, cells in reversed(rows)).most_common(1), default=(0,)
+    )[0]
+    for place, (_, cells) in enumerate(rows):
+        size = _filled(cells)
+        short = size < usual and (size == 1 or 2 * size <= usual) and not is_number(cells[0])
+        if not (short or (cells[0].startswith("#") and size != usual)):
+            return rows[place:]
+    return []
+
+
+def _is_header(first: list[str], rest: list[list[str]]) -> bool:
+    cells = [cell.strip() for cell in first]
+    counted = [cell for cell in cells if is_number(cell)]
+    columns = [
+        [row[column].strip() for row in rest if column < len(row)] for column in range(len(cells))
+    ]
+    if len(counted) > 1 and counted == list(map(str, range(len(counted)))):
+        # The header that pandas gives unnamed columns, unless the rows below look the same.
+        return any(
+            not cell.isdigit()
+            for name, column in zip(cells, columns, strict=True)
+            if name in counted
+            for cell in column
+        )
+    if counted:
+        return False
+    over_numbers = any(map(is_number, chain.from_iterable(columns)))
+    return over_numbers or all(
+        cell not in column for cell, column in zip(cells, columns, strict=True) if cell
+    )

@@ -1,0 +1,87 @@
+"""Features under which a linear model approximates a Gaussian kernel's (Nyström's method)."""
+
+import numpy as np
+
+from sp2rl.arrays import Array, Floats, Ints
+from sp2rl.compiling import Record, kernel
+from sp2rl.compiling.simd import add_rows
+from sp2rl.features.rows import Rows
+
+SHARPNESS = 2.0
+"""Two landmarks at the mean squared distance have a similarity of exp(-SHARPNESS)."""
+_JITTER = 0.01
+_PANEL = 32
+_CHUNK = 512
+
+
+class Landmarks(Record):
+    """Some training vectors, as the columns of `points`, and the map that decorrelates them."""
+
+    points: Floats
+    mixing: Floats
+    gamma: float
+
+
+def choose_landmarks(rows: Rows, n_columns: int, count: int) -> Landmarks:
+    n_rows = len(rows.starts) - 1
+    chosen = np.random.default_rng(0).choice(n_rows, min(count, n_rows), replace=False)
+    points = np.zeros((len(chosen), n_columns))
+    for point, row in zip(points, chosen, strict=True):
+        point[rows.at(row).ids] = rows.at(row).values
+    norms = (points**2).sum(axis=1)
+    distances = np.maximum(norms[:, None] + norms - 2 * points @ points.T, 0)
+    gamma = SHARPNESS / max(distances.mean(), 1e-30)
+    root = np.linalg.cholesky(np.exp(-gamma * distances) + _JITTER * np.eye(len(chosen)))
+    mixing = np.linalg.inv(root).T
+    return Landmarks(points.T.astype(np.float32, "C"), mixing.astype(np.float32, "C"), float(gamma))
+
+
+def similarities(rows: Rows, landmarks: Landmarks) -> Floats:
+    """A row of features for each of `rows`, with a norm of at most 1."""
+    n_rows, count = len(rows.starts) - 1, len(landmarks.mixing)
+    points, mixing = _panels(landmarks.points), _panels(landmarks.mixing)
+    norms, every = (landmarks.points**2).sum(axis=0), np.arange(count, dtype=np.int32)
+    result = np.empty((n_rows, count), np.float32)
+    for first in range(0, n_rows, _CHUNK):
+        part = rows._replace(starts=rows.starts[first : first + _CHUNK + 1])
+        size = len(part.starts) - 1
+        products, own_norms = (
+            np.zeros((size, len(points) * _PANEL), np.float32),
+            np.empty(size, "f4"),
+        )
+        _project(part, points, products, own_norms)
+        with np.errstate(over="ignore", invalid="ignore"):
+            distances = own_norms[:, None] + norms - 2 * products[:, :count]
+            # The bound keeps far-away rows from making subnormal numbers, which are slow.
+            near = np.exp(-np.fmin(np.abs(distances) * np.float32(landmarks.gamma), 30))
+        products[:] = 0
+        _mix(near, every, mixing, products)
+        result[first : first + size] = products[:, :count]
+    return result
+
+
+def _panels(matrix: Floats) -> Array:
+    """A matrix as strips of columns that each stay in the cache.
+
+    BLAS is not used for the products, as its rounding depends on the other rows in the batch.
+    """
+    padded = np.pad(matrix, ((0, 0), (0, -matrix.shape[1] % _PANEL)))
+    return padded.reshape(len(matrix), -1, _PANEL).transpose(1, 0, 2).astype(np.float32, "C")
+
+
+@kernel
+def _project(rows: Rows, panels: Floats, out: Floats, norms: Floats) -> None:
+    for row in range(len(out)):
+        norms[row] = rows.at(row).squared_norm()
+    for panel in range(len(panels)):
+        for row in range(len(out)):
+            vector = rows.at(row)
+            add_rows(out[row, panel * _PANEL :], panels[panel], vector.ids, vector.values)
+
+
+@kernel
+def _mix(near: Floats, every: Ints, panels: Floats, out: Floats) -> None:
+    for panel in range(len(panels)):
+        used = every[: (panel + 1) * _PANEL]  # The map is triangular.
+        for row in range(len(out)):
+            add_rows(out[row, panel * _PANEL :], panels[panel], used, near[row])

@@ -1,0 +1,192 @@
+"""Which columns the training vectors had, and how later vectors map onto them."""
+
+from dataclasses import field
+from typing import Any
+
+import numpy as np
+
+from sp2rl.arrays import Array, Ints, offsets
+from sp2rl.component import Component
+from sp2rl.errors import InputError
+from sp2rl.features.items import Block, Names, blocks
+from sp2rl.features.labels import label_codes
+from sp2rl.features.rows import NO_ROWS, Rows, check_finite, join_rows, known_only, matrix_rows
+from sp2rl.features.tokens import named_rows
+from sp2rl.features.vocabulary import Vocabulary
+
+COLUMNS, INDICES, DICTIONARIES = "columns", "SVMlight indices", "dictionaries"
+
+
+class Schema(Component):
+    """Turns feature vectors of any form into rows with ids below `n_ids`.
+
+    Columns are matched by name where both sides have names, and else by place. A column of text
+    has an id for each of its `categories_`. Unknown indices, keys and categories are ignored.
+    """
+
+    form_: str = field(init=False)
+    width_: int = field(init=False)
+    names_: list[str] | None = field(init=False)
+    text_columns_: list[int] = field(init=False)
+    categories_: list[list[str]] = field(init=False)
+    indices_: Ints = field(init=False)
+    vocabulary_: Vocabulary = field(init=False)
+
+    @property
+    def n_ids(self) -> int:
+        return self.width_ + sum(map(len, self.categories_))
+
+    def prepare(self, items: list[Any]) -> Rows:
+        if not items:
+            raise InputError("there are no feature vectors to train on")
+        parts = list(blocks(items))
+        self.form_, self.names_, self.text_columns_, self.categories_ = (
+            _form(parts[0]),
+            None,
+            [],
+            [],
+        )
+        if self.form_ == DICTIONARIES:
+            self.vocabulary_ = Vocabulary()
+            named_rows([items], self.vocabulary_, grow=True)
+            self.width_ = len(self.vocabulary_)
+        elif self.form_ == INDICES:
+            used = [part.names or part.cells.ids for part in parts if part.indexed]
+            self.indices_ = np.unique(np.concatenate(used)).astype(np.int32)
+            self.width_ = len(self.indices_)
+        else:
+            self._learn_columns(parts)
+        return self._join([self._rows(part) for part in parts])
+
+    def encode(self, items: list[Any]) -> Rows:
+        return self._join([self._rows(part) for part in blocks(items)])
+
+    def _learn_columns(self, parts: list[Block]) -> None:
+        first = parts[0]
+        self.width_ = first.width or 0
+        if first.names and len(set(first.names)) == len(first.names):
+            self.names_ = list(map(str, first.names))
+        if isinstance(first.cells, np.ndarray) and first.cells.dtype == object:
+            self.text_columns_ = [
+                column for column, cell in enumerate(first.cells[0]) if isinstance(cell, str)
+            ]
+        tables = [self._arranged(part) for part in parts] if self.text_columns_ else []
+        self.categories_ = [
+            sorted({text for table in tables for text in _texts(table, column)})
+            for column in self.text_columns_
+        ]
+
+    def _join(self, parts: list[Rows]) -> Rows:
+        rows = join_rows(parts) if parts else NO_ROWS
+        check_finite(rows)
+        return rows
+
+    def _rows(self, block: Block) -> Rows:
+        form = _form(block)
+        if form == self.form_ == DICTIONARIES:
+            rows = named_rows([block.cells], self.vocabulary_, grow=False)
+            return rows if len(rows.values) else rows._replace(values=np.ones(len(rows.ids), "f4"))
+        if form == self.form_ == INDICES:
+            return self._indexed_rows(block)
+        if DICTIONARIES in (form, self.form_) or block.width is None or self._has_gaps():
+            raise InputError(
+                f"the model was trained on {self.form_}, but these features are {form}"
+            )
+        if isinstance(block.cells, Rows) and not self.text_columns_:
+            return self._sparse_rows(block)
+        table = self._arranged(block)
+        return _numbers(self._with_categories(table) if self.text_columns_ else table, block.first)
+
+    def _has_gaps(self) -> bool:
+        """If so, a column's place does not tell its index."""
+        return self.form_ == INDICES and bool((np.diff(self.indices_) > 1).any())
+
+    def _indexed_rows(self, block: Block) -> Rows:
+        if block.names:
+            rows = _numbers(block.cells, block.first)
+            return _renumbered(rows, _places_in(self.indices_, np.array(block.names))[rows.ids])
+        return _renumbered(block.cells, _places_in(self.indices_, block.cells.ids))
+
+    def _sparse_rows(self, block: Block) -> Rows:
+        order = self._order(block)
+        if order is None:
+            return block.cells
+        places = np.full(block.width or 0, -1, np.int32)
+        places[order] = np.arange(self.width_)
+        return _renumbered(block.cells, places[block.cells.ids])
+
+    def _arranged(self, block: Block) -> Array:
+        if not isinstance(block.cells, np.ndarray):
+            raise InputError("the model has columns of text, so it takes plain rows of cells")
+        order = self._order(block)
+        return block.cells if order is None else block.cells[:, order]
+
+    def _order(self, block: Block) -> list[int] | None:
+        """Where the block has each of the model's columns; None if they are in place."""
+        if self.names_ and block.names and not block.indexed and list(block.names) != self.names_:
+            return places_of(self.names_, block.names)
+        if block.width != self.width_:
+            raise InputError(
+                f"feature row {block.first} has {block.width} features, but {self.width_} are expected"
+            )
+        return None
+
+    def _with_categories(self, table: Array) -> Array:
+        """Text columns become zeros, and their indicators follow the other columns."""
+        numbers = table.astype(object)
+        numbers[:, self.text_columns_] = 0
+        indicators = [
+            label_codes(_texts(table, column), known)[:, None] == np.arange(len(known))
+            for column, known in zip(self.text_columns_, self.categories_, strict=True)
+        ]
+        return np.hstack([_floats(numbers), *indicators], dtype=np.float32)
+
+
+def places_of(wanted: list[str], names: Names) -> list[int]:
+    """Where each wanted name is. Letter case and outer spaces count only if they must."""
+    exact = {name: place for place, name in enumerate(names)}
+    loose = {str(name).strip().casefold(): place for name, place in exact.items()}
+    places = [exact.get(name, loose.get(name.strip().casefold(), -1)) for name in wanted]
+    if -1 in places:
+        raise InputError(f"the model's column {wanted[places.index(-1)]!r} is missing")
+    return places
+
+
+def _form(block: Block) -> str:
+    if isinstance(block.cells, list):
+        return DICTIONARIES
+    return INDICES if block.indexed else COLUMNS
+
+
+def _texts(table: Array, column: int) -> list[str]:
+    return list(map(str, table[:, column]))
+
+
+def _floats(table: Array) -> Array:
+    try:
+        with np.errstate(over="ignore"):
+            return table.astype(
+                np.float32, casting="unsafe" if table.dtype == object else "same_kind"
+            )
+    except (TypeError, ValueError) as error:
+        raise InputError(f"a column of numbers holds something else: {error}") from None
+
+
+def _numbers(table: Array, first: int) -> Rows:
+    floats = _floats(table)
+    if table.dtype.kind not in "biu" and not np.isfinite(floats).all():
+        row, column = np.argwhere(~np.isfinite(floats))[0]
+        raise InputError(
+            f"feature row {first + row}, column {column}, is NaN, infinite or too large for float32"
+        )
+    return matrix_rows(floats)
+
+
+def _places_in(known: Ints, indices: Array) -> Ints:
+    places = np.searchsorted(known, indices).astype(np.int32)
+    places[np.append(known, -1)[places] != indices] = -1
+    return places
+
+
+def _renumbered(rows: Rows, ids: Ints) -> Rows:
+    return known_only(Rows(offsets(np.diff(rows.starts)), ids, rows.values.copy()))

@@ -1,0 +1,208 @@
+"""Ranking: pick a query's documents one by one, best first."""
+
+import math
+from collections.abc import Callable, Iterator
+from itertools import chain
+from typing import Any, ClassVar
+
+import numpy as np
+
+from sp2rl.arrays import Doubles, Ints, Longs, lengths_of, offsets, owners, ranges, unflatten
+from sp2rl.data import letor, synthetic
+from sp2rl.errors import InputError, check_integer
+from sp2rl.features.hashing import mix
+from sp2rl.features.items import flattened
+from sp2rl.features.rows import Rows
+from sp2rl.features.shuffling import content_order
+from sp2rl.losses.ranks import LOSSES, rank_loss, ranking_scores
+from sp2rl.search.contract import ActionList, FeatureList, Judge, Space, State
+from sp2rl.search.paths import Paths
+from sp2rl.search.task import Examples, Inputs, Predictor, Source
+from sp2rl.tasks.vector import VectorTask, summary_of
+
+BEGIN, SIZE, RANK, KEY, PICKED = range(5)
+"""From `PICKED` on, a state has a bit for each document, 32 to a number."""
+
+MAX_DOCUMENTS = 100_000
+_MOST_ENUMERATED = 20
+
+
+class Rankings(Space):
+    """Action `a` of query `i` picks row `order[starts[i] + a]` of `documents`.
+
+    A pick's features are its document's, discounted by the rank. So a path's features tell its
+    order, and picking greedily gives the path with the highest score.
+    """
+
+    starts: Longs
+    order: Longs
+    documents: Rows
+    discounts: Doubles
+
+    def start(self, example: int, state: State) -> None:
+        state[BEGIN] = self.starts[example]
+        state[SIZE] = self.starts[example + 1] - self.starts[example]
+
+    def done(self, state: State) -> bool:
+        return state[RANK] == self.depth(state)
+
+    def actions(self, state: State, out: ActionList) -> None:
+        for document in range(state[SIZE]):
+            if not self.picked(state, document):
+                out.add(document)
+
+    def step(self, state: State, action: int) -> None:
+        state[PICKED + action // 32] |= 1 << int(action % 32)
+        state[KEY] ^= mix(mix(0, action), 0)
+        state[RANK] += 1
+
+    def action_features(self, state: State, action: int, out: FeatureList) -> None:
+        vector = self.documents.at(self.order[state[BEGIN] + action])
+        discount = self.discounts[state[RANK]]
+        for place in range(len(vector.ids)):
+            out.add(vector.ids[place], vector.values[place] * discount)
+
+    def key(self, state: State) -> int:
+        return state[KEY]
+
+    def picked(self, state: State, document: int) -> int:
+        return state[PICKED + document // 32] >> int(document % 32) & 1
+
+    def begin(self, state: State) -> int:
+        return state[BEGIN]
+
+    def size(self, state: State) -> int:
+        return state[SIZE]
+
+    def rank(self, state: State) -> int:
+        return state[RANK]
+
+    def depth(self, state: State) -> int:
+        return min(state[SIZE], len(self.discounts))
+
+
+class Ranking(VectorTask):
+    """An input is a query's documents, a vector each. Its gold output is their relevance grades,
+    and a prediction is their scores: higher ranks earlier.
+
+    loss: `ndcg` (at k), `map`, `hamming` (on the first k grades), or a function of (grades, scores).
+    k: how many places count. Training episodes end there, under a loss that looks no further.
+    depth: the most documents that are ranked; any others share the score 0.
+    """
+
+    losses: ClassVar[tuple[str, ...]] = LOSSES
+
+    loss: str | Callable[[Any, Any], float] = "ndcg"
+    landmarks: int | None = 0
+    k: int = 10
+    depth: int = 1000
+
+    def prepare(self, X: list[Any], Y: list[Any]) -> Inputs:
+        check_integer("k", self.k, 1, MAX_DOCUMENTS)
+        check_integer("depth", self.depth, 1)
+        starts, documents = flattened(X)
+        depth = self.k if self.loss in ("ndcg", "hamming") else max(self.k, self.depth)
+        return self._inputs(starts, documents, self.prepare_rows(documents), depth)
+
+    def encode(self, X: list[Any]) -> Inputs:
+        starts, documents = flattened(X)
+        rows = self.features_.encode(documents)
+        return self._inputs(starts, documents, rows, max(self.k, self.depth))
+
+    def judge(self, X: list[Any], Y: list[Any], inputs: Inputs) -> Judge:
+        self.check_loss()
+        space: Any = inputs.space
+        name = "ndcg" if callable(self.loss) else self.loss
+        return rank_loss(name, _grades(Y, space.starts)[space.order], space.starts, self.k)
+
+    def output(self, x: Any, actions: Ints) -> Any:
+        path = Paths(
+            np.zeros(1, np.int64),
+            offsets([len(actions)]),
+            np.asarray(actions, np.int32),
+            np.zeros(1),
+        )
+        return self.outputs([x], path)[0]
+
+    def outputs(self, X: list[Any], paths: Paths) -> list[Any]:
+        """The first of n documents scores n, the next n − 1, and so on."""
+        queries, owner = np.unique(paths.examples, return_inverse=True)
+        starts, documents = flattened([X[query] for query in queries.tolist()])
+        sizes, path = np.diff(starts)[owner], owners(paths.starts)
+        begins, firsts = starts[owner][path], offsets(sizes)
+        places = self._order(starts, documents)[begins + paths.actions] - begins
+        scores = np.zeros(firsts[-1], np.int64)
+        scores[firsts[path] + places] = sizes[path] - ranges(np.zeros_like(sizes), paths.lengths)
+        return unflatten(scores.tolist(), firsts)
+
+    def metrics(self, Y: list[Any], predictions: list[Any]) -> dict[str, Any]:
+        starts = offsets(lengths_of(Y))
+        return ranking_scores(
+            _grades(Y, starts), _flat(predictions, starts, "scores"), starts, self.k
+        )
+
+    def read(self, source: Source, encoding: str = "utf-8") -> Examples:
+        return letor.read(source, encoding)
+
+    def annotate(
+        self, source: Source, predict: Predictor, encoding: str = "utf-8"
+    ) -> Iterator[str]:
+        return letor.annotate(source, predict, encoding)
+
+    def sample_data(self, split: str = "train") -> Examples:
+        return synthetic.queries(split)
+
+    def describe(self, x: Any, actions: Ints) -> str:
+        """A line for each document: those picked, in order, then the others."""
+        starts, documents = flattened([x])
+        order, picked = self._order(starts, documents), list(map(int, actions))
+        ranks = {action: f"{rank}." for rank, action in enumerate(picked, 1)}
+        return "\n".join(
+            f"{ranks.get(action, ''):>4} document {order[action]:<3} action {action:<3} "
+            + summary_of(documents[order[action]])
+            for action in dict.fromkeys([*picked, *range(len(order))])
+        )
+
+    def _order(self, starts: Longs, documents: list[Any]) -> Longs:
+        return content_order(self.features_.schema_.encode(documents), starts)
+
+    def _inputs(self, starts: Longs, documents: list[Any], rows: Rows, depth: int) -> Inputs:
+        longest = int(np.diff(starts).max(initial=1))
+        if longest > MAX_DOCUMENTS:
+            raise InputError(
+                f"a query has {longest:,} documents, past the limit of {MAX_DOCUMENTS:,}"
+            )
+        depth = min(depth, longest)
+        few = longest <= _MOST_ENUMERATED
+        return Inputs(
+            space=Rankings(
+                starts, self._order(starts, documents), rows, 1 / np.log2(np.arange(depth) + 2)
+            ),
+            max_steps=np.minimum(np.diff(starts), depth),
+            state_size=PICKED + -(-longest // 32),
+            n_actions=max(longest, 1),
+            n_shared=self.features_.n_features,
+            max_features=int(np.diff(rows.starts).max(initial=0)),
+            max_width=math.comb(longest, min(depth, longest // 2)) if few else None,
+        )
+
+
+def _flat(lists: list[Any], starts: Longs, what: str) -> Doubles:
+    try:
+        lengths, flat = lengths_of(lists), np.fromiter(chain.from_iterable(lists), np.float64)
+    except (TypeError, ValueError):
+        raise InputError(f"each query's {what} must be a list of numbers") from None
+    for index in np.flatnonzero(lengths != np.diff(starts))[:1]:
+        raise InputError(
+            f"query {index} has {np.diff(starts)[index]} documents but {lengths[index]} {what}"
+        )
+    return flat
+
+
+def _grades(Y: list[Any], starts: Longs) -> Doubles:
+    grades = _flat(Y, starts, "grades")
+    for place in np.flatnonzero(~((grades >= 0) & (grades <= letor.MAX_GRADE)))[:1]:
+        raise InputError(
+            f"query {owners(starts)[place]}: grades go from 0 to {letor.MAX_GRADE}, not {grades[place]}"
+        )
+    return grades

@@ -11,8 +11,7 @@ from typing import ClassVar
 import numpy as np
 
 from sp2rl.arrays import Doubles, Ints, Longs
-from sp2rl.compiling import jitable, kernel
-from sp2rl.features.hashing import bucket, mix, uniform
+from sp2rl.compiling import Record, kernel
 from sp2rl.linear.decisions import Decisions
 from sp2rl.policies import LinearPolicy, Policy
 from sp2rl.policies.knockout import Knockout
@@ -45,36 +44,43 @@ def sample_pairs(starts: Longs, costs: Doubles, rng: np.random.Generator) -> Pai
     worse = np.flatnonzero(costs > 0).astype(np.int32)
     pairs = Pairs(np.searchsorted(worse, starts), np.empty_like(worse), worse, costs[worse])
     order = np.empty(np.diff(starts).max(initial=0), np.int32)
-    _draw_rivals(starts, costs, int(rng.integers(1 << 62)), order, pairs)
+    limits = rng.random(len(worse)) * pairs.weights
+    _draw_rivals(_Draws(starts, costs, rng.random(len(costs)), limits), order, pairs)
     return pairs
 
 
+class _Draws(Record):
+    """`shuffles` has a number from 0 to 1 for each slot, and `limits` each pair's t."""
+
+    starts: Longs
+    costs: Doubles
+    shuffles: Doubles
+    limits: Doubles
+
+    def shuffled_lows(self, state: int, order: Ints) -> int:
+        """Shuffle a state's slots, keep those cheaper than all before them, and count them.
+
+        The first that is under a limit is an even draw from all the slots that are.
+        """
+        first, last = self.starts[state], self.starts[state + 1]
+        for place in range(last - first):
+            other = min(int(self.shuffles[first + place] * (place + 1)), place)
+            order[place] = order[other]
+            order[other] = first + place
+        size = 1
+        for slot in order[1 : last - first]:
+            if self.costs[slot] < self.costs[order[size - 1]]:
+                order[size] = slot
+                size += 1
+        return size
+
+
 @kernel
-def _draw_rivals(starts: Longs, costs: Doubles, seed: int, order: Ints, pairs: Pairs) -> None:
-    for state in range(len(starts) - 1):
-        first, last = starts[state], starts[state + 1]
-        lows = order[: _shuffled_lows(costs, first, order[: last - first], mix(seed, state))]
+def _draw_rivals(draws: _Draws, lows: Ints, pairs: Pairs) -> None:
+    for state in range(len(draws.starts) - 1):
+        n_lows = draws.shuffled_lows(state, lows)
         for pair in range(pairs.starts[state], pairs.starts[state + 1]):
-            limit = uniform(mix(~seed, pair)) * pairs.weights[pair]
-            low = len(lows) - 1
-            while low > 0 and costs[lows[low - 1]] <= limit:
+            low = n_lows - 1
+            while low > 0 and draws.costs[lows[low - 1]] <= draws.limits[pair]:
                 low -= 1
             pairs.better[pair] = lows[low]
-
-
-@jitable
-def _shuffled_lows(costs: Doubles, first: int, order: Ints, seed: int) -> int:
-    """Shuffle a state's slots, keep those cheaper than all before them, and count them.
-
-    The first that is under a limit is an even draw from all the slots that are.
-    """
-    for place in range(len(order)):
-        other = bucket(mix(seed, place), place + 1)
-        order[place] = order[other]
-        order[other] = first + place
-    size = 1
-    for slot in order[1:]:
-        if costs[slot] < costs[order[size - 1]]:
-            order[size] = slot
-            size += 1
-    return size

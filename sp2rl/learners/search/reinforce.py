@@ -10,11 +10,11 @@ from sp2rl import progress
 from sp2rl.arrays import Doubles, Ints, Longs
 from sp2rl.classifiers.descent import Descent, Objective, Workspace
 from sp2rl.classifiers.online import Perceptron, Rule
-from sp2rl.compiling import jitable
+from sp2rl.compiling import jitable, kernel
 from sp2rl.errors import InputError, check_choice, check_integer, check_number
 from sp2rl.features.hashing import uniform
 from sp2rl.learners.base import Learner
-from sp2rl.linear.decisions import Decisions
+from sp2rl.linear.decisions import Decisions, slot_scores
 from sp2rl.linear.weights import Weights
 from sp2rl.policies import LinearPolicy, Policy
 from sp2rl.search.batch import Batch
@@ -28,6 +28,7 @@ from sp2rl.search.rollouts import random_seeds, roll_out
 
 _MEMORY = 0.95
 """How much of the running mean and spread of the losses each batch keeps."""
+_LARGEST_RATIO = 5.0
 
 
 class REINFORCE(Learner):
@@ -48,8 +49,8 @@ class REINFORCE(Learner):
     samples: int = 8
     baseline: str = "others"
     learning_rate: float = 0.5
-    entropy: float = 0.0
-    batch_size: int = 16
+    entropy: float = 0.1
+    batch_size: int = 8
 
     def _train(self, batch: Batch, dev: Batch | None, rng: np.random.Generator) -> Policy:
         self._check()
@@ -96,8 +97,12 @@ class _Sampler:
                 advantages = self._advantages(paths)
                 useful = np.flatnonzero((advantages != 0) | (settings.entropy > 0))
                 for visits in record(blind, paths.take(useful)):
-                    per_state = advantages[useful][visits.owners]
-                    self.gradient = PolicyGradient(visits.taken, per_state, float(settings.entropy))
+                    self.gradient = PolicyGradient(
+                        taken=visits.taken,
+                        drawn_at=_chances(visits.decisions, self._weights)[visits.taken],
+                        advantages=advantages[useful][visits.owners],
+                        entropy=float(settings.entropy),
+                    )
                     yield visits.decisions
                 advance(len(examples))
 
@@ -146,9 +151,14 @@ class SoftmaxActor(Actor):
 
 
 class PolicyGradient(Objective):
-    """Per state: its episode's advantage × log p(slot `taken`), plus `entropy` × p's entropy."""
+    """Per state: its episode's advantage × log p(slot `taken`), plus `entropy` × p's entropy.
+
+    Each step moves p away from the probability that the action was `drawn_at`, so the advantage is
+    weighted by their ratio. Otherwise a baseline would bias the later steps of a batch.
+    """
 
     taken: Longs
+    drawn_at: Doubles
     advantages: Doubles
     entropy: float
 
@@ -162,9 +172,11 @@ class PolicyGradient(Objective):
                 norm += decisions.shared.at(first + place).squared_norm() / len(chances)
             if self.entropy:
                 entropy -= chances[place] * math.log(chances[place] + 1e-300)
+        taken = self.taken[state] - first
+        ratio = min(chances[taken] / (self.drawn_at[state] + 1e-300), _LARGEST_RATIO)
         for place in range(len(chances)):
             chance = chances[place]
-            slope = self.advantages[state] * ((first + place == self.taken[state]) - chance)
+            slope = ratio * self.advantages[state] * ((place == taken) - chance)
             if self.entropy:
                 slope -= self.entropy * chance * (math.log(chance + 1e-300) + entropy)
             if norm > 0 and abs(slope) > 1e-3:  # Most actions are too unlikely to be worth a write.
@@ -181,3 +193,15 @@ def _softmax(scores: Doubles) -> None:
         total += scores[slot]
     for slot in range(len(scores)):
         scores[slot] /= total
+
+
+def _chances(decisions: Decisions, weights: Weights) -> Doubles:
+    scores = slot_scores(decisions, weights)
+    _softmax_each(decisions.starts, scores)
+    return scores
+
+
+@kernel
+def _softmax_each(starts: Longs, scores: Doubles) -> None:
+    for state in range(len(starts) - 1):
+        _softmax(scores[starts[state] : starts[state + 1]])

@@ -1,0 +1,90 @@
+"""Typed reading of a study file's tables, with errors that name the key."""
+
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from sp2rl.errors import InputError, check_choice, check_integer
+from sp2rl.recipes import flatten
+
+_KINDS = {str: "text", bool: "true or false", list: "a list", dict: "a table"}
+
+
+@contextmanager
+def within(place: str) -> Iterator[None]:
+    """Put `place` before the message of an `InputError`."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}" if place else str(error)) from None
+
+
+@dataclass(frozen=True)
+class Fields:
+    """A table, and its dotted `path` from the top of the file."""
+
+    values: Mapping[str, Any]
+    path: str = ""
+
+    def only(self, keys: Collection[str]) -> "Fields":
+        with within(self.path):
+            for key in self.values:
+                check_choice("key", key, keys)
+        return self
+
+    def get(self, key: str, kind: type, default: Any = None) -> Any:
+        if key in self.values and not isinstance(self.values[key], kind):
+            raise self.error(key, f"must be {_KINDS[kind]}, not {self.values[key]!r}")
+        return self.values.get(key, default)
+
+    def integer(self, key: str, default: int, low: int, high: int) -> int:
+        check_integer(self.name(key), self.values.get(key, default), low, high)
+        return int(self.values.get(key, default))
+
+    def table(self, key: str) -> "Fields":
+        return Fields(self.get(key, dict, {}), self.name(key))
+
+    def tables(self) -> Iterator[tuple[str, "Fields"]]:
+        return ((key, self.table(key)) for key in self.values)
+
+    def names(self, key: str, choices: Collection[str]) -> list[str]:
+        """One or several of `choices`; all of them if the key is absent."""
+        names = self.values.get(key, list(choices))
+        names = names if isinstance(names, list) else [names]
+        with within(self.name(key)):
+            for name in names:
+                check_choice("name", label_of(name), choices)
+        return list(dict.fromkeys(map(label_of, names)))
+
+    def settings(self) -> dict[str, Any]:
+        return dict(flatten(self.values))
+
+    def lists(self) -> dict[str, list[Any]]:
+        """Dotted keys, each with a list of values to try."""
+        lists = self.settings()
+        for key, values in lists.items():
+            if not isinstance(values, list) or not values:
+                raise self.error(key, f"must be a list of values to try, not {values!r}")
+            if len(set(map(label_of, values))) < len(values):
+                raise self.error(key, "has the same value twice")
+        return lists
+
+    def name(self, key: str) -> str:
+        return f"{self.path}.{key}" if self.path else key
+
+    def error(self, key: str, cause: str) -> InputError:
+        return InputError(f"{self.name(key)} {cause}")
+
+
+def label_of(value: Any) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def merged(table: Mapping[str, Any], patch: Mapping[str, Any]) -> dict[str, Any]:
+    """`table` with the values of `patch`, at any depth."""
+    result = dict(table)
+    for key, value in patch.items():
+        both = isinstance(value, dict) and isinstance(table.get(key), dict)
+        result[key] = merged(table[key], value) if both else value
+    return result

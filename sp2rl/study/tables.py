@@ -177,7 +177,7 @@ def _compare(finished: dict[Cell, BySeed], factor: str, baseline: str) -> list[R
         if cell.labels.get(factor) == baseline:
             others = tuple(name for name in cell.labels if name != factor)
             bases[others][tuple(map(cell.labels.get, others))] = cell
-    rows = []
+    rows: list[Row] = []
     for cell, outcomes in finished.items():
         level = cell.labels.get(factor, baseline)
         for others, cells in bases.items():

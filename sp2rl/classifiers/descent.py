@@ -167,9 +167,8 @@ def _prefetch_ahead(weights: Weights, decisions: Decisions, order: Longs, index:
     row = decisions.table.at(decisions.table_rows[order[min(index + 2, last)]])
     for place in range(0, len(row.ids) + 15, 16):
         prefetch(row.ids, place)
-    state = order[min(index + 1, last)]
-    weights.prefetch(decisions.table.at(decisions.table_rows[state]))
-    weights.prefetch(decisions.own.at(state))
+    for vector in decisions.state_vectors(order[min(index + 1, last)]):
+        weights.prefetch(vector)
 
 
 @jitable
@@ -177,7 +176,7 @@ def _apply(
     model: Averaged, rule: Rule, decisions: Decisions, state: int, slot: int, step: float
 ) -> None:
     action = decisions.actions[slot]
-    for vector in (decisions.table.at(decisions.table_rows[state]), decisions.own.at(state)):
+    for vector in decisions.state_vectors(state):
         for place in range(len(vector.ids)):
             feature = vector.ids[place]
             model.change(

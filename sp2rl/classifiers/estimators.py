@@ -11,7 +11,13 @@ from sp2rl.errors import InputError
 def boosted_trees() -> Any:
     from sklearn.ensemble import HistGradientBoostingClassifier
 
-    return HistGradientBoostingClassifier(learning_rate=0.2, early_stopping=False)
+    return HistGradientBoostingClassifier(
+        learning_rate=0.2,
+        max_iter=60,
+        max_leaf_nodes=63,
+        l2_regularization=1.0,
+        early_stopping=False,
+    )
 
 
 def check_estimator(estimator: Any) -> None:
@@ -41,6 +47,13 @@ def is_linear(estimator: Any) -> bool:
 
     module = type(estimator).__module__
     return type(estimator) is LinearSVC or module.startswith("sklearn.linear_model.")
+
+
+def is_tree_model(estimator: Any) -> bool:
+    """Whether it has a tree's parameters, as LightGBM's and XGBoost's classifiers also do."""
+    return hasattr(estimator, "get_params") and any(
+        name.endswith("max_depth") for name in estimator.get_params()
+    )
 
 
 def input_needs(estimator: Any) -> tuple[bool, bool]:

@@ -101,7 +101,7 @@ class Logistic(OnlineClassifier):
 class Winnow(OnlineClassifier):
     """Balanced Winnow: multiplicative steps on each mistake."""
 
-    learning_rate: float = 2.0
+    learning_rate: float = 4.0
 
     def _rule_class(self) -> type[Rule]:
         return WinnowRule

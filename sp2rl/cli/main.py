@@ -18,6 +18,7 @@ COMMANDS = {
     "train": "train",
     "predict": "predict",
     "evaluate": "evaluate",
+    "diagnose": "diagnose",
 }
 """Each command's module. Its docstring is the help: a summary line, then details."""
 

@@ -13,7 +13,7 @@ from xopen import xopen
 
 from sp2rl.errors import InputError, check_choice
 
-_NAME = re.compile(r"[\w-]{2,}:[\w-]+")
+_NAME = re.compile(r"[\w-]{2,}:[\w-]+(#[\d,-]+)?")
 
 
 class Location(NamedTuple):

@@ -7,6 +7,7 @@ import numpy as np
 
 from sp2rl.arrays import Array, Floats, Ints, Longs, offsets
 from sp2rl.compiling import Record, jitable, kernel
+from sp2rl.compiling.records import compiled_as
 from sp2rl.errors import InputError
 
 ALL_ONES = np.empty(0, np.float32)
@@ -22,16 +23,26 @@ class Vector(Record):
         return self.values[place] if len(self.values) else np.float32(1)  # type: ignore[return-value]
 
     def dot(self, weights: Floats) -> float:
-        total = 0.0
-        for place in range(len(self.ids)):
-            total += weights[self.ids[place]] * self.value(place)
-        return total
+        return _dot(self, weights)
 
     def squared_norm(self) -> float:
         total = 0.0 if len(self.values) else float(len(self.ids))
         for value in self.values:
             total += value * value
         return total
+
+
+def _dot(vector: Vector, weights: Floats) -> float:
+    picked = weights[vector.ids]
+    return float(picked @ vector.values if len(vector.values) else picked.sum())
+
+
+@compiled_as(_dot)
+def _dot_loop(vector: Vector, weights: Floats) -> float:
+    total = 0.0
+    for place in range(len(vector.ids)):
+        total += weights[np.uint32(vector.ids[place])] * vector.value(place)
+    return total
 
 
 class Rows(Record):
@@ -50,7 +61,9 @@ class Rows(Record):
         from scipy.sparse import csr_array
 
         values = self.values if len(self.values) else np.ones(len(self.ids), np.float32)
-        return csr_array((values, self.ids, self.starts), shape=(len(self.starts) - 1, n_columns))
+        # SciPy widens `ids` to the type of `starts`, and may sort them in place.
+        starts = self.starts.astype(np.int32 if len(self.ids) < 1 << 31 else np.int64)
+        return csr_array((values, self.ids, starts), (len(starts) - 1, n_columns), copy=True)
 
 
 NO_ROWS = Rows(np.zeros(1, np.int64), np.empty(0, np.int32), ALL_ONES)
@@ -140,7 +153,7 @@ def _fill_from_dense(rows: Rows, dense: Floats, bias: bool) -> None:
     for row in dense:
         for column in range(len(row)):
             size = _append(rows, size, column, row[column])
-        size = _append(rows, size, len(row), float(bias))
+        size = _append(rows, size, len(row), 1.0 * bias)
 
 
 @jitable

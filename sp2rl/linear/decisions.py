@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from sp2rl.arrays import Doubles, Floats, Ints, Longs, offsets, owners
 from sp2rl.compiling import Record, kernel
 from sp2rl.errors import InputError
-from sp2rl.features.rows import NO_ROWS, Rows, join_rows, matrix_rows
+from sp2rl.features.rows import NO_ROWS, Rows, Vector, join_rows, matrix_rows
 from sp2rl.linear.weights import Layout, Weights, best_slot, padded_width
 
 
@@ -42,11 +42,14 @@ class Decisions(Record):
             for slot in range(first, last):
                 scores[slot - first] += self.shared.at(slot).dot(weights.shared)
 
+    def state_vectors(self, state: int) -> tuple[Vector, Vector]:
+        """The two parts of the state's features."""
+        return self.table.at(self.table_rows[state]), self.own.at(state)
+
     def state_norm(self, state: int) -> float:
         """The squared norm of the state's features."""
-        return (
-            self.table.at(self.table_rows[state]).squared_norm() + self.own.at(state).squared_norm()
-        )
+        row, own = self.state_vectors(state)
+        return row.squared_norm() + own.squared_norm()
 
     def mean_cost(self) -> float:
         """The mean of the costs above 0, or 1 if there is none."""
@@ -54,13 +57,11 @@ class Decisions(Record):
 
     def state_matrix(self) -> Any:
         """The state features as a SciPy matrix of shape (states, n_features)."""
-        from scipy.sparse import csr_array
-
-        has_row = self.table_rows >= 0
-        picks = (np.ones(has_row.sum(), np.float32), self.table_rows[has_row], offsets(has_row))
-        picker = csr_array(picks, shape=(self.size(), len(self.table.starts) - 1))
-        width = self.layout.n_features
-        return picker @ self.table.to_scipy(width) + self.own.to_scipy(width)
+        table_sizes = self.table.starts[self.table_rows + 1] - self.table.starts[self.table_rows]
+        starts = offsets(np.where(self.table_rows >= 0, table_sizes, 0) + np.diff(self.own.starts))
+        rows = Rows(starts, np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32))
+        _copy_states(self, rows)
+        return rows.to_scipy(self.layout.n_features)
 
 
 def from_matrices(features: Any, costs: ArrayLike, bias: bool = True) -> Decisions:
@@ -121,6 +122,16 @@ def best_slots(decisions: Decisions, scores: Doubles) -> Longs:
 def regrets_of(decisions: Decisions, losses: Doubles) -> Doubles:
     """Each slot's loss minus the least of its state."""
     return losses - losses[best_slots(decisions, -losses)][owners(decisions.starts)]
+
+
+@kernel
+def _copy_states(decisions: Decisions, out: Rows) -> None:
+    size = 0
+    for state in range(decisions.size()):
+        for vector in decisions.state_vectors(state):
+            for place in range(len(vector.ids)):
+                out.ids[size], out.values[size] = vector.ids[place], vector.value(place)
+                size += 1
 
 
 @kernel

@@ -1,6 +1,7 @@
 """φ(state, action) as a SciPy matrix, for classifiers that know nothing of `Weights`."""
 
 from dataclasses import field
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -10,8 +11,10 @@ from sp2rl.component import Component
 from sp2rl.linear.decisions import Decisions
 from sp2rl.linear.weights import Layout, Weights, zero_weights
 
-MAX_DENSE_COLUMNS = 256
-"""A classifier that needs dense input gets this many columns, or all where half are in use."""
+MAX_DENSE_COLUMNS = 512
+"""A classifier that needs dense input gets this many columns, or all where a quarter are in use."""
+_CANDIDATES_PER_COLUMN = 6
+_TOO_ALIKE = 0.8
 
 
 class JointFeatures:
@@ -19,7 +22,17 @@ class JointFeatures:
 
     def __init__(self, decisions: Decisions) -> None:
         self.decisions = decisions
-        self._states = decisions.state_matrix()
+
+    @cached_property
+    def states(self) -> Any:
+        return self.decisions.state_matrix()
+
+    @cached_property
+    def _shared(self) -> Any:
+        return self.decisions.shared.to_scipy(self.decisions.layout.n_shared)
+
+    def states_of(self, slots: Array) -> Longs:
+        return np.searchsorted(self.decisions.starts, slots, "right") - 1
 
     def of(self, slots: Array) -> Any:
         from scipy import sparse
@@ -27,10 +40,7 @@ class JointFeatures:
         decisions, layout = self.decisions, self.decisions.layout
         blocks = []
         if layout.n_features:
-            rows, actions = (
-                self._states[np.searchsorted(decisions.starts, slots, "right") - 1],
-                decisions.actions[slots],
-            )
+            rows, actions = self.states[self.states_of(slots)], decisions.actions[slots]
             columns = rows.indices.astype(np.int64) * layout.n_actions + np.repeat(
                 actions, np.diff(rows.indptr)
             )
@@ -40,7 +50,7 @@ class JointFeatures:
                 )
             )
         if layout.n_shared:
-            blocks.append(decisions.shared.to_scipy(layout.n_shared)[slots])
+            blocks.append(self._shared[slots])
         if layout.n_features:
             blocks.append(
                 sparse.eye_array(layout.n_actions, dtype=np.float32, format="csr")[actions]
@@ -66,6 +76,19 @@ def linear_size(layout: Layout) -> int:
     return _per_action_size(layout) + layout.n_shared
 
 
+def telling_columns(matrix: Any, strengths: Array, most: int) -> Longs:
+    """The strongest columns of a sparse matrix, passing over those nearly parallel to a stronger one."""
+    candidates = np.argsort(-strengths, kind="stable")[: most * _CANDIDATES_PER_COLUMN]
+    columns = matrix[:, candidates]
+    products = (columns.T @ columns).toarray()
+    norms = np.sqrt(products.diagonal(), dtype=np.float64) + 1e-30
+    picks: list[int] = []
+    for place, row in enumerate(products):
+        if len(picks) < most and (abs(row[picks]) < _TOO_ALIKE * norms[place] * norms[picks]).all():
+            picks.append(place)
+    return np.sort(candidates[picks])
+
+
 class ColumnChoice(Component):
     """The columns of a very wide matrix that a classifier is given, in the form that it needs."""
 
@@ -82,9 +105,7 @@ class ColumnChoice(Component):
             strength = abs(used.T @ (weights * targets)) / np.sqrt(
                 used.power(2).T @ weights + 1e-30
             )
-            self.columns_ = np.sort(
-                self.columns_[np.argsort(-strength, kind="stable")[:MAX_DENSE_COLUMNS]]
-            )
+            self.columns_ = self.columns_[telling_columns(used, strength, MAX_DENSE_COLUMNS)]
             del self._places
         return self
 
@@ -93,8 +114,9 @@ class ColumnChoice(Component):
         from scipy.sparse import csr_array
 
         if not hasattr(self, "_places"):
-            self._places = np.full(matrix.shape[1], -1, np.int32)
-            self._places[self.columns_] = np.arange(len(self.columns_))
+            lookup = np.full(matrix.shape[1], -1, np.int32)
+            lookup[self.columns_] = np.arange(len(self.columns_))
+            self._places = lookup  # Set only when whole: threads may share this object.
         places = self._places[matrix.indices]
         kept = np.flatnonzero(places >= 0)
         starts = np.searchsorted(kept, matrix.indptr).astype(

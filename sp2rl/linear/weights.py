@@ -31,7 +31,7 @@ class Weights(Record):
         self, row: Vector, own: Vector, actions: Ints, columns: Floats, scores: Doubles
     ) -> None:
         """Write what the state's features, in two parts, give each action; `columns` is scratch."""
-        if len(actions) * LANES >= self.per_action.shape[1]:
+        if 0 < self.per_action.shape[1] <= len(actions) * LANES:
             columns[:] = 0
             for part in (row, own):
                 add_rows(columns, self.per_action, part.ids, part.values)

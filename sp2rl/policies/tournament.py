@@ -1,5 +1,6 @@
 """The policy that lets a binary classifier compare every pair of legal actions."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,8 @@ import numpy as np
 from sp2rl.arrays import Doubles, Longs, owners, ranges, slices_by_size
 from sp2rl.classifiers.estimators import margins
 from sp2rl.linear.decisions import Decisions, best_slots
-from sp2rl.linear.joint import ColumnChoice, JointFeatures
+from sp2rl.linear.joint import JointFeatures
+from sp2rl.linear.pair_inputs import PairInputs
 from sp2rl.search.policy import Policy
 
 _PAIRS_AT_ONCE = 100_000
@@ -16,31 +18,28 @@ _PAIRS_AT_ONCE = 100_000
 class Tournament(Policy):
     """Takes the action with the most wins; the sum of its margins breaks ties.
 
-    `members` are fitted classifiers of φ(state, a) - φ(state, b) whose margins are averaged.
+    `members` are fitted classifiers of pairs, shown as `inputs` says, whose margins are averaged.
     """
 
     members: list[Any]
-    columns: ColumnChoice
+    inputs: PairInputs
 
     def choose(self, decisions: Decisions) -> Longs:
-        n_slots = len(decisions.actions)
+        features, n_slots = JointFeatures(decisions), len(decisions.actions)
         wins, lead = np.zeros(n_slots), np.zeros(n_slots)
-        for first, second, margin in self._matches(decisions):
+        for first, second in self._matches(decisions):
+            margin = self.compare(features, first, second)
             wins += np.bincount(np.where(margin >= 0, first, second), minlength=n_slots)
             lead += np.bincount(first, margin, n_slots) - np.bincount(second, margin, n_slots)
         return best_slots(decisions, wins + np.arctan(lead) / 4)
 
     def compare(self, features: JointFeatures, first: Longs, second: Longs) -> Doubles:
         """For each pair of slots, a margin that is above 0 where the first looks cheaper."""
-        slots, places = np.unique(np.concatenate([first, second]), return_inverse=True)
-        selected = self.columns.select(features.of(slots))
-        matrix = self.columns.present(
-            selected[places[: len(first)]] - selected[places[len(first) :]]
-        )
+        matrix = self.inputs.matrix(features, first, second)
         return np.asarray(np.mean([margins(member, matrix) for member in self.members], axis=0))
 
-    def _matches(self, decisions: Decisions) -> Any:
-        features, slots = JointFeatures(decisions), np.arange(len(decisions.actions))
+    def _matches(self, decisions: Decisions) -> Iterator[tuple[Longs, Longs]]:
+        slots = np.arange(len(decisions.actions))
         n_later = decisions.starts[1:][owners(decisions.starts)] - slots - 1
         # Cut between states, so that a state's sums do not depend on the rest of the batch.
         for states in slices_by_size(np.diff(decisions.starts) ** 2 // 2, _PAIRS_AT_ONCE):
@@ -51,4 +50,4 @@ class Tournament(Policy):
             )
             for begin in range(0, len(first), _PAIRS_AT_ONCE):
                 some = slice(begin, begin + _PAIRS_AT_ONCE)
-                yield first[some], second[some], self.compare(features, first[some], second[some])
+                yield first[some], second[some]

@@ -40,6 +40,14 @@ class Pairs(Objective):
             self.weights[which],
         )
 
+    def thinned(self, most: int, rng: np.random.Generator) -> "Pairs":
+        """About `most` pairs, drawn by weight and reweighted so that sums keep their expectation."""
+        if len(self.weights) <= most:
+            return self
+        floor = self.weights.sum() / most
+        kept = self.take(np.flatnonzero(rng.random(len(self.weights)) * floor < self.weights))
+        return kept._replace(weights=np.maximum(kept.weights, floor))
+
     def unweighted(self) -> "Pairs":
         return self._replace(weights=np.ones(len(self.weights)))
 

@@ -4,15 +4,19 @@ from typing import Any
 
 import numpy as np
 
-from sp2rl.arrays import Doubles, Flags
-from sp2rl.classifiers.estimators import fit_copy, input_needs, is_linear
+from sp2rl.arrays import Doubles, Flags, Longs
+from sp2rl.classifiers.estimators import fit_copy, input_needs, is_linear, is_tree_model
 from sp2rl.linear.decisions import Decisions
 from sp2rl.linear.joint import ColumnChoice, JointFeatures, linear_size, weights_from_columns
+from sp2rl.linear.pair_inputs import Differences, PairInputs, StateAndActions
 from sp2rl.linear.weights import Weights, blend, zero_weights
 from sp2rl.policies import LinearPolicy, Policy
 from sp2rl.policies.tournament import Tournament
 from sp2rl.reductions.base import Trainer
 from sp2rl.reductions.pairs import Pairs
+
+_DENSE_CELLS = 20_000_000
+"""Dense input is thinned to about this many numbers, over all of Costing's members."""
 
 
 def fit_on_pairs(trainer: Trainer, decisions: Decisions, samples: list[Pairs]) -> Policy:
@@ -23,27 +27,30 @@ def fit_on_pairs(trainer: Trainer, decisions: Decisions, samples: list[Pairs]) -
     if is_linear(trainer.classifier):
         members = ((1 / len(samples), _fit_linear(trainer, features, pairs)) for pairs in samples)
         return LinearPolicy(weights=blend(members, trainer.layout))
+    inputs, fitted = _pair_inputs(trainer), []
+    for number, pairs in enumerate(samples):
+        if number == 0:
+            inputs.fit(features, *_oriented(trainer, pairs), pairs.weights)
+        if inputs.dense_width():
+            pairs = pairs.thinned(
+                max(_DENSE_CELLS // inputs.dense_width() // len(samples), 1000), trainer.rng
+            )
+        first, second, forward = _oriented(trainer, pairs)
+        fitted.append(_fit(trainer, inputs.matrix(features, first, second), forward, pairs.weights))
+    return Tournament(members=fitted, inputs=inputs)
+
+
+def _pair_inputs(trainer: Trainer) -> PairInputs:
+    if is_tree_model(trainer.classifier) and not trainer.layout.n_shared:
+        return StateAndActions()
     dense, positive = input_needs(trainer.classifier)
-    columns = ColumnChoice(dense=dense, positive=positive)
-    fitted: list[Any] = []
-    for pairs in samples:
-        # A tournament shows a pair in slot order. Candidates' slots may follow the gold order.
-        forward = (
-            _coin_flips(trainer, pairs) if trainer.layout.n_shared else pairs.better < pairs.worse
-        )
-        matrix = _differences(features, pairs, forward)
-        if not fitted:
-            columns.fit(matrix, np.where(forward, 1, -1), pairs.weights)
-        fitted.append(
-            _fit(trainer, columns.present(columns.select(matrix)), forward, pairs.weights)
-        )
-    return Tournament(members=fitted, columns=columns)
+    return Differences(columns=ColumnChoice(dense=dense, positive=positive))
 
 
 def _fit_linear(trainer: Trainer, features: JointFeatures, pairs: Pairs) -> Weights:
     """Without its intercept, which random orientation keeps near 0, the tournament is an argmax."""
-    forward = _coin_flips(trainer, pairs)
-    matrix = _differences(features, pairs, forward)[:, : linear_size(trainer.layout)]
+    first, second, forward = _oriented(trainer, pairs, at_random=True)
+    matrix = (features.of(first) - features.of(second))[:, : linear_size(trainer.layout)]
     columns = ColumnChoice().fit(matrix, forward, pairs.weights)
     if len(forward) < 2 or not matrix.nnz:
         return weights_from_columns(
@@ -53,17 +60,18 @@ def _fit_linear(trainer: Trainer, features: JointFeatures, pairs: Pairs) -> Weig
     return weights_from_columns(columns.columns_, np.ravel(fitted.coef_), trainer.layout)
 
 
-def _coin_flips(trainer: Trainer, pairs: Pairs) -> Flags:
-    """Exactly half are true, so that both classes occur."""
-    return np.asarray(trainer.rng.permutation(len(pairs.weights)) % 2 == 0)
+def _oriented(
+    trainer: Trainer, pairs: Pairs, at_random: bool = False
+) -> tuple[Longs, Longs, Flags]:
+    """The first and second slots, and whether the first is the cheaper.
 
-
-def _differences(features: JointFeatures, pairs: Pairs, forward: Flags) -> Any:
-    first, second = (
-        np.where(forward, pairs.better, pairs.worse),
-        np.where(forward, pairs.worse, pairs.better),
-    )
-    return features.of(first) - features.of(second)
+    A tournament shows a pair in slot order, but the order of candidates must teach nothing.
+    """
+    forward = pairs.better < pairs.worse
+    if at_random or trainer.layout.n_shared:
+        forward = trainer.rng.permutation(len(forward)) % 2 == 0  # So both classes occur.
+    first, second = np.where(forward, (pairs.better, pairs.worse), (pairs.worse, pairs.better))
+    return first, second, forward
 
 
 def _fit(trainer: Trainer, matrix: Any, forward: Flags, weights: Doubles) -> Any:

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 
-import numpy as np
-
 from sp2rl.classifiers.descent import Objective
 from sp2rl.errors import InputError, check_choice, check_integer
 from sp2rl.linear.decisions import Decisions, join_decisions
@@ -51,7 +49,7 @@ class WAP(Reduction):
         samples = self._costing_samples(trainer, pairs) if trainer.costing else [pairs]
         most = max(self.max_pairs // 5, 2) if trainer.costing else self.max_pairs
         return fit_on_pairs(
-            trainer, decisions, [_thinned(sample, most, trainer.rng) for sample in samples]
+            trainer, decisions, [sample.thinned(most, trainer.rng) for sample in samples]
         )
 
     def _check(self, trainer: Trainer) -> None:
@@ -86,12 +84,3 @@ def _fit_member(trainer: Trainer, decisions: Decisions, sample: Pairs) -> Weight
     return trainer.descent(fresh=True).train(
         [decisions], lambda _: sample, decisions.size(), warm=False
     )
-
-
-def _thinned(pairs: Pairs, most: int, rng: np.random.Generator) -> Pairs:
-    """About `most` pairs, drawn by weight and reweighted so that sums keep their expectation."""
-    if len(pairs.weights) <= most:
-        return pairs
-    floor = pairs.weights.sum() / most
-    kept = pairs.take(np.flatnonzero(rng.random(len(pairs.weights)) * floor < pairs.weights))
-    return kept._replace(weights=np.maximum(kept.weights, floor))

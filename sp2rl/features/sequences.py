@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sp2rl.arrays import Array, Longs
-from sp2rl.compiling import Record
+from sp2rl.arrays import Array, Ints, Longs
+from sp2rl.compiling import Record, kernel
 from sp2rl.component import Component
 from sp2rl.errors import InputError, check_integer
 from sp2rl.features import tokens
 from sp2rl.features.hashing import bucket, hash_strings, mix
-from sp2rl.features.rows import Rows
+from sp2rl.features.rows import ALL_ONES, Rows
 from sp2rl.features.templates import MAX_HISTORY, default_templates, parse_template, with_history
 from sp2rl.features.vocabulary import Vocabulary
 from sp2rl.features.windows import Conjunctions, conjunctions, hash_corpus, token_keys, token_rows
@@ -36,6 +36,11 @@ class History(Record):
     factors: Array
     first_id: int
     size: int
+    reads_span: bool
+    reads_last_span: bool
+
+    def sees_tags_alone(self) -> bool:
+        return not (self.reads_span or self.reads_last_span or self.here.any())
 
     def feature(self, template: int, token: int, span_token: int, memory: Array) -> int:
         key = np.uint64(self.keys[token, self.here[template]]) + np.uint64(
@@ -46,11 +51,28 @@ class History(Record):
         return self.first_id + bucket(mix(template, key), self.size)
 
 
+def tag_features(history: History, tags: Longs) -> Rows:
+    """For a history that sees tags alone: its features after each row of `tags`, latest first."""
+    memories = np.pad(tags, ((0, 0), (1, 0)))
+    ids = np.empty((len(tags), len(history.here)), np.int32)
+    constant = token_keys(hash_corpus([], np.arange(2), [], None), conjunctions([()], []))
+    _fill_tag_features(history._replace(keys=constant), memories, ids)
+    return Rows(np.arange(len(tags) + 1) * ids.shape[1], ids.ravel(), ALL_ONES)
+
+
+@kernel
+def _fill_tag_features(history: History, memories: Longs, ids: Ints) -> None:
+    for node in range(len(ids)):
+        for template in range(ids.shape[1]):
+            ids[node, template] = history.feature(template, 0, 0, memories[node])
+
+
 class SequenceFeatures(Component):
     """Learns the form and the vocabulary of tokens, and encodes them."""
 
     templates: Sequence[str] | None = None
     history: int = 2
+    tags_alone: bool = False
     language: str | None = None
     spans: bool = False
     form_: str = field(init=False)
@@ -97,6 +119,8 @@ class SequenceFeatures(Component):
             else self.templates
         )
         parsed = [parse_template(text, self.n_columns) for text in texts]
+        if self.tags_alone and self.templates is None:
+            parsed = [template for template in parsed if not template.has_history]
         for template in parsed if self.templates is not None else ():
             if 0 < self.history < max(template.tags, default=0):
                 raise InputError(
@@ -123,7 +147,14 @@ class SequenceFeatures(Component):
     def _history(self, keys: Longs) -> History:
         plan = self._plan()
         return History(
-            keys, plan.here, plan.at_span, plan.factors, self._n_token_features, self.n_hashed_
+            keys=keys,
+            here=plan.here,
+            at_span=plan.at_span,
+            factors=plan.factors,
+            first_id=self._n_token_features,
+            size=self.n_hashed_,
+            reads_span=bool(plan.at_span.any()),
+            reads_last_span=bool(plan.factors[:, 0].any()),
         )
 
     def _plan(self) -> "_Plan":

@@ -7,8 +7,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from sp2rl import progress
-from sp2rl.arrays import Longs
+from sp2rl import decoders, progress
+from sp2rl.arrays import Doubles, Longs
+from sp2rl.decoders.confidence import Prediction, predictions
+from sp2rl.decoders.searcher import DEFAULT_BEAM, Beam, check_beam
+from sp2rl.linear.weights import Weights
 from sp2rl.component import Component
 from sp2rl.errors import InputError, NotFittedError, check_integer, check_number
 from sp2rl.search.batch import Batch
@@ -79,7 +82,7 @@ class Learner(Component):
     def fit(self, X: Any, Y: Any, dev: tuple[Any, Any] | None = None) -> Self:
         """Train on inputs `X` and gold outputs `Y`; `dev` is held-out data as (X, Y)."""
         with progress.shown(self.verbose):
-            batch = Batch.for_training(self.task, X, Y)
+            batch = self._training_batch(X, Y)
             return self.fit_batch(batch, None if dev is None else Batch.of(batch.task, *dev))
 
     def fit_batch(self, batch: Batch, dev: Batch | None = None) -> Self:
@@ -100,24 +103,42 @@ class Learner(Component):
         vars(self).update(draft.fitted_attributes())
         return self
 
-    def predict(self, X: Any) -> list[Any]:
-        """An output for each input."""
-        batch = self._encode(X)
-        return batch.outputs(self.decode(batch))
+    def predict(self, X: Any, beam: Beam | None = None) -> list[Any]:
+        """An output for each input.
 
-    def score(self, X: Any, Y: Any) -> float:
+        beam: a width, `exact` or `exhaustive`; by default the decoder that the model was trained for.
+        """
+        batch = self._encode(X)
+        return batch.outputs(self.decode(batch, beam))
+
+    def predict_n_best(self, X: Any, n: int, beam: Beam | None = None) -> list[list[Prediction]]:
+        """For each input, up to `n` different outputs, best first, with scores and confidences."""
+        batch, beam = self._encode(X), self._wide_beam(beam)
+        return predictions(batch, self._weights(batch), beam, n, self.n_jobs)
+
+    def predict_marginals(self, X: Any, beam: Beam | None = None) -> list[Doubles]:
+        """For each input, the probability of each action at each step: (steps, actions)."""
+        batch, beam = self._encode(X), self._wide_beam(beam)
+        found = decoders.posteriors(batch, self._weights(batch), beam, n_jobs=self.n_jobs)
+        return [posterior.marginals for posterior in found]
+
+    def score(self, X: Any, Y: Any, beam: Beam | None = None) -> float:
         """Minus the mean task loss."""
         batch = self._encode(X, Y)
-        return -float(batch.losses(self.decode(batch)).mean())
+        return -float(batch.losses(self.decode(batch, beam)).mean())
 
-    def evaluate(self, X: Any, Y: Any) -> dict[str, Any]:
+    def evaluate(self, X: Any, Y: Any, beam: Beam | None = None) -> dict[str, Any]:
         """The task's corpus metrics, the mean task `loss` per example, and how many `examples`."""
         batch = self._encode(X, Y)
-        return evaluate_paths(batch, self.decode(batch))
+        return evaluate_paths(batch, self.decode(batch, beam))
 
-    def decode(self, batch: Batch) -> Paths:
+    def decode(self, batch: Batch, beam: Beam | None = None) -> Paths:
         """The model's path for each example."""
-        return roll_out(batch, self.policy_, seeds=self.seed_, n_jobs=self.n_jobs)
+        if beam is not None:
+            check_beam(beam)
+        if beam in (None, 1):
+            return roll_out(batch, self.policy_, seeds=self.seed_, n_jobs=self.n_jobs)
+        return decoders.decode(batch, self._weights(batch), beam, n_jobs=self.n_jobs)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write one model file, atomically. `sp2rl.load` reads it."""
@@ -128,6 +149,22 @@ class Learner(Component):
 
     def _train(self, batch: Batch, dev: Batch | None, rng: np.random.Generator) -> Policy:
         raise NotImplementedError
+
+    def _training_batch(self, X: Any, Y: Any) -> Batch:
+        return Batch.for_training(self.task, X, Y)
+
+    def _wide_beam(self, beam: Beam | None) -> Beam:
+        """The search for when there must be rivals to the best path."""
+        return DEFAULT_BEAM if beam is None else beam
+
+    def _weights(self, batch: Batch) -> Weights:
+        weights = self.policy_.linear_weights(batch.layout)
+        if weights is None:
+            raise InputError(
+                "beams, n-best lists and confidences need a linear model, and this one can only "
+                "decode greedily: train it with a linear classifier, such as the default"
+            )
+        return weights
 
     def _log(self, **figures: Any) -> None:
         """Add a row to the history."""

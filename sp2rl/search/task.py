@@ -12,6 +12,7 @@ from sp2rl.component import Component
 from sp2rl.errors import InputError, TaskError
 from sp2rl.features.rows import NO_ROWS, Rows
 from sp2rl.linear.weights import Layout
+from sp2rl.search.chain import Chain
 from sp2rl.search.contract import Judge, Space
 from sp2rl.search.paths import Paths
 
@@ -46,6 +47,8 @@ class Inputs:
     """State features that are known in advance; `Space.row` picks one row."""
     max_width: int | None = None
     """A bound on an example's distinct states (by `Space.key`, if given) after any one step."""
+    chain: Chain | None = None
+    """The same space and features as a small automaton, if they are one: it decodes much faster."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "max_steps", np.asarray(self.max_steps, np.int64))
@@ -96,6 +99,11 @@ class ArrayTask(Component):
             self.output(X[example], paths[index])
             for index, example in enumerate(paths.examples.tolist())
         ]
+
+    def exact_variant(self) -> "ArrayTask":
+        """For learners that decode exactly: an unprepared copy whose unset options are chosen to
+        make that cheap, or this task itself if nothing would change."""
+        return self
 
     def output_loss(self) -> OutputLoss | None:
         """A Python function of (gold, output) that replaces the judge's loss, if there is one.

@@ -4,7 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import field
 from typing import Any, ClassVar
 
-from sp2rl.arrays import unflatten
+import numpy as np
+
+from sp2rl.arrays import Flags, unflatten
 from sp2rl.data import columns, sentences
 from sp2rl.errors import InputError, check_choice
 from sp2rl.losses import span_f
@@ -79,6 +81,11 @@ class Chunking(SequenceTask):
             "O",
             *(f"{prefix}-{name}" if name else prefix for name in self.types_ for prefix in "BI"),
         ]
+
+    def follows(self) -> Flags:
+        actions = np.arange(len(self.action_names()))
+        previous = np.arange(-1, len(actions))[:, None]
+        return ~continues_span(actions) | (type_of(actions) == type_of(previous))
 
     def judge(self, X: list[Any], Y: list[Any], inputs: Inputs) -> Judge:
         check_labels(Y, inputs.max_steps)

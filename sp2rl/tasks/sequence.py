@@ -6,11 +6,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from sp2rl.arrays import Ints, Longs, lengths_of
+from sp2rl.arrays import Flags, Ints, Longs, lengths_of
 from sp2rl.data import columns
-from sp2rl.errors import InputError, check_choice
+from sp2rl.errors import InputError, check_choice, check_flag
+from sp2rl.features.hashing import mix
 from sp2rl.features.rows import Rows
-from sp2rl.features.sequences import History, SequenceFeatures
+from sp2rl.features.sequences import History, SequenceFeatures, tag_features
+from sp2rl.search.chain import MAX_LINKS, Chain, markov_chain
 from sp2rl.features.tokens import COLUMNS, sequence_starts
 from sp2rl.search.contract import ActionList, FeatureList, Space, State
 from sp2rl.search.paths import Paths
@@ -59,6 +61,14 @@ class Sequences(Space):
                 1.0,
             )
 
+    def key(self, state: State) -> int:
+        """What `History` reads of the state, and the last tag, on which actions may depend."""
+        key = mix(state[LAST_TAG], state[SPAN_BEGIN] * self.history.reads_span)
+        key = mix(key, state[LAST_SPAN] * self.history.reads_last_span)
+        for tag in state[LAST_TAG + 1 :]:
+            key = mix(key, tag)
+        return key
+
     def position(self, state: State) -> int:
         return state[POSITION]
 
@@ -72,7 +82,10 @@ class Sequences(Space):
 class SequenceTask(ArrayTask):
     """A token is a word, a tuple of columns, a dictionary or list of features, or a vector.
 
-    history: how many earlier tags the features see; 0 turns Markov features off.
+    history: how many earlier tags the features see; 0 turns Markov features off. By default 2, or
+        1 for a learner that decodes exactly.
+    tags_alone: drop the default templates that join earlier decisions with tokens or spans, which
+        makes exact decoding fast. By default true only for a learner that decodes exactly.
     templates: features of tokens that are columns, in place of the default ones.
     language: a Snowball language for `stem`, which otherwise is a word's first five letters.
     """
@@ -81,7 +94,8 @@ class SequenceTask(ArrayTask):
     losses: ClassVar[tuple[str, ...]] = ("hamming",)
 
     loss: str | Callable[[Any, Any], float] = "hamming"
-    history: int = 2
+    history: int | None = None
+    tags_alone: bool | None = None
     templates: Sequence[str] | None = None
     language: str | None = None
     features_: SequenceFeatures = field(init=False)
@@ -95,18 +109,37 @@ class SequenceTask(ArrayTask):
     def prepare(self, X: list[Any], Y: list[Any]) -> Inputs:
         if not callable(self.loss):
             check_choice("loss", self.loss, self.losses)
+        check_flag("tags_alone", self.tags_alone or False)
         starts = sequence_starts(X)
         check_labels(Y, np.diff(starts))
         self.learn_labels(Y)
         spans = self.space_class is not Sequences
         self.features_ = SequenceFeatures(
-            templates=self.templates, history=self.history, language=self.language, spans=spans
+            templates=self.templates,
+            history=2 if self.history is None else self.history,
+            tags_alone=bool(self.tags_alone),
+            language=self.language,
+            spans=spans,
         )
         return self._inputs(starts, *self.features_.prepare(X, starts, len(self.action_names())))
 
     def encode(self, X: list[Any]) -> Inputs:
         starts = sequence_starts(X)
         return self._inputs(starts, *self.features_.encode(X, starts))
+
+    def exact_variant(self) -> ArrayTask:
+        if self.tags_alone is not None:
+            return self
+        variant = self.unfitted_copy()
+        variant.tags_alone = True
+        if self.history is None and "tag[-2]" not in str(self.templates):
+            variant.history = 1
+        return variant
+
+    def follows(self) -> Flags:
+        """Which labels may come first, and then which after each label: (1 + labels, labels)."""
+        n_labels = len(self.action_names())
+        return np.ones((1 + n_labels, n_labels), bool)
 
     def output(self, x: Any, actions: Ints) -> Any:
         path = Paths(
@@ -144,16 +177,26 @@ class SequenceTask(ArrayTask):
         return " ".join([*labelled, *(f"[{word}]" for word in rest[:1]), *rest[1:]])
 
     def _inputs(self, starts: Longs, rows: Rows, history: History) -> Inputs:
-        n_labels = len(self.action_names())
+        n_labels, order = len(self.action_names()), max(self.features_.history, 1)
+        small = history.sees_tags_alone() and n_labels ** (order + 1) <= MAX_LINKS
+        span_begins = np.diff(starts).max(initial=1) if history.reads_span else 1
         return Inputs(
             space=self.space_class(starts, history, n_labels),
             max_steps=np.diff(starts),
-            state_size=LAST_TAG + max(self.features_.history, 1),
+            state_size=LAST_TAG + order,
             n_actions=n_labels,
             n_features=self.features_.n_features,
             max_features=len(history.here),
             rows=rows,
+            max_width=n_labels ** (order + history.reads_last_span) * int(span_begins),
+            chain=self._chain(starts, history, order) if small else None,
         )
+
+    def _chain(self, starts: Longs, history: History, order: int) -> Chain:
+        if getattr(self, "_automaton", (None,))[0] is not self.features_:
+            chain, tags = markov_chain(np.zeros(1, np.int64), self.follows(), order)
+            self._automaton = self.features_, chain._replace(features=tag_features(history, tags))
+        return self._automaton[1]._replace(starts=starts)
 
 
 def check_labels(Y: list[Any], lengths: Longs) -> None:

@@ -1,0 +1,148 @@
+"""Decode a batch: the best paths, n-best lists, and sums over all paths."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from sp2rl.arrays import Array, Doubles, Ints, Longs, offsets, owners
+from sp2rl.decoders.joint_task import Decoded, JointTask
+from sp2rl.decoders.lattice import WAIT
+from sp2rl.decoders.searcher import Beam, Searcher, check_beam, paths_of
+from sp2rl.decoders.trellis import new_trellis, viterbi_all
+from sp2rl.errors import InputError, check_integer, check_number
+from sp2rl.linear.weights import Weights
+from sp2rl.policies import LinearPolicy
+from sp2rl.search.batch import Batch
+from sp2rl.search.paths import Paths
+from sp2rl.search.rollouts import roll_out, work_slices
+from sp2rl.threads import ordered_map
+
+Result = TypeVar("Result")
+
+MAX_N_BEST = 10_000
+_LATTICE_STEPS = 1 << 11
+
+
+class Ranked(NamedTuple):
+    """One example's best paths, in order, with their model scores."""
+
+    paths: Paths
+    scores: Doubles
+
+
+class Posterior(NamedTuple):
+    """The distribution over one example's paths in which each has the weight exp(score).
+
+    marginals: (steps, actions), the probability of taking each action at each step.
+    """
+
+    log_partition: float
+    marginals: Doubles
+
+
+def decode(
+    batch: Batch,
+    weights: Weights,
+    beam: Beam,
+    examples: Array | None = None,
+    *,
+    loss_weight: float = 0.0,
+    n_jobs: int = 1,
+) -> Paths:
+    """The path with the most score + `loss_weight` × loss, for each of `examples` (default: all)."""
+    check_beam(beam)
+    _check_loss_weight(batch, loss_weight)
+    weights.check_fits(batch.layout)
+    examples = np.arange(len(batch)) if examples is None else np.asarray(examples, np.int64)
+    if isinstance(batch.task, JointTask):
+        return _own_decoder(batch, batch.task, weights, examples, loss_weight)
+    if beam == 1 and loss_weight == 0:
+        return roll_out(batch, LinearPolicy(weights=weights), examples, n_jobs=n_jobs)
+    if beam == "exact" and loss_weight == 0 and batch.inputs.chain is not None:
+        return _viterbi(batch, weights, examples, n_jobs)
+
+    def best(searcher: Searcher, example: int) -> tuple[Ints, float]:
+        node = searcher.run_augmented(example, loss_weight)[0]
+        return searcher.path(node), searcher.lattice.nodes[node]["loss"]
+
+    found = list(_each(batch, examples, lambda: Searcher(batch, weights, beam), best, n_jobs))
+    return paths_of(examples, [path for path, _ in found], [loss for _, loss in found])
+
+
+def n_best(
+    batch: Batch, weights: Weights, beam: Beam, n: int, *, loss_weight: float = 0.0, n_jobs: int = 1
+) -> Iterator[Ranked]:
+    """Up to `n` paths for each example. A beam narrower than `n` is widened to it."""
+    check_integer("the length of an n-best list", n, 1, MAX_N_BEST)
+    _check_loss_weight(batch, loss_weight)
+
+    def ranked(searcher: Searcher, example: int) -> Ranked:
+        nodes = searcher.run_augmented(example, loss_weight)[:n]
+        return Ranked(searcher.paths(nodes), searcher.lattice.nodes["score"][nodes])
+
+    examples = np.arange(len(batch))
+    return _each(batch, examples, lambda: Searcher(batch, weights, beam, n), ranked, n_jobs)
+
+
+def posteriors(
+    batch: Batch, weights: Weights, beam: Beam, *, n_jobs: int = 1
+) -> Iterator[Posterior]:
+    """Each example's partition function and marginals; with a width, over the paths in the beam."""
+
+    def posterior(searcher: Searcher, example: int) -> Posterior:
+        searcher.run(example, keeps_arcs=True)
+        log_partition, arcs, size = searcher.weigh(), searcher.arcs(), batch.layout.n_actions
+        steps, real = owners(searcher.lattice.arc_starts[: searcher.layer + 1]), arcs["action"] != WAIT
+        cells = (steps * size + arcs["action"])[real]
+        marginals = np.bincount(cells, arcs["flow"][real], searcher.layer * size)
+        return Posterior(log_partition, np.minimum(marginals, 1.0).reshape(searcher.layer, size))
+
+    examples = np.arange(len(batch))
+    return _each(batch, examples, lambda: Searcher(batch, weights, beam), posterior, n_jobs)
+
+
+def _each(
+    batch: Batch,
+    examples: Longs,
+    new_searcher: Callable[[], Searcher],
+    find: Callable[[Searcher, int], Result],
+    n_jobs: int,
+) -> Iterator[Result]:
+    def work(part: slice) -> list[Result]:
+        searcher = new_searcher()
+        return [find(searcher, example) for example in examples[part].tolist()]
+
+    for results in ordered_map(work, work_slices(batch, examples, _LATTICE_STEPS), n_jobs):
+        yield from results
+
+
+def _viterbi(batch: Batch, weights: Weights, examples: Longs, n_jobs: int) -> Paths:
+    chain = batch.inputs.chain
+    assert chain is not None
+    starts = offsets(np.diff(chain.starts)[examples])
+    actions = np.empty(starts[-1], np.int32)
+
+    def work(part: slice) -> None:
+        trellis = new_trellis(chain, batch.inputs.rows)
+        viterbi_all(trellis, weights, examples[part].copy(), actions[starts[part.start] :])
+
+    list(ordered_map(work, work_slices(batch, examples), n_jobs))
+    paths = Paths(examples, starts, actions, np.full(len(examples), np.nan))
+    # Following the finished paths lets the judge count their losses.
+    return paths if batch.Y is None else roll_out(batch, LinearPolicy(weights=weights), paths)
+
+
+def _own_decoder(
+    batch: Batch, task: JointTask, weights: Weights, examples: Longs, loss_weight: float
+) -> Paths:
+    vector = weights.shared.astype(np.float64)
+    golds = batch.Y if loss_weight and batch.Y else [None] * len(batch)
+    outputs = [task.decode(batch.X[i], vector, golds[i], loss_weight) for i in examples.tolist()]
+    return Decoded.of(examples, outputs)
+
+
+def _check_loss_weight(batch: Batch, loss_weight: float) -> None:
+    check_number("loss_weight", loss_weight, -1e30, 1e30)
+    if loss_weight and batch.Y is None:
+        raise InputError("loss-augmented decoding needs the gold outputs")

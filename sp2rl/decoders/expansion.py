@@ -1,0 +1,203 @@
+"""The one search behind beam, exact and exhaustive decoding: it builds a lattice layer by layer."""
+
+from typing import Any
+
+from sp2rl.arrays import Doubles, Ints
+from sp2rl.compiling import Record, copy_into, jitable, kernel
+from sp2rl.compiling.simd import LANES, add_rows
+from sp2rl.decoders.lattice import WAIT, Lattice
+from sp2rl.errors import TaskError
+from sp2rl.features.hashing import mix
+from sp2rl.linear.weights import Weights
+from sp2rl.search.contract import State
+from sp2rl.search.problem import Problem
+
+UNLIMITED = 1 << 40
+NO_GUIDE, STEP_LOSS, REGRETS = range(3)
+OUT_OF_NODES, OUT_OF_ARCS = -1, -2
+
+
+class Plan(Record):
+    """How to search. Paths are ranked by `scale` × score + `loss_weight` × cost.
+
+    width: the most distinct states in a layer. merges: states with one `Space.key` are the same.
+    n_best: how many paths to keep into each state. keeps_arcs: for sums over paths.
+    guide: where an action's cost comes from. watches: find out which nodes are good.
+    forced: this many first steps may have no regret. halts: stop at a layer with no good node.
+    last: stop at this layer.
+    """
+
+    width: int
+    merges: bool
+    n_best: int
+    keeps_arcs: bool
+    scale: float
+    guide: int
+    loss_weight: float
+    watches: bool
+    forced: int
+    halts: bool
+    last: int
+
+
+@kernel
+def search(
+    problem: Problem, weights: Weights, lattice: Lattice, plan: Plan, job: tuple[int, int, int]
+) -> int:
+    """`job` is the example, its `max_steps`, and the layer to go on from: 0, or one of the two latest.
+
+    Returns the last layer built, or which of the lattice's arrays is too small.
+    """
+    example, max_steps, layer = job
+    if layer == 0:
+        _plant(problem, lattice, example)
+    while layer < plan.last:
+        done, good = lattice.survey(layer)
+        if done or (plan.halts and not good):
+            break
+        if layer == max_steps:
+            raise TaskError("endless episode: the task took more steps than its max_steps")
+        n_arcs = _propose(problem, weights, lattice, plan, layer)
+        if n_arcs == OUT_OF_ARCS:
+            return OUT_OF_ARCS
+        # The last step of an exact search leads to one state, so only its best few arcs matter.
+        ending = layer + 1 == max_steps and plan.width == UNLIMITED and not plan.keeps_arcs
+        if not _select(problem, lattice, plan, layer, n_arcs, ending):
+            return OUT_OF_NODES
+        layer += 1
+    return layer
+
+
+@jitable
+def _plant(problem: Problem, lattice: Lattice, example: int) -> None:
+    root, state, tally = lattice.nodes[0], lattice.states[0], lattice.tallies[0]
+    problem.start(example, state, tally)
+    root["score"], root["cost"], root["good"] = 0.0, 0.0, True
+    root["done"] = problem.space.done(state)
+    if root["done"]:
+        root["loss"] = problem.judge.loss(problem.space, state, tally)
+    lattice.layers[0], lattice.layers[1], lattice.arc_starts[0] = 0, 1, 0
+
+
+@jitable
+def _propose(problem: Problem, weights: Weights, lattice: Lattice, plan: Plan, layer: int) -> int:
+    """Score the arcs that leave a layer, and count them."""
+    scratch, first, size, scored_row = problem.scratch, lattice.arc_starts[layer], 0, -2
+    for source in range(lattice.layers[layer], lattice.layers[layer + 1]):
+        node, place = lattice.nodes[source], lattice.place(layer, source)
+        state = lattice.states[place]
+        count = 1 if node["done"] else problem.list_actions(state)
+        if first + size + count > len(lattice.arcs):
+            return OUT_OF_ARCS
+        actions, regrets = scratch.actions.items[:count], scratch.regrets[:count]
+        regrets[:] = 0
+        if node["done"]:
+            actions[0], scratch.scores[0] = WAIT, 0.0
+        else:
+            if plan.guide == REGRETS or (plan.watches and node["good"]):
+                problem.regrets(state, lattice.tallies[place], actions, regrets)
+            if layer < plan.forced:
+                count = _keep_best(actions, regrets) if node["good"] else 0
+            scored_row = _score(problem, weights, lattice, state, actions[:count], scored_row)
+        for slot in range(count):
+            arc = lattice.arcs[first + size]
+            arc["source"], arc["target"], arc["action"] = source, -1, actions[slot]
+            arc["good"] = node["good"] and regrets[slot] == 0
+            arc["score"] = plan.scale * scratch.scores[slot]
+            arc["cost"] = regrets[slot] if plan.guide == REGRETS else 0.0
+            if plan.guide == STEP_LOSS and not node["done"]:
+                arc["cost"] = problem.judge.step_loss(problem.space, state, actions[slot])
+            lattice.agenda.values[size] = (
+                node["score"] + arc["score"] + plan.loss_weight * (node["cost"] + arc["cost"])
+            )
+            size += 1
+    lattice.arc_starts[layer + 1] = first + size if plan.keeps_arcs else 0
+    return size
+
+
+@jitable
+def _keep_best(actions: Ints, regrets: Doubles) -> int:
+    """Move the actions without regret to the front, and count them."""
+    count = 0
+    for slot in range(len(actions)):
+        if regrets[slot] == 0:
+            actions[count], regrets[count] = actions[slot], 0.0
+            count += 1
+    return count
+
+
+@jitable
+def _score(
+    problem: Problem, weights: Weights, lattice: Lattice, state: State, actions: Ints, scored: int
+) -> int:
+    """`Problem.score`, reusing `lattice.row_scores`. Takes and returns which row they are of."""
+    scores = problem.scratch.scores
+    scores[: len(actions)] = 0
+    if problem.layout.n_features:
+        row = problem.row_index(state)
+        whole = len(actions) * LANES >= len(lattice.row_scores)
+        if whole and row != scored:
+            scored, features = row, problem.rows.at(row)
+            lattice.row_scores[:] = 0
+            add_rows(lattice.row_scores, weights.per_action, features.ids, features.values)
+        rest, own = problem.rows.at(-1 if whole else row), problem.own_features(state)
+        weights.score_state(rest, own, actions, problem.scratch.columns, scores)
+        for slot in range(len(actions) if whole else 0):
+            scores[slot] += lattice.row_scores[actions[slot]]
+    for slot in range(len(actions) if problem.layout.n_shared else 0):
+        scores[slot] += problem.action_features(state, actions[slot]).dot(weights.shared)
+    return scored
+
+
+@jitable
+def _select(
+    problem: Problem, lattice: Lattice, plan: Plan, layer: int, n_arcs: int, ending: bool
+) -> bool:
+    """Build the next layer from the best arcs. Returns whether it fitted."""
+    begin = end = lattice.layers[layer + 1]
+    n_slots, distinct = 2 * min(n_arcs, lattice.room()) + 1, 0
+    lattice.by_key[:n_slots] = -1
+    lattice.agenda.arrange(n_arcs)
+    for left in range(n_arcs, 0, -1):
+        if distinct == plan.width or (ending and end - begin == plan.n_best):
+            break
+        if end - begin == lattice.room():
+            return False
+        arc = lattice.arcs[lattice.arc_starts[layer] + lattice.agenda.pop(left)]
+        _follow(problem, lattice, plan, layer, arc, end)
+        slot = lattice.slot_of(lattice.nodes[end]["key"], n_slots)
+        if lattice.by_key[slot] < 0:
+            lattice.by_key[slot] = end
+            distinct += 1
+        arc["target"] = lattice.by_key[slot]
+        if lattice.nodes[arc["target"]]["copies"] < plan.n_best:
+            lattice.nodes[arc["target"]]["copies"] += 1
+            if lattice.nodes[end]["done"] and arc["action"] != WAIT:
+                place = lattice.place(layer + 1, end)
+                lattice.nodes[end]["loss"] = problem.judge.loss(
+                    problem.space, lattice.states[place], lattice.tallies[place]
+                )
+            end += 1
+    lattice.layers[layer + 2] = end
+    return True
+
+
+@jitable
+def _follow(problem: Problem, lattice: Lattice, plan: Plan, layer: int, arc: Any, to: int) -> None:
+    """Make node `to` of the next layer the end of an arc."""
+    parent, node = lattice.nodes[arc["source"]], lattice.nodes[to]
+    node["parent"], node["action"], node["good"] = arc["source"], arc["action"], arc["good"]
+    node["score"], node["cost"] = parent["score"] + arc["score"], parent["cost"] + arc["cost"]
+    node["copies"], node["done"], node["loss"] = 0, True, parent["loss"]
+    key = parent["key"]
+    if arc["action"] != WAIT:
+        source, target = lattice.place(layer, arc["source"]), lattice.place(layer + 1, to)
+        state, tally = lattice.states[target], lattice.tallies[target]
+        copy_into(state, lattice.states[source])
+        copy_into(tally, lattice.tallies[source])
+        problem.step(state, tally, arc["action"])
+        node["done"] = problem.space.done(state)
+        key = problem.space.key(state) if plan.merges and not node["done"] else to
+    # Finished paths are one state to an exact search. In a beam each keeps its place, so that
+    # they fill it and the search ends.
+    node["key"] = -1 if node["done"] and plan.width == UNLIMITED else mix(key, node["done"])

@@ -1,0 +1,116 @@
+"""A task without a search space: joint features, a loss and a decoder, in plain Python."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+
+from sp2rl.arrays import Doubles, Longs
+from sp2rl.errors import InputError, TaskError, check_integer
+from sp2rl.search.contract import NO_JUDGE, Judge, Space, State
+from sp2rl.search.paths import Paths
+from sp2rl.search.task import ArrayTask, Inputs, OutputLoss
+
+
+class JointTask(ArrayTask):
+    """Give `features`, `loss`, and either `decode` or `candidates`. The batch trainers train it.
+
+    n_features: the length of φ; needed only if `features` returns dictionaries.
+    """
+
+    n_features: int | None = None
+    size_: int = field(init=False)
+
+    def features(self, x: Any, y: Any) -> Any:
+        """φ(x, y): a vector, or a dictionary from places in it to values."""
+        raise TaskError(f"{type(self).__name__} needs features(x, y)")
+
+    def loss(self, gold: Any, y: Any) -> float:
+        raise TaskError(f"{type(self).__name__} needs loss(gold, y)")
+
+    def candidates(self, x: Any) -> Iterable[Any]:
+        """Every output. The CRF needs them, and so does the default `decode`."""
+        raise TaskError(
+            f"{type(self).__name__} needs candidates(x); with decode() alone, any trainer but the CRF works"
+        )
+
+    def decode(self, x: Any, weights: Doubles, gold: Any, loss_weight: float) -> Any:
+        """The y with the most `weights @ φ(x, y) + loss_weight * loss(gold, y)`.
+
+        `loss_weight` may be negative. Where it is 0, `gold` is None.
+        """
+
+        def value(y: Any) -> float:
+            return self.score(x, y, weights) + (loss_weight and loss_weight * self.loss(gold, y))
+
+        return max(self.listed(x), key=value)
+
+    def listed(self, x: Any) -> list[Any]:
+        outputs = list(self.candidates(x))
+        if not outputs:
+            raise TaskError(f"{type(self).__name__}.candidates gave no output for an input")
+        return outputs
+
+    def score(self, x: Any, y: Any, weights: Doubles) -> float:
+        places, values = self.sparse_features(x, y)
+        return float(weights[places] @ values)
+
+    def sparse_features(self, x: Any, y: Any) -> tuple[Longs, Doubles]:
+        """`features`, checked, as places and values."""
+        found, name = self.features(x, y), type(self).__name__
+        if isinstance(found, Mapping):
+            places, values = np.array(list(found) or np.arange(0)), np.array([*found.values()], float)
+            if places.dtype.kind not in "iu" or ((places < 0) | (places >= self.size_)).any():
+                raise TaskError(f"{name}.features gave a place outside range({self.size_})")
+        else:
+            places, values = np.arange(self.size_), np.asarray(found, float)
+            if values.shape != places.shape:
+                raise TaskError(f"{name}.features gave shape {values.shape}, not ({self.size_},)")
+        if not np.isfinite(values).all():
+            raise TaskError(f"{name}.features gave a value that is NaN or infinite")
+        return places.astype(np.int64), values
+
+    def prepare(self, X: list[Any], Y: list[Any]) -> Inputs:
+        first = self.features(X[0], Y[0])
+        size = self.n_features or (None if isinstance(first, Mapping) else np.size(first))
+        check_integer("n_features", size, 1)
+        self.size_ = int(size or 0)
+        return self.encode(X)
+
+    def encode(self, X: list[Any]) -> Inputs:
+        steps = np.ones(len(X), np.int64)
+        return Inputs(
+            space=_NoSpace(), max_steps=steps, state_size=1, n_actions=1, n_shared=self.size_
+        )
+
+    def judge(self, X: list[Any], Y: list[Any], inputs: Inputs) -> Judge:
+        return NO_JUDGE
+
+    def output_loss(self) -> OutputLoss:
+        return self.loss
+
+    def outputs(self, X: list[Any], paths: Paths) -> list[Any]:
+        assert isinstance(paths, Decoded)
+        return paths.outputs
+
+
+@dataclass(frozen=True)
+class Decoded(Paths):
+    """Outputs that no actions built."""
+
+    outputs: list[Any]
+
+    @classmethod
+    def of(cls, examples: Longs, outputs: list[Any]) -> "Decoded":
+        return cls(**vars(Paths.empty(examples)), outputs=outputs)
+
+
+class _NoSpace(Space):
+    interpreted: ClassVar[bool] = True
+
+    def start(self, example: int, state: State) -> None:
+        raise InputError(
+            "a JointTask has no search space, so only the batch trainers (such as SSVM) and its "
+            "own decoder can use it: for anything else, write a Task"
+        )

@@ -1,0 +1,150 @@
+"""What a search has found: layers of nodes, one layer per step, and the arcs between them."""
+
+import numpy as np
+
+from sp2rl.arrays import Array, Doubles, Floats, Ints, Longs
+from sp2rl.compiling import Record, kernel
+from sp2rl.features.hashing import bucket
+
+WAIT = -1
+"""The action that carries a finished path into the next layer."""
+
+NODE = np.dtype(
+    [
+        ("parent", np.int32),
+        ("action", np.int32),
+        ("score", np.float64),  # The model's, since the start.
+        ("cost", np.float64),  # The guide's, since the start.
+        ("loss", np.float64),  # The judge's, once done.
+        ("forward", np.float64),
+        ("backward", np.float64),
+        ("key", np.int64),
+        ("copies", np.int32),  # How many nodes of the layer share the key; kept in the first.
+        ("good", np.bool_),  # No action so far has had regret.
+        ("done", np.bool_),
+    ],
+    align=True,
+)
+ARC = np.dtype(
+    [
+        ("source", np.int32),
+        ("target", np.int32),  # -1 if the beam had no room.
+        ("action", np.int32),
+        ("good", np.bool_),
+        ("score", np.float64),
+        ("cost", np.float64),
+        ("flow", np.float64),
+    ],
+    align=True,
+)
+
+
+class Agenda(Record):
+    """A heap of the arcs that leave one layer. Of equal `values`, the earlier arc is first."""
+
+    values: Doubles
+    order: Ints
+
+    def arrange(self, size: int) -> None:
+        for place in range(size):
+            self.order[place] = place
+        for place in range(size // 2 - 1, -1, -1):
+            self._sink(place, size)
+
+    def pop(self, size: int) -> int:
+        best = self.order[0]
+        self.order[0] = self.order[size - 1]
+        self._sink(0, size - 1)
+        return best
+
+    def _before(self, one: int, other: int) -> bool:
+        left, right = self.values[one], self.values[other]
+        return (left > right) | ((left == right) & (one < other))
+
+    def _sink(self, place: int, size: int) -> None:
+        item = self.order[place]
+        while 2 * place + 1 < size:
+            child = 2 * place + 1
+            if child + 1 < size:
+                child += int(self._before(self.order[child + 1], self.order[child]))
+            if not self._before(self.order[child], item):
+                break
+            self.order[place] = self.order[child]
+            place = child
+        self.order[place] = item
+
+
+class Lattice(Record):
+    """Layer `i` has the nodes from `layers[i]` to `layers[i + 1]`, best first.
+
+    If arcs are kept, those that leave it run from `arc_starts[i]`, grouped by source. Only the two
+    latest layers have `states` and `tallies`, each in one half of those arrays.
+    """
+
+    nodes: Array
+    arcs: Array
+    layers: Longs
+    arc_starts: Longs
+    states: Array
+    tallies: Doubles
+    agenda: Agenda
+    by_key: Ints
+    row_scores: Floats
+
+    def room(self) -> int:
+        """The most nodes that a layer can hold."""
+        return len(self.states) // 2
+
+    def place(self, layer: int, node: int) -> int:
+        """The node's row in `states` and `tallies`."""
+        return (layer & 1) * self.room() + node - self.layers[layer]
+
+    def slot_of(self, key: int, n_slots: int) -> int:
+        """Where `by_key` has, or would have, the layer's first node with this key."""
+        slot = bucket(key, n_slots)
+        while self.by_key[slot] >= 0 and self.nodes[self.by_key[slot]]["key"] != key:
+            slot = slot + 1 if slot + 1 < n_slots else 0
+        return slot
+
+    def survey(self, layer: int) -> tuple[bool, bool]:
+        """Whether all of a layer's nodes are done, and whether any is good."""
+        done, good = True, False
+        for node in range(self.layers[layer], self.layers[layer + 1]):
+            done &= self.nodes[node]["done"]
+            good |= self.nodes[node]["good"]
+        return done, good
+
+
+@kernel
+def trace(nodes: Array, node: int, path: Ints) -> int:
+    """Write the actions that lead to a node at the end of `path`, and return where they begin."""
+    first = len(path)
+    while node > 0:
+        if nodes[node]["action"] != WAIT:
+            first -= 1
+            path[first] = nodes[node]["action"]
+        node = nodes[node]["parent"]
+    return first
+
+
+@kernel
+def weigh_arcs(nodes: Array, arcs: Array, first_final: int) -> float:
+    """Set each arc's `flow` to the probability of the paths through it, and return log Z."""
+    for node in range(len(nodes)):
+        nodes[node]["forward"] = -np.inf if node else 0.0
+        nodes[node]["backward"] = -np.inf if node < first_final else 0.0
+    for arc in arcs:
+        if arc["target"] >= 0:
+            target, arrival = nodes[arc["target"]], nodes[arc["source"]]["forward"] + arc["score"]
+            target["forward"] = np.logaddexp(target["forward"], arrival)
+    log_z = -np.inf
+    for node in range(first_final, len(nodes)):
+        log_z = np.logaddexp(log_z, nodes[node]["forward"])
+    for index in range(len(arcs) - 1, -1, -1):
+        arc = arcs[index]
+        arc["flow"] = 0.0
+        if arc["target"] >= 0:
+            source, rest = nodes[arc["source"]], nodes[arc["target"]]["backward"] + arc["score"]
+            source["backward"] = np.logaddexp(source["backward"], rest)
+            arc["flow"] = np.exp(source["forward"] + rest - log_z)
+    return log_z

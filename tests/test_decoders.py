@@ -1,0 +1,113 @@
+"""Every decoder against enumeration."""
+
+import numpy as np
+import pytest
+from enumeration import SPACES, enumerate_paths, random_weights, sequences
+from scipy.special import logsumexp
+
+import sp2rl
+from sp2rl.decoders import decode, n_best, posteriors
+from sp2rl.decoders.searcher import augmentation
+from sp2rl.errors import InputError
+from sp2rl.policies import LinearPolicy
+from sp2rl.search.batch import Batch
+from sp2rl.search.rollouts import roll_out
+from sp2rl.tasks import Chunking
+
+
+@pytest.fixture(scope="module", params=SPACES)
+def case(request):
+    batch = SPACES[request.param]()
+    weights = random_weights(batch.layout)
+    return batch, weights, [enumerate_paths(batch, weights, i) for i in range(len(batch))]
+
+
+@pytest.mark.parametrize("beam", ["exact", "exhaustive", 500])
+def test_best_path(case, beam):
+    batch, weights, truth = case
+    paths = decode(batch, weights, beam)
+    for index, found in enumerate(truth):
+        best = max(found, key=lambda path: path.score)
+        assert tuple(paths[index]) == best.actions
+        assert paths.losses[index] == pytest.approx(best.loss)
+
+
+@pytest.mark.parametrize("loss_weight", [-7.0, 9.0])
+@pytest.mark.parametrize("beam", ["exact", "exhaustive"])
+def test_loss_augmented_search_is_exact_where_it_says_so(case, beam, loss_weight):
+    batch, weights, truth = case
+    exact = augmentation(batch, beam).startswith("exact")
+    assert exact or beam == "exact"
+    paths = decode(batch, weights, beam, loss_weight=loss_weight)
+    for index, found in enumerate(truth):
+        values = {path.actions: path.score + loss_weight * path.loss for path in found}
+        plain = max(found, key=lambda path: path.score).actions
+        wanted = max(values.values()) if exact else values[plain]
+        assert values[tuple(paths[index])] >= wanted - 1e-4
+
+
+@pytest.mark.parametrize("beam", ["exact", "exhaustive", 500])
+def test_n_best(case, beam):
+    batch, weights, truth = case
+    for (paths, scores), found in zip(n_best(batch, weights, beam, 7), truth, strict=True):
+        best = sorted(found, key=lambda path: -path.score)[:7]
+        assert [tuple(paths[i]) for i in range(len(paths))] == [path.actions for path in best]
+        assert scores == pytest.approx([path.score for path in best], abs=1e-4)
+        assert paths.losses == pytest.approx([path.loss for path in best])
+
+
+@pytest.mark.parametrize("beam", ["exact", "exhaustive", 500])
+def test_partition_function_and_marginals(case, beam):
+    batch, weights, truth = case
+    for posterior, found in zip(posteriors(batch, weights, beam), truth, strict=True):
+        log_z = logsumexp([path.score for path in found])
+        marginals = np.zeros_like(posterior.marginals)
+        for path in found:
+            marginals[range(len(path.actions)), path.actions] += np.exp(path.score - log_z)
+        assert posterior.log_partition == pytest.approx(log_z, abs=1e-4)
+        assert posterior.marginals == pytest.approx(marginals, abs=1e-4)
+
+
+def test_a_beam_of_one_is_greedy(case):
+    batch, weights, _ = case
+    greedy = roll_out(batch, LinearPolicy(weights=weights))
+    for index, ranked in enumerate(n_best(batch, weights, 1, 1)):
+        assert list(ranked.paths[0]) == list(greedy[index])
+
+
+@pytest.mark.parametrize("order", [1, 2])
+def test_viterbi_agrees_with_the_lattice_on_a_long_sequence(order):
+    X, Y = sequences([300])
+    batch = Batch.for_training(Chunking(history=order, tags_alone=True), X, Y)
+    weights = random_weights(batch.layout)
+    assert batch.inputs.chain is not None
+    assert list(decode(batch, weights, "exact")[0]) == list(decode(batch, weights, 1000)[0])
+
+
+@pytest.fixture(scope="module")
+def chunker():
+    X, Y = Chunking().sample_data("train")
+    return sp2rl.CPI(Chunking(), max_iter=2).fit(X[:300], Y[:300]), X[300:500], Y[300:500]
+
+
+def test_a_search_learner_decodes_with_a_beam(chunker):
+    model, X, Y = chunker
+    outputs = model.predict(X, beam=8)
+    assert model.evaluate(X, Y, beam=8)["f1"] > 0.75
+    for output, ranked in zip(outputs, model.predict_n_best(X, 3), strict=True):
+        assert ranked[0].output == output != ranked[1].output
+        assert ranked[0].probability >= ranked[1].probability > 0
+        assert ranked[0].confidences.min() >= ranked[0].probability - 1e-9
+    assert sp2rl.CPI.predict(model.set_params(n_jobs=2), X, beam=8) == outputs
+    assert model.predict([[]], beam=4) == [[]]
+
+
+@pytest.mark.parametrize("beam", [0, 2.5, "viterby", 10**9, True])
+def test_a_bad_beam_is_refused(chunker, beam):
+    with pytest.raises(InputError, match="beam"):
+        chunker[0].predict(chunker[1], beam=beam)
+
+
+def test_a_space_too_large_to_enumerate_is_refused(chunker):
+    with pytest.raises(InputError, match="too many states.*use a beam"):
+        chunker[0].predict([max(chunker[1], key=len)], beam="exhaustive")

@@ -109,5 +109,5 @@ def test_a_bad_beam_is_refused(chunker, beam):
 
 
 def test_a_space_too_large_to_enumerate_is_refused(chunker):
-    with pytest.raises(InputError, match="too many states.*use a beam"):
+    with pytest.raises(InputError, match=r"too many states.*use a beam"):
         chunker[0].predict([max(chunker[1], key=len)], beam="exhaustive")

@@ -93,7 +93,10 @@ def posteriors(
     def posterior(searcher: Searcher, example: int) -> Posterior:
         searcher.run(example, keeps_arcs=True)
         log_partition, arcs, size = searcher.weigh(), searcher.arcs(), batch.layout.n_actions
-        steps, real = owners(searcher.lattice.arc_starts[: searcher.layer + 1]), arcs["action"] != WAIT
+        steps, real = (
+            owners(searcher.lattice.arc_starts[: searcher.layer + 1]),
+            arcs["action"] != WAIT,
+        )
         cells = (steps * size + arcs["action"])[real]
         marginals = np.bincount(cells, arcs["flow"][real], searcher.layer * size)
         return Posterior(log_partition, np.minimum(marginals, 1.0).reshape(searcher.layer, size))

@@ -60,7 +60,10 @@ class JointTask(ArrayTask):
         """`features`, checked, as places and values."""
         found, name = self.features(x, y), type(self).__name__
         if isinstance(found, Mapping):
-            places, values = np.array(list(found) or np.arange(0)), np.array([*found.values()], float)
+            places, values = (
+                np.array(list(found) or np.arange(0)),
+                np.array([*found.values()], float),
+            )
             if places.dtype.kind not in "iu" or ((places < 0) | (places >= self.size_)).any():
                 raise TaskError(f"{name}.features gave a place outside range({self.size_})")
         else:

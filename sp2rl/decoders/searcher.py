@@ -151,7 +151,7 @@ class Searcher:
         per_state = (self._steps + 1) * NODE.itemsize + 16 * self.batch.inputs.state_size
         self._check_size(room <= _MAX_STATES and room * per_state <= _MAX_BYTES)
         self.lattice = Lattice(
-            nodes=np.zeros((self._steps + 1) * room, NODE),
+            nodes=np.empty((self._steps + 1) * room, NODE),
             arcs=np.empty(0, ARC),
             layers=np.zeros(self._steps + 2, np.int64),
             arc_starts=np.zeros(self._steps + 1, np.int64),

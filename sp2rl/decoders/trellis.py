@@ -104,7 +104,9 @@ class Trellis(Record):
         step's marginals, and `counts` are set."""
         log_z = length * _exponentiate(self.links[:n_nodes], self.links.shape[1], scale)
         for step in range(length):
-            log_z += _exponentiate(self.emissions[step : step + 1], self.chain.legal.shape[1], scale)
+            log_z += _exponentiate(
+                self.emissions[step : step + 1], self.chain.legal.shape[1], scale
+            )
             log_z += np.log(self._forward(step))
         self.counts[:n_nodes] = 0
         self.ahead[(length - 1) & 1] = 1
@@ -150,7 +152,9 @@ class Trellis(Record):
             source, at = self.sources[node], self.chain.groups[node] * width
             if self.cells[step - 1, source] > 0:
                 earlier[source] = dot(self.links, node * width, later, at, width)
-                add_scaled(self.counts, node * width, later, at, self.cells[step - 1, source], width)
+                add_scaled(
+                    self.counts, node * width, later, at, self.cells[step - 1, source], width
+                )
 
 
 @jitable

@@ -9,11 +9,11 @@ import numpy as np
 
 from sp2rl import decoders, progress
 from sp2rl.arrays import Doubles, Longs
+from sp2rl.component import Component
 from sp2rl.decoders.confidence import Prediction, predictions
 from sp2rl.decoders.searcher import DEFAULT_BEAM, Beam, check_beam
-from sp2rl.linear.weights import Weights
-from sp2rl.component import Component
 from sp2rl.errors import InputError, NotFittedError, check_integer, check_number
+from sp2rl.linear.weights import Weights
 from sp2rl.search.batch import Batch
 from sp2rl.search.paths import Paths
 from sp2rl.search.policy import Policy
@@ -37,7 +37,7 @@ class Split:
 
     @property
     def max_steps(self) -> int:
-        return int(self.batch.inputs.max_steps[self.examples].sum())
+        return int(self.batch.inputs.typical_steps[self.examples].sum())
 
     def mean_loss(self, paths: Paths) -> float:
         return float(self.batch.losses(paths).mean())

@@ -35,7 +35,9 @@ class Hamming(Judge):
             out[slot] = unit * self.mistakes_from(actions[slot], position, space.end(state))
 
     def step_loss(self, space: Any, state: State, action: int) -> float:
-        return (action != self.gold[space.position(state)]) / (space.end(state) - space.begin(state))
+        return (action != self.gold[space.position(state)]) / (
+            space.end(state) - space.begin(state)
+        )
 
     def mistakes_from(self, action: int, position: int, end: int) -> int:
         """The mistakes that an action makes, or makes unavoidable."""

@@ -34,6 +34,8 @@ class Inputs:
     space: Space
     max_steps: Longs
     """For each example, a bound on the length of its paths."""
+    usual_steps: Longs | None = None
+    """For each example, a typical length, where `max_steps` is far above it."""
     state_size: int
     n_actions: int
     """Fixed by training if there are state features; else it may vary with the inputs."""
@@ -64,6 +66,10 @@ class Inputs:
             raise TaskError(
                 "the task's precomputed rows hold a feature id outside range(n_features)"
             )
+
+    @property
+    def typical_steps(self) -> Longs:
+        return self.max_steps if self.usual_steps is None else self.usual_steps
 
     @property
     def layout(self) -> Layout:

@@ -12,8 +12,8 @@ from sp2rl.errors import InputError, check_choice, check_flag
 from sp2rl.features.hashing import mix
 from sp2rl.features.rows import Rows
 from sp2rl.features.sequences import History, SequenceFeatures, tag_features
-from sp2rl.search.chain import MAX_LINKS, Chain, markov_chain
 from sp2rl.features.tokens import COLUMNS, sequence_starts
+from sp2rl.search.chain import MAX_LINKS, Chain, markov_chain
 from sp2rl.search.contract import ActionList, FeatureList, Space, State
 from sp2rl.search.paths import Paths
 from sp2rl.search.task import ArrayTask, Inputs, OutputLoss, Predictor, Source

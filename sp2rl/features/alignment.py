@@ -1,0 +1,130 @@
+"""Find by expectation-maximisation which run of output tokens each input symbol stands for."""
+
+import numpy as np
+
+from sp2rl.arrays import Doubles, Ints, Longs
+from sp2rl.compiling import Record, kernel
+from sp2rl.features.hashing import bucket, mix
+
+_ROUNDS = 8
+_SPARE_TOKENS = 2
+"""A run may be this much longer than its example's mean."""
+_LENGTH_PRIOR = 0.1
+"""Long runs fit rare symbols by chance, so each token more or fewer than one costs this factor."""
+_UNSEEN = 1e-9
+_BUCKETS_PER_SYMBOL, _MOST_BUCKETS = 16, 1 << 23
+
+
+class Pairs(Record):
+    """Inputs and outputs as flat codes."""
+
+    starts: Longs
+    symbols: Ints
+    token_starts: Longs
+    tokens: Ints
+
+
+class _Aligner(Record):
+    """`chances` and `counts` are hashed by symbol and run. `sums` (2, symbols + 1, tokens + 1) has
+    the forward and the backward sums of one example, scaled by `scales`."""
+
+    pairs: Pairs
+    chances: Doubles
+    counts: Doubles
+    sums: Doubles
+    scales: Doubles
+
+    def sizes(self, example: int) -> tuple[int, int, int]:
+        """The lengths of the input, the output and the longest run."""
+        n = self.pairs.starts[example + 1] - self.pairs.starts[example]
+        m = self.pairs.token_starts[example + 1] - self.pairs.token_starts[example]
+        return n, m, -(-m // max(n, 1)) + _SPARE_TOKENS
+
+    def edge(self, example: int, symbol: int, first: int, end: int) -> tuple[int, float]:
+        """The bucket and the weight of a symbol that writes the tokens from `first` to `end`."""
+        position, base = self.pairs.starts[example] + symbol, self.pairs.token_starts[example]
+        key, prior = mix(0, self.pairs.symbols[position]), _LENGTH_PRIOR if first == end else 1.0
+        for place in range(first, end):
+            key = mix(key, self.pairs.tokens[base + place])
+            prior *= _LENGTH_PRIOR if place > first else 1.0
+        found = bucket(key, len(self.chances))
+        return found, prior * self.chances[found]
+
+    def forward(self, example: int, best_only: bool) -> None:
+        n, m, longest = self.sizes(example)
+        sums = self.sums[0]
+        sums[0, : m + 1] = 0
+        sums[0, 0] = 1
+        for symbol in range(n):
+            sums[symbol + 1, : m + 1] = 0
+            scale = 1e-300
+            for end in range(max(m - (n - symbol - 1) * longest, 0), m + 1):
+                total = 0.0
+                for first in range(max(end - longest, 0), end + 1):
+                    if sums[symbol, first] > 0:
+                        weight = sums[symbol, first] * self.edge(example, symbol, first, end)[1]
+                        total = max(total, weight) if best_only else total + weight
+                sums[symbol + 1, end], scale = total, max(scale, total)
+            self.scales[symbol] = scale
+            for end in range(m + 1):
+                sums[symbol + 1, end] /= scale
+
+    def count_backward(self, example: int) -> None:
+        n, m, longest = self.sizes(example)
+        before, after = self.sums[0], self.sums[1]
+        if before[n, m] < 1e-250:  # No symbols, or too unlikely for floating point.
+            return
+        after[n, : m + 1] = 0
+        after[n, m] = 1 / before[n, m]
+        for symbol in range(n - 1, -1, -1):
+            after[symbol, : m + 1] = 0
+            for first in range(m + 1):
+                if before[symbol, first] < 1e-250:
+                    continue
+                for end in range(first, min(first + longest, m) + 1):
+                    found, weight = self.edge(example, symbol, first, end)
+                    weight *= after[symbol + 1, end] / self.scales[symbol]
+                    after[symbol, first] += weight
+                    self.counts[found] += before[symbol, first] * weight
+
+
+def align(pairs: Pairs) -> Longs:
+    """For each symbol, the places in `tokens` where its run begins and ends: shape (symbols, 2)."""
+    longest = [np.diff(starts).max(initial=0) + 1 for starts in (pairs.starts, pairs.token_starts)]
+    size = min(_BUCKETS_PER_SYMBOL * len(pairs.symbols) + (1 << 16), _MOST_BUCKETS)
+    aligner = _Aligner(
+        pairs, np.ones(size), np.zeros(size), np.empty((2, *longest)), np.empty(longest[0])
+    )
+    for _ in range(_ROUNDS):
+        _count_runs(aligner)
+        # Every alignment uses each symbol once, so counts need no normalising by symbol.
+        aligner.chances[:] = aligner.counts / max(len(pairs.symbols), 1) + _UNSEEN
+        aligner.counts[:] = 0
+    runs = np.empty((len(pairs.symbols), 2), np.int64)
+    _best_runs(aligner, runs)
+    return runs
+
+
+@kernel
+def _count_runs(aligner: _Aligner) -> None:
+    for example in range(len(aligner.pairs.starts) - 1):
+        aligner.forward(example, False)
+        aligner.count_backward(example)
+
+
+@kernel
+def _best_runs(aligner: _Aligner, runs: Longs) -> None:
+    for example in range(len(aligner.pairs.starts) - 1):
+        aligner.forward(example, True)
+        n, end, longest = aligner.sizes(example)
+        base = aligner.pairs.token_starts[example]
+        for symbol in range(n - 1, -1, -1):
+            best, best_weight = end, 0.0
+            for first in range(max(end - longest, 0), end + 1):
+                weight = (
+                    aligner.sums[0, symbol, first] * aligner.edge(example, symbol, first, end)[1]
+                )
+                if weight > best_weight * (1 + 1e-9):  # Rounding must not decide ties.
+                    best, best_weight = first, weight
+            position = aligner.pairs.starts[example] + symbol
+            runs[position, 0], runs[position, 1], end = base + best, base + end, best

@@ -1,0 +1,188 @@
+"""Word ordering: put a bag of words in order."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import field
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from sp2rl.arrays import Ints, Longs, lengths_of, offsets, owners
+from sp2rl.data import lines, treebank
+from sp2rl.data.text import TextFile
+from sp2rl.errors import InputError, check_choice
+from sp2rl.features import bags
+from sp2rl.features.bags import COUNTS, EXAMPLE, LAST, LEFT, LENGTH, Bags
+from sp2rl.features.hashing import hash_strings, mix
+from sp2rl.features.lexicon import Lexicon
+from sp2rl.features.ngrams import BOUNDARY, NGrams
+from sp2rl.losses.bleu import Bleu, corpus_bleu
+from sp2rl.losses.places import Misplaced
+from sp2rl.search.contract import ActionList, FeatureList, Judge, Space, State
+from sp2rl.search.task import ArrayTask, Examples, Inputs, OutputLoss, Predictor, Source
+
+MAX_WORDS = 500
+_FOLDS = 7
+_BUCKETS_PER_WORD, _MOST_BUCKETS = 8, 1 << 24
+
+
+class Orders(Space):
+    """Action `k` places the bag's `k`-th distinct word, in alphabetical order."""
+
+    bags: Bags
+
+    def start(self, example: int, state: State) -> None:
+        self.bags.begin(example, state)
+
+    def done(self, state: State) -> bool:
+        return state[LEFT] == 0
+
+    def actions(self, state: State, out: ActionList) -> None:
+        for slot in range(1, self.bags.size(state[EXAMPLE])):
+            if state[COUNTS + slot]:
+                out.add(slot - 1)
+
+    def step(self, state: State, action: int) -> None:
+        self.bags.take(state, action + 1)
+
+    def action_features(self, state: State, action: int, out: FeatureList) -> None:
+        self.bags.write(state, action + 1, out)
+
+    def key(self, state: State) -> int:
+        key = 0
+        for place in range(LAST, COUNTS + self.bags.size(state[EXAMPLE])):
+            key = mix(key, state[place])
+        return key
+
+    def example(self, state: State) -> int:
+        return state[EXAMPLE]
+
+    def position(self, state: State) -> int:
+        return state[LENGTH] - state[LEFT]
+
+
+class WordOrdering(ArrayTask):
+    """An input is a list of words in any order, which makes no difference; its output is a sentence.
+
+    loss: `bleu` (1 − smoothed sentence BLEU), `hamming` (the share of places with a wrong word),
+        `zero_one` (1 for any mistake), or a function of (gold words, predicted words).
+    """
+
+    loss: str | Callable[[Any, Any], float] = "bleu"
+    lexicon_: Lexicon = field(init=False)
+    n_buckets_: int = field(init=False)
+
+    def prepare(self, X: list[Any], Y: list[Any]) -> Inputs:
+        """A training bag sees the n-grams of other folds only, or they would give its answer away."""
+        inputs = _sorted_bags(X)
+        hashes = hash_strings([" ".join(bag) for bag in inputs])
+        folds = hashes % _FOLDS
+        self.lexicon_ = Lexicon()
+        ngrams = self.lexicon_.fit(_sentences(inputs, Y), folds != np.arange(_FOLDS)[:, None])
+        self.n_buckets_ = min(_BUCKETS_PER_WORD * (sum(map(len, inputs)) + 1000), _MOST_BUCKETS)
+        return self._inputs(inputs, ngrams, folds)
+
+    def encode(self, X: list[Any]) -> Inputs:
+        return self._inputs(_sorted_bags(X), self.lexicon_.ngrams_, np.zeros(len(X), np.int64))
+
+    def judge(self, X: list[Any], Y: list[Any], inputs: Inputs) -> Judge:
+        if not callable(self.loss):
+            check_choice("loss", self.loss, ("bleu", "hamming", "zero_one"))
+        sentences = _sentences(_sorted_bags(X), Y)
+        gold = np.fromiter(chain.from_iterable(map(_gold_actions, sentences)), np.int32)
+        parts = offsets(inputs.max_steps), gold, int(inputs.max_steps.max(initial=0))
+        if self.loss in ("hamming", "zero_one"):
+            return Misplaced(*parts, self.loss == "zero_one")
+        return Bleu(*parts)
+
+    def output(self, x: Any, actions: Ints) -> Any:
+        return list(map(sorted(set(_words(x))).__getitem__, np.asarray(actions, int).tolist()))
+
+    def output_loss(self) -> OutputLoss | None:
+        return self.loss if callable(self.loss) else None
+
+    def metrics(self, Y: list[Any], predictions: list[Any]) -> dict[str, Any]:
+        golds = list(map(_words, Y))
+        exact = sum(gold == list(made) for gold, made in zip(golds, predictions, strict=True))
+        return {"bleu": corpus_bleu(golds, predictions), "exact_match": exact / max(len(Y), 1)}
+
+    def read(self, source: Source, encoding: str = "utf-8") -> Examples:
+        Y = lines.read(TextFile.of(source, encoding), MAX_WORDS)
+        return list(map(sorted, Y)), Y
+
+    def annotate(
+        self, source: Source, predict: Predictor, encoding: str = "utf-8"
+    ) -> Iterator[str]:
+        return lines.annotate(TextFile.of(source, encoding), predict, MAX_WORDS)
+
+    def sample_data(self, split: str = "train") -> Examples:
+        Y = [[word for word, _ in tokens] for tokens in treebank.parsed(split)[0]]
+        return list(map(sorted, Y)), Y
+
+    def describe(self, x: Any, actions: Ints) -> str:
+        """The words so far, then those in the bag with their actions."""
+        placed = self.output(x, actions)
+        left = Counter(_words(x)) - Counter(placed)
+        choices = (
+            f"{action}: {word}" + (f" ×{left[word]}" if left[word] > 1 else "")
+            for action, word in enumerate(sorted(set(_words(x))))
+            if left[word]
+        )
+        return f"{' '.join(placed)}\nbag: {'  '.join(choices)}"
+
+    def _inputs(self, inputs: list[list[str]], ngrams: NGrams, versions: Longs) -> Inputs:
+        counted = list(map(Counter, inputs))
+        sizes = lengths_of(counted)
+        starts, widest = offsets(sizes + 1), int(sizes.max(initial=0))
+        rows = np.arange(sizes.sum()) + owners(offsets(sizes)) + 1
+        slots = np.empty((starts[-1], 4), np.int32)
+        slots[:, bags.ID], slots[:, bags.COUNT] = BOUNDARY, 1
+        slots[rows, bags.ID] = self.lexicon_.ids(list(chain.from_iterable(counted)))
+        slots[rows, bags.COUNT] = list(chain.from_iterable(map(Counter.values, counted)))
+        slots[:, [bags.COARSE, bags.FINE]] = self.lexicon_.classes_[slots[:, bags.ID]]
+        return Inputs(
+            space=Orders(bags.bags(starts, slots, ngrams, versions, self.n_buckets_)),
+            max_steps=lengths_of(inputs),
+            state_size=COUNTS + 1 + widest,
+            n_actions=max(widest, 1),
+            n_shared=bags.N_DENSE + self.n_buckets_,
+            max_features=bags.N_FIXED + 3 * widest,
+        )
+
+
+def _words(item: Any) -> list[str]:
+    return list(item.elements() if isinstance(item, Counter) else item)
+
+
+def _checked(index: int, item: Any) -> list[str]:
+    mapping = isinstance(item, Mapping) and not isinstance(item, Counter)
+    if isinstance(item, str | bytes) or mapping or not hasattr(item, "__len__"):
+        raise InputError(f"example {index}: expected a list of words, not {type(item).__name__}")
+    words = _words(item)
+    if len(words) > MAX_WORDS:
+        raise InputError(f"example {index} has more than the limit of {MAX_WORDS:,} words")
+    if set(map(type, words)) <= {str}:
+        return words
+    for word in words:
+        if not isinstance(word, str):
+            raise InputError(f"example {index}: a word must be text, not {word!r:.60}")
+    return list(map(str, words))
+
+
+def _sorted_bags(X: list[Any]) -> list[list[str]]:
+    """All that is ever read of an input, so its order cannot leak."""
+    return [sorted(_checked(index, x)) for index, x in enumerate(X)]
+
+
+def _sentences(inputs: list[list[str]], Y: list[Any]) -> list[list[str]]:
+    sentences = [_checked(index, y) for index, y in enumerate(Y)]
+    for index, (bag, sentence) in enumerate(zip(inputs, sentences, strict=True)):
+        if bag != sorted(sentence):
+            raise InputError(f"example {index}: the output does not have the words of the input")
+    return sentences
+
+
+def _gold_actions(sentence: list[str]) -> Iterator[int]:
+    actions = {word: action for action, word in enumerate(sorted(set(sentence)))}
+    return map(actions.__getitem__, sentence)

@@ -1,6 +1,7 @@
 """Compile a loop for the arguments that it is given, and keep the result on disk."""
 
 import logging
+import re
 import sys
 import threading
 from collections.abc import Callable, Hashable, Iterator
@@ -22,6 +23,8 @@ Result = TypeVar("Result")
 logger = logging.getLogger("sp2rl")
 _compiling = threading.RLock()
 _CANNOT_COMPILE = (NumbaError, UnsupportedBytecodeError)
+_COLOURS = re.compile(r"\x1b\[\d+m")
+_CAUSE = re.compile("Untyped|Unknown attribute|Unsupported|Use of unsupported|Cannot")
 
 python_reasons: dict[type, str] = {}
 """For each user's record class that a kernel ran as Python, why it was not compiled."""
@@ -104,10 +107,11 @@ def _compile(
     dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=allocates)(
         version
     )
-    if all(map(_importable, records)):
+    local = ", ".join(cls.__name__ for cls in records if not _importable(cls))
+    if not local:
         with suppress(RuntimeError):  # No cache folder is writable.
             dispatcher.enable_caching()
-    with event.install_listener("numba:compile", _Announcer()):
+    with event.install_listener("numba:compile", _Announcer(local)):
         try:
             return dispatcher.compile(signature)
         except _CANNOT_COMPILE:
@@ -125,23 +129,35 @@ def _importable(cls: type) -> bool:
 
 
 class _Announcer(event.Listener):
+    """`local` names the classes that keep the result off the disk."""
+
+    def __init__(self, local: str) -> None:
+        self._local = local
+
     def on_start(self, _: Any) -> None:
-        _announce()
+        _announce(self._local)
 
     def on_end(self, _: Any) -> None:
         pass
 
 
 @cache
-def _announce() -> None:
-    logger.warning(
-        "Compiling for this machine. This takes some seconds, once: later runs reuse it."
-    )
+def _announce(local: str) -> None:
+    if local:
+        logger.warning(
+            "Compiling %s. Import it from a module to reuse the result in later runs.", local
+        )
+    else:
+        logger.warning(
+            "Compiling for this machine. This takes some seconds, once: later runs reuse it."
+        )
 
 
 def _report_python_path(classes: list[type], error: Exception) -> None:
-    lines = [line.strip() for line in str(error).splitlines()]
-    causes = [line for line in lines if line and not line.startswith(("Failed in", "- Resolution"))]
+    lines = [line.strip() for line in _COLOURS.sub("", str(error)).splitlines()]
+    causes = [line for line in lines if _CAUSE.match(line)] or [
+        line for line in lines if line and not line.startswith("Failed in")
+    ]
     places = [line.rstrip(":") for line in lines if line.startswith("File ")]
     reason = " ".join([*causes[:1], *(f"({place})" for place in places[:1])])
     if any(cls not in python_reasons for cls in classes):

@@ -69,6 +69,8 @@ class Trust:
 
 _SCIKIT_LEARN_PARTS = {
     "numpy.dtype",
+    "scipy.sparse._csc.csc_matrix",
+    "scipy.sparse._csr.csr_matrix",
     "sklearn.calibration._CalibratedClassifier",
     "sklearn.calibration._SigmoidCalibration",
     "sklearn.ensemble._hist_gradient_boosting.binning._BinMapper",

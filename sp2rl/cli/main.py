@@ -19,7 +19,6 @@ COMMANDS = {
     "predict": "predict",
     "evaluate": "evaluate",
     "diagnose": "diagnose",
-    "check": "check",
     "study": "study",
 }
 """Each command's module. Its docstring is the help: a summary line, then details."""

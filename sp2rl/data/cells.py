@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sp2rl.arrays import Array
-from sp2rl.data.text import TextFile
+from sp2rl.data.text import Item, TextFile
 from sp2rl.errors import InputError
 
 BLOCK_CHARACTERS = 1 << 21
@@ -79,7 +79,7 @@ def label_of(cell: str) -> int | str:
     return int(match[1]) if match else cell.strip()
 
 
-def at_least_one(file: TextFile, parts: Iterable[Part]) -> Iterator[Part]:
+def at_least_one(file: TextFile, parts: Iterable[Item]) -> Iterator[Item]:
     part = None
     for part in parts:
         yield part

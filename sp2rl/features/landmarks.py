@@ -7,9 +7,10 @@ from sp2rl.compiling import Record, kernel
 from sp2rl.compiling.simd import add_rows
 from sp2rl.features.rows import Rows
 
-SHARPNESS = 2.0
+SHARPNESS = 3.0
 """Two landmarks at the mean squared distance have a similarity of exp(-SHARPNESS)."""
-_JITTER = 0.01
+_JITTER = 0.3
+"""Damps the directions that tell single landmarks apart, which would only be memorised."""
 _PANEL = 32
 _CHUNK = 512
 

@@ -18,7 +18,8 @@ MAX_LANDMARKS = 4096
 _MOST_BY_DEFAULT, _FEWEST_BY_DEFAULT, _DEFAULT_CELLS = 512, 64, 1 << 23
 _WIDEST_BY_DEFAULT = 2000
 _MAX_LANDMARK_CELLS = 1 << 26
-LINEAR_SIZE, KERNEL_SCALE = 4.0, 4.0
+_SIZE_ALONE, _SIZE_BESIDE_KERNEL, _KERNEL_SCALE = 8.0, 0.5, 6.0
+"""The columns' mean squared norm, and the kernel features' largest norm. The bias is 1."""
 
 
 class VectorFeatures(Component):
@@ -39,9 +40,10 @@ class VectorFeatures(Component):
         self.schema_ = Schema()
         rows = self.schema_.prepare(items)
         n_columns = self.schema_.n_ids
-        self.scaling_ = learn_scaling(rows, n_columns, LINEAR_SIZE) if self.scale else None
-        rows = self._scaled(rows)
         count = self._landmark_count(len(items), n_columns)
+        size = _SIZE_BESIDE_KERNEL if count else _SIZE_ALONE
+        self.scaling_ = learn_scaling(rows, n_columns, size) if self.scale else None
+        rows = self._scaled(rows)
         self.landmarks_ = choose_landmarks(rows, n_columns, count) if count else None
         return self._expanded(rows)
 
@@ -81,7 +83,7 @@ class VectorFeatures(Component):
             raise InputError("the model's landmarks do not fit its columns")
         else:
             extra = similarities(rows, landmarks)
-            extra *= KERNEL_SCALE
+            extra *= _KERNEL_SCALE
         starts = rows.starts + np.arange(n_rows + 1) * (extra.shape[1] + 1)
         out = Rows(starts, np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32))
         _append_columns(rows, extra, self.schema_.n_ids, out)

@@ -26,7 +26,6 @@ EXAMPLE, LABEL, KEY, N_CHOSEN, CHOSEN = range(5)
 MAX_LABELS = 10_000
 _COUNTS = 4
 _MOST_ENUMERATED = 20
-HISTORY = 1.0
 
 
 class LabelSets(Space):
@@ -35,7 +34,6 @@ class LabelSets(Space):
     n_labels: int
     chain: bool
     first_id: int
-    value: float
 
     def start(self, example: int, state: State) -> None:
         state[EXAMPLE] = example
@@ -60,9 +58,9 @@ class LabelSets(Space):
     def features(self, state: State, out: FeatureList) -> None:
         """How many labels are chosen, and which."""
         if self.chain:
-            out.add(self.first_id + min(state[N_CHOSEN], _COUNTS - 1), self.value)
+            out.add(self.first_id + min(state[N_CHOSEN], _COUNTS - 1), 1.0)
             for place in range(state[N_CHOSEN]):
-                out.add(self.first_id + _COUNTS + state[CHOSEN + place], self.value)
+                out.add(self.first_id + _COUNTS + state[CHOSEN + place], 1.0)
 
     def key(self, state: State) -> int:
         return state[KEY] if self.chain else 0
@@ -177,7 +175,7 @@ class Multilabel(VectorTask):
         size, first_id = len(self.labels_), self.features_.n_features
         widest = 2**size if size <= _MOST_ENUMERATED else None
         return Inputs(
-            space=LabelSets(size, bool(self.chain), first_id, HISTORY),
+            space=LabelSets(size, bool(self.chain), first_id),
             max_steps=np.full(len(rows.starts) - 1, size),
             state_size=CHOSEN + size,
             n_actions=2 * size,

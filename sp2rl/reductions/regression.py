@@ -10,7 +10,7 @@ from sp2rl.classifiers.descent import Objective, Workspace
 from sp2rl.classifiers.estimators import fit_copy, input_needs, weight_parameter
 from sp2rl.classifiers.online import Rule
 from sp2rl.compiling import jitable
-from sp2rl.errors import InputError, check_flag
+from sp2rl.errors import InputError
 from sp2rl.linear.decisions import Decisions, join_decisions
 from sp2rl.linear.joint import ColumnChoice
 from sp2rl.policies import LinearPolicy, Policy
@@ -18,6 +18,7 @@ from sp2rl.policies.regressors import LeastCost, regression_inputs
 from sp2rl.reductions.base import Reduction, Trainer
 
 _CLOSE_ENOUGH = 0.01
+"""An error below this share of the mean cost is not worth a write to the weights."""
 
 
 class CostRegression(Reduction):
@@ -25,12 +26,7 @@ class CostRegression(Reduction):
 
     That is any scikit-learn regressor or pipeline, or a compiled classifier, which lends its
     learning rate and passes to online least squares.
-
-    one_sided: for the compiled regressor, errors that cannot change the choice are free: the best
-        action may look cheaper than it is, and the others costlier (Tu and Lin, 2010).
     """
-
-    one_sided: bool = True
 
     def train(self, trainer: Trainer, chunks: Iterable[Decisions], n_states: int) -> Policy:
         self._check(trainer)
@@ -40,14 +36,13 @@ class CostRegression(Reduction):
             return _fit_regressors(trainer, join_decisions(chunks))
         weights = trainer.descent().train(
             chunks,
-            lambda chunk: SquaredError(chunk.mean_cost(), bool(self.one_sided)),
+            lambda chunk: SquaredError(chunk.mean_cost()),
             n_states,
             trainer.warm,
         )
         return LinearPolicy(weights=weights)
 
     def _check(self, trainer: Trainer) -> None:
-        check_flag("one_sided", self.one_sided)
         # Costing is on by default for an estimator that takes no weights, and then does no harm.
         if trainer.costing and (trainer.online or weight_parameter(trainer.classifier)):
             raise InputError(
@@ -64,7 +59,6 @@ class SquaredError(Objective):
     """Each score should be minus the action's cost over `unit`."""
 
     unit: float
-    one_sided: bool
 
     def add_steps(self, rule: Rule, decisions: Decisions, state: int, work: Workspace) -> None:
         first, last = decisions.starts[state], decisions.starts[state + 1]
@@ -76,8 +70,7 @@ class SquaredError(Objective):
         norm = decisions.state_norm(state)
         for place in range(len(costs)):
             error = errors[place] - shift
-            harmless = self.one_sided and (error < 0) == (costs[place] == 0)
-            errors[place] = 0.0 if harmless or abs(error) < _CLOSE_ENOUGH else error
+            errors[place] = 0.0 if abs(error) < _CLOSE_ENOUGH else error
             if errors[place] != 0 and decisions.layout.n_shared:
                 norm += decisions.shared.at(first + place).squared_norm()
         if norm > 0:

@@ -15,13 +15,13 @@ def check_merging(probe: Probe, budget: int) -> int:
     # The width of a task in plain Python is measured by sp2rl, not claimed by its author.
     keyed, bound = gives(space, "key"), None if space.interpreted else probe.batch.inputs.max_width
     layer, limit, compared = [probe.root], probe.steps + budget, 0
-    while layer and probe.steps < limit:
+    while layer and probe.steps < limit and not probe.done(probe.root):
         children = [
             probe.child(point, action)
             for point in layer
-            if not probe.done(point)
             for action in probe.some(probe.actions(point), _MOST_ACTIONS)
         ]
+        children = [child for child in children if not probe.done(child)]
         groups: dict[Hashable, list[Point]] = {}
         for child in children:
             groups.setdefault(probe.key(child) if keyed else child.state.tobytes(), []).append(

@@ -183,6 +183,7 @@ class Task(ArrayTask):
         return Inputs(
             space=(nodes.KeyedObjectSpace if self.gives("key") else nodes.ObjectSpace)(tree),
             max_steps=np.array(list(map(self._step_bound, tree.X, map(len, widths)))),
+            usual_steps=np.array(list(map(len, widths)), np.int64),
             state_size=1,
             n_actions=slots if found.actions is None else max(len(found.actions), 1),
             n_features=len(found.features),

@@ -86,7 +86,12 @@ class Walker:
             if (budget := budget - len(moves)) < 0:
                 return None
             children = (self.step(self.x, state, action) for state, action in moves)
-            layer = list({self.task.key(self.x, child): child for child in children}.values())
+            keyed = {
+                self.task.key(self.x, child): child
+                for child in children
+                if not self.task.done(self.x, child)
+            }
+            layer = list(keyed.values())
             widest = max(widest, len(layer))
         return widest
 

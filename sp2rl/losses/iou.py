@@ -1,0 +1,114 @@
+"""Intersection over union, for spaces that label pixels in turn.
+
+An image's IoU is the mean over the labels that its gold or predicted mask holds, bar the
+background, and 1 if there is none. With two labels it is the IoU of the figure.
+"""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+
+from sp2rl.arrays import Array, Doubles, Ints, Longs
+from sp2rl.search.contract import Judge, State, Tally
+
+BACKGROUND = 0
+"""The background's action."""
+
+
+class IoU(Judge):
+    """1 − IoU. The space gives `position(state)`, a place in `gold`, and `image(state)`.
+
+    `gold` has each pixel's action, or -1 for an unseen label. `areas` (images, actions) counts the
+    gold pixels, and `n_unseen` each image's distinct unseen labels. The tally counts each action's
+    missed pixels, then each one's false pixels.
+    """
+
+    oracle: ClassVar[Literal["exact"]] = "exact"
+    gold: Ints
+    areas: Longs
+    n_unseen: Longs
+
+    def tally_size(self) -> int:
+        return 2 * self.areas.shape[1]
+
+    def track(self, space: Any, state: State, action: int, tally: Tally) -> None:
+        gold = self.gold[space.position(state)]
+        if action != gold:
+            tally[max(gold, BACKGROUND)] += 1
+            tally[self.areas.shape[1] + action] += 1
+
+    def loss(self, space: Any, state: State, tally: Tally) -> float:
+        total, present = self.totals(space.image(state), tally)
+        return max(1 - total / present, 0.0) if present else 0.0
+
+    def costs(self, space: Any, state: State, tally: Tally, actions: Ints, out: Doubles) -> None:
+        """The best completion copies the gold mask, so only the mistakes so far count."""
+        image, gold = space.image(state), self.gold[space.position(state)]
+        total, present = self.totals(image, tally)
+        missed = 0.0
+        if gold > BACKGROUND:
+            missed = 1 / self.union(image, gold, tally)
+        for slot in range(len(actions)):
+            action, after, counted = actions[slot], total, present
+            if action != gold:
+                after -= missed
+                if action != BACKGROUND:
+                    union = self.union(image, action, tally)
+                    counted += union == 0
+                    after -= (self.areas[image, action] - tally[action]) / max(
+                        union * (union + 1), 1
+                    )
+            out[slot] = 1 - after / counted if counted else 0.0
+
+    def union(self, image: int, action: int, tally: Tally) -> float:
+        return self.areas[image, action] + tally[self.areas.shape[1] + action]
+
+    def totals(self, image: int, tally: Tally) -> tuple[float, int]:
+        """The sum of the labels' IoU if no more mistakes are made, and how many labels count."""
+        total, present = 0.0, self.n_unseen[image]
+        for action in range(BACKGROUND + 1, self.areas.shape[1]):
+            union = self.union(image, action, tally)
+            if union:
+                total += (self.areas[image, action] - tally[action]) / union
+                present += 1
+        return total, present
+
+
+def iou_scores(Y: Sequence[Array], predictions: Sequence[Array], background: int) -> dict[str, Any]:
+    """`iou` is the mean over images; `pooled_iou` and the table count pixels over all images."""
+    per_image, pooled = [], dict[int, Array]()
+    for gold, predicted in zip(Y, predictions, strict=True):
+        counts = _counts(np.ravel(gold), np.ravel(predicted))
+        per_image.append(_mean_iou(counts, background))
+        for label, row in counts.items():
+            pooled[label] = pooled.get(label, 0) + row
+    right, pixels, _ = sum(pooled.values(), np.zeros(3))
+    return {
+        "iou": float(np.mean(per_image)) if per_image else 1.0,
+        "pooled_iou": _mean_iou(pooled, background),
+        "accuracy": float(right / pixels) if pixels else 1.0,
+        "per_label": {
+            str(label): {"iou": _iou(row), "pixels": int(row[1])}
+            for label, row in sorted(pooled.items())
+        },
+    }
+
+
+def _counts(gold: Array, predicted: Array) -> dict[int, Array]:
+    """By label: its right, gold and predicted pixels."""
+    labels, codes = np.unique(np.concatenate([gold, predicted]), return_inverse=True)
+    golds, guesses = np.split(codes, 2)
+    parts = (golds[golds == guesses], golds, guesses)
+    table = np.stack([np.bincount(part, minlength=len(labels)) for part in parts], axis=1)
+    return dict(zip(map(int, labels), table, strict=True))
+
+
+def _iou(counts: Array) -> float:
+    right, gold, predicted = counts
+    return float(right / (gold + predicted - right))
+
+
+def _mean_iou(counts: dict[int, Array], background: int) -> float:
+    scores = [_iou(row) for label, row in counts.items() if label != background]
+    return float(np.mean(scores)) if scores else 1.0

@@ -1,0 +1,193 @@
+"""Segmentation: a label for each pixel of an image."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import field
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from sp2rl.arrays import Array, Ints, offsets, owners
+from sp2rl.data import images as image_files
+from sp2rl.data import shapes
+from sp2rl.data.images import as_image, as_mask
+from sp2rl.errors import InputError, check_choice, check_integer
+from sp2rl.features.pixels import Planes, scale_of
+from sp2rl.losses.hamming import Hamming
+from sp2rl.losses.iou import IoU, iou_scores
+from sp2rl.search.contract import Judge
+from sp2rl.search.task import ArrayTask, Examples, Inputs, OutputLoss, Predictor, Source
+from sp2rl.tasks.mask_files import check_target, holds_masks, write_masks
+from sp2rl.tasks.pixel_grid import COLUMNS, NO_PHOTOS, Photos, PixelGrid, taps_for
+
+MAX_LABELS = 100
+_MOST_DRAWING_COLOURS = 16
+_PICTURE_SIDE = 192
+
+
+class Segmentation(ArrayTask):
+    """An input is an array (height, width) or (height, width, channels); an output, a mask of integers.
+
+    loss: `iou`, `hamming`, or a function of (gold mask, predicted mask).
+    background: the label that IoU leaves out.
+    """
+
+    loss: str | Callable[[Any, Any], float] = "iou"
+    background: int = 0
+    labels_: list[int] = field(init=False)
+    n_channels_: int = field(init=False)
+    palette_: Array | None = field(init=False)
+    planes_: Planes | None = field(init=False)
+
+    def prepare(self, X: list[Any], Y: list[Any]) -> Inputs:
+        check_integer("background", self.background, -(1 << 62), 1 << 62)
+        self.n_channels_ = as_image(X[0], "example 0").shape[2]
+        images = self._images(X)
+        masks = _masks(Y, [image.shape[:2] for image in images])
+        found = set(np.concatenate([np.unique(mask) for mask in masks]).tolist())
+        self.labels_ = [int(self.background), *sorted(found - {self.background})]
+        if len(self.labels_) > MAX_LABELS:
+            raise InputError(
+                f"the masks hold {len(found):,} distinct values, past the limit of {MAX_LABELS} "
+                "labels; were they smoothed, or saved as JPEG?"
+            )
+        self.palette_, self.planes_ = _palette(images), None
+        if self.palette_ is None:
+            self.planes_ = Planes().fit(images, list(map(self._actions, masks)), len(self.labels_))
+        return self.encode(images)
+
+    def encode(self, X: list[Any]) -> Inputs:
+        images = self._images(X)
+        heights, widths = (np.array([x.shape[axis] for x in images], np.int64) for axis in (0, 1))
+        starts, photos, codes = offsets(heights * widths), NO_PHOTOS, [np.empty(0, np.int32)]
+        if self.planes_ is None:
+            codes += [self._codes(image) for image in images]
+        else:
+            planes = np.empty((starts[-1], len(self.planes_)), np.float32)
+            for image, (begin, end) in zip(images, pairwise(starts), strict=True):
+                planes[begin:end] = self.planes_.of(image)
+            scales = np.array(list(map(scale_of, heights, widths)), np.int64)
+            photos = Photos(planes, taps_for(len(self.planes_), self.planes_.beliefs), scales)
+        space = PixelGrid(starts, heights, widths, len(self.labels_), photos, np.concatenate(codes))
+        n_features, max_features = space.sizes()
+        return Inputs(
+            space=space,
+            max_steps=heights * widths,
+            state_size=COLUMNS + int(widths.max(initial=0)),
+            n_actions=len(self.labels_),
+            n_features=n_features,
+            max_features=max_features,
+        )
+
+    def judge(self, X: list[Any], Y: list[Any], inputs: Inputs) -> Judge:
+        if not callable(self.loss):
+            check_choice("loss", self.loss, ("iou", "hamming"))
+        masks = _masks(Y, [np.shape(x)[:2] for x in X])
+        actions = list(map(self._actions, masks))
+        gold = np.concatenate([np.empty(0, np.int32), *(each.ravel() for each in actions)])
+        if self.loss != "iou":
+            return Hamming(gold)
+        areas = np.zeros((len(masks), len(self.labels_)), np.int64)
+        np.add.at(areas, (owners(offsets(inputs.max_steps)), gold), gold >= 0)
+        unseen = [len(np.unique(mask[each < 0])) for mask, each in zip(masks, actions, strict=True)]
+        return IoU(gold, areas, np.array(unseen, np.int64))
+
+    def output(self, x: Any, actions: Ints) -> Array:
+        return np.array(self.labels_)[actions].reshape(np.shape(x)[:2])
+
+    def output_loss(self) -> OutputLoss | None:
+        return self.loss if callable(self.loss) else None
+
+    def metrics(self, Y: list[Any], predictions: list[Any]) -> dict[str, Any]:
+        return iou_scores(_masks(Y, list(map(np.shape, predictions))), predictions, self.background)
+
+    def read(self, source: Source, encoding: str = "utf-8") -> Examples:
+        found = image_files.read(source, with_masks=True)
+        return found.images, found.masks
+
+    def annotate(
+        self, source: Source, predict: Predictor, encoding: str = "utf-8"
+    ) -> Iterator[str]:
+        found = image_files.read(source, with_masks=False)
+        for name, mask in zip(found.names, predict(found.images), strict=True):
+            yield json.dumps({"name": name, "mask": mask.tolist()}, separators=(",", ":")) + "\n"
+
+    def export(self, source: Source, predict: Predictor, target: str) -> bool:
+        """Write the predicted masks, if `target` is an .npz file or a folder for PNG files."""
+        if not holds_masks(target):
+            return False
+        check_target(target, source)
+        found = image_files.read(source, with_masks=False)
+        write_masks(target, found.names, predict(found.images))
+        return True
+
+    def sample_data(self, split: str = "train") -> Examples:
+        return shapes.figures(split)
+
+    def action_names(self) -> Sequence[str]:
+        return list(map(str, self.labels_))
+
+    def describe(self, x: Any, actions: Ints) -> str:
+        """The mask so far. The background is a dot, and the next pixel a question mark."""
+        (height, width), names = np.shape(x)[:2], [".", *self.action_names()[1:]]
+        cells = [*(names[action] for action in actions), "?", *[""] * (height * width)]
+        size = max(map(len, names))
+        rows = (cells[row * width : (row + 1) * width] for row in range(height))
+        return "\n".join(" ".join(cell.rjust(size) for cell in row).rstrip() for row in rows)
+
+    def draw(self, x: Any, actions: Ints) -> Array:
+        """The image beside its mask so far, each scaled to a square."""
+        from PIL import Image
+
+        image = as_image(x, "the input").astype(float)
+        rgb = image[..., :3] if image.shape[2] >= 3 else image[..., :1].repeat(3, axis=2)
+        rgb = (rgb - rgb.min()) * (255 / max(np.ptp(rgb), 1e-30))
+        colours = np.random.default_rng(3).integers(90, 256, (len(self.labels_), 3))
+        colours[0] = 0
+        mask = (64 + rgb / 4).reshape(-1, 3)
+        mask[: len(actions)] = colours[actions]
+        panels = (Image.fromarray(p.reshape(rgb.shape).astype(np.uint8)) for p in (rgb, mask))
+        side = (_PICTURE_SIDE, _PICTURE_SIDE)
+        return np.hstack([np.asarray(p.resize(side, Image.Resampling.NEAREST)) for p in panels])
+
+    def _images(self, X: list[Any]) -> list[Array]:
+        images = [as_image(x, f"example {index}") for index, x in enumerate(X)]
+        for index, image in enumerate(images):
+            if image.shape[2] == 1 and self.n_channels_ == 3:  # A grey photograph among coloured.
+                images[index] = image.repeat(3, axis=2)
+            elif image.shape[2] != self.n_channels_:
+                raise InputError(
+                    f"example {index} has {image.shape[2]} channels, not {self.n_channels_}"
+                )
+        return images
+
+    def _actions(self, mask: Array) -> Ints:
+        """Each pixel's action, or -1 for a label that training never saw."""
+        order = np.argsort(self.labels_).astype(np.int32)
+        known = np.array(self.labels_)[order]
+        places = np.minimum(np.searchsorted(known, mask), len(known) - 1)
+        return np.where(known[places] == mask, order[places], np.int32(-1))
+
+    def _codes(self, image: Array) -> Ints:
+        """Each pixel's nearest colour in the palette."""
+        pixels = image.reshape(-1, self.n_channels_).astype(np.float32)
+        distances = [abs(pixels - colour).sum(axis=1) for colour in np.asarray(self.palette_)]
+        return np.argmin(distances, axis=0).astype(np.int32)
+
+
+def _masks(Y: list[Any], sizes: list[tuple[int, ...]]) -> list[Array]:
+    return [
+        as_mask(y, size, f"example {i}") for i, (y, size) in enumerate(zip(Y, sizes, strict=True))
+    ]
+
+
+def _palette(images: list[Array]) -> Array | None:
+    """The colours of drawings, which are symbols rather than quantities; None for photographs."""
+    colours = np.empty((0, images[0].shape[2]), np.float32)
+    for image in images:
+        pixels = image.reshape(-1, image.shape[2]).astype(np.float32)
+        colours = np.unique(np.concatenate([colours, pixels]), axis=0)
+        if len(colours) > _MOST_DRAWING_COLOURS:
+            return None
+    return colours

@@ -67,6 +67,11 @@ class CRFsuite:
             self._trainer.append(sequence, labels)
         return self
 
+    def configure(self, algorithm: str = "pa", **params: object) -> None:
+        """Other settings for the data that is loaded."""
+        self._trainer.select(algorithm)
+        self._trainer.set_params(params)
+
     def learn(self) -> "CRFsuite":
         self._trainer.train(self.path)
         return self
@@ -103,6 +108,9 @@ class VowpalWabbit:
         self._write("train", features, [[numbers[label] for label in y] for y in Y])
         self._file("cache").unlink(missing_ok=True)
         return self
+
+    def configure(self, passes: int) -> None:
+        self.passes = passes
 
     def learn(self) -> "VowpalWabbit":
         """The first call parses the text and caches it; later ones start from the cache."""

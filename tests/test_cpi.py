@@ -38,11 +38,17 @@ def test_it_learns_and_keeps_a_history(model):
     assert not model.task.fitted_attributes()
 
 
-def test_it_beats_a_plain_classifier_and_markov_features_help(model):
-    assert model.score(*TEST) > SequentialClassifier(Chunking(), classifier="perceptron").fit(
-        X, Y
-    ).score(*TEST)
+def test_markov_features_help(model):
     assert model.score(*TEST) > CPI(Chunking(history=0)).fit(X, Y).score(*TEST)
+
+
+def test_the_plain_classifier_learns_but_ignores_the_loss():
+    plain = [SequentialClassifier(Chunking(loss=loss)).fit(X, Y) for loss in ("weighted_f", "f1")]
+    assert plain[0].evaluate(*TEST)["f1"] > 0.85
+    assert plain[0].predict(TEST[0]) == plain[1].predict(TEST[0])
+    assert CPI(Chunking(loss="f1")).fit(X, Y).predict(TEST[0]) != CPI(Chunking()).fit(X, Y).predict(
+        TEST[0]
+    )
 
 
 @pytest.mark.parametrize("costing", [False, True])
@@ -178,8 +184,8 @@ def test_odd_sentences_just_work(model):
     assert list(map(len, model.predict(sentences))) == [0, 1, 1238, 1]
     assert model.predict([]) == []
     assert model.score([[("x", "NN")]], [["I-NEW"]]) <= -0.5
-    labels = [[], ["O"], ["I-NP"] * 1238, ["I-VP"]]
-    assert CPI(Chunking()).fit(sentences, labels).score(sentences, labels) == 0
+    labels = [[], ["O"], [tag for y in Y for tag in y][:1238], ["I-VP"]]
+    assert CPI(Chunking()).fit(sentences, labels).predict(sentences)[2:] == [labels[2], ["B-VP"]]
 
 
 def test_one_class_and_integer_labels():

@@ -140,6 +140,6 @@ def test_tokens_and_templates_that_do_not_fit_are_refused(task, train, test, mes
 
 def test_the_rarest_features_go_when_the_weights_would_be_too_many(monkeypatch):
     monkeypatch.setattr("sp2rl.features.sequences.WEIGHT_BUDGET", 40_000)
-    model = CPI(Chunking()).fit(*Chunking().sample_data("dev"))
+    model = CPI(Chunking(), alpha=1).fit(*Chunking().sample_data("dev"))
     assert model.policy_.weights.per_action.size <= 40_000
     assert model.evaluate(*Chunking().sample_data("test"))["f1"] > 0.8

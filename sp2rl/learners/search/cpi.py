@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sp2rl.arrays import Doubles, Longs
 from sp2rl.errors import InputError, check_choice, check_flag, check_integer, check_number
 from sp2rl.learners.base import Learner, Split, hold_out
 from sp2rl.learners.search.collecting import Collector, best_completion, require_oracle
@@ -12,8 +13,7 @@ from sp2rl.search.paths import Paths
 from sp2rl.search.rollouts import random_seeds, roll_out
 
 _LINE = (1.0, 0.5, 0.0)
-_SLACK = 0.02
-"""The line search takes α = 1 when its loss is within this share of the best: one model is quicker."""
+_SLACK, _STANDARD_ERRORS = 0.02, 1.5
 
 
 class CPI(Reducing, Learner):
@@ -89,7 +89,7 @@ class CPI(Reducing, Learner):
         advantage: float,
         held: Split,
         paths: Paths,
-        seeds: np.ndarray,
+        seeds: Longs,
     ) -> tuple[float, Policy, Paths]:
         """α, the mixture that it gives, and that mixture's held-out paths."""
         if self.alpha == "theory":
@@ -109,8 +109,9 @@ class CPI(Reducing, Learner):
                     roll_out(held.batch, mixture, held.examples, seeds) if alpha else paths,
                 )
             )
-        losses = [held.mean_loss(trial_paths) for _, _, trial_paths in trials]
-        return trials[0 if losses[0] <= (1 + _SLACK) * min(losses) else int(np.argmin(losses))]
+        losses = [held.batch.losses(trial_paths) for _, _, trial_paths in trials]
+        best = int(np.argmin(np.mean(losses, axis=1)))
+        return trials[best if _clearly_lower(losses[best], losses[0]) else 0]
 
     def _check(self, batch: Batch) -> None:
         check_integer("max_iter", self.max_iter, 1)
@@ -127,6 +128,13 @@ class CPI(Reducing, Learner):
             check_number("alpha", self.alpha, 0, 1)
             if self.alpha == 0:
                 raise InputError("alpha must be above 0, or the policy stays random")
+
+
+def _clearly_lower(losses: Doubles, baseline: Doubles) -> bool:
+    """Whether a gain is worth leaving α = 1 for: one model is quicker, and held-out sets are noisy."""
+    gains = baseline - losses
+    noise = _STANDARD_ERRORS * gains.std() / np.sqrt(len(gains))
+    return bool(gains.mean() > max(_SLACK * losses.mean(), noise))
 
 
 def guaranteed_alpha(advantage: float, loss_range: float, horizon: int) -> float:

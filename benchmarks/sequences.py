@@ -1,0 +1,219 @@
+"""Default CPI beside CRFsuite and Vowpal Wabbit on chunking, entities and POS tagging."""
+
+import json
+import statistics
+import sys
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+
+import peers
+from harness import Page, alternate, data_folder, run, sp2rl_command, timed
+
+import sp2rl
+from sp2rl.search.batch import Batch
+from sp2rl.tasks import Chunking, Tagging
+
+ROUNDS = 3
+EQUAL = 0.001
+"""A peer's quality counts as equal when it is within this of sp2rl's."""
+LADDERS = {
+    "CRFsuite": [{"algorithm": "pa", "max_iterations": passes} for passes in (3, 5, 8, 12)],
+    "VowpalWabbit": [{"passes": passes} for passes in (2, 4)],
+}
+CORPORA = {
+    "CoNLL-2000, span F1": (Chunking(), "conll2000/train.txt.gz", "conll2000/test.txt.gz", "utf-8"),
+    "Spanish entities (testb), span F1": (
+        Chunking(),
+        "conll2002-esp/esp.train.gz",
+        "conll2002-esp/esp.testb.gz",
+        "latin-1",
+    ),
+    "EWT UPOS, accuracy": (
+        Tagging(),
+        "ud-english-ewt/en_ewt-ud-train.conllu.gz",
+        "ud-english-ewt/en_ewt-ud-test.conllu.gz",
+        "utf-8",
+    ),
+}
+
+
+class Contest:
+    """One corpus, with sp2rl's default model and the same token features for the peers."""
+
+    def __init__(self, name, data, scratch):
+        self.task, train, test, encoding = CORPORA[name]
+        self.files, self.scratch = (data / train, data / test), scratch
+        self.train, self.test = (self.task.read(path, encoding) for path in self.files)
+        self.batch = Batch.for_training(self.task, *self.train)
+        self.model = sp2rl.CPI(self.task).fit_batch(self.batch)
+        self.templates = peers.token_templates(self.model)
+        self.test_features = peers.string_features(self.test[0], self.templates)
+
+    def quality(self, predictions):
+        return next(iter(self.model.task_.metrics(self.test[1], predictions).values()))
+
+    def seed_qualities(self):
+        models = (
+            sp2rl.CPI(self.task, random_state=seed).fit_batch(self.batch) for seed in range(5)
+        )
+        return [self.quality(model.predict(self.test[0])) for model in models]
+
+    def peer(self, name, params, features=None):
+        features = features or peers.string_features(self.train[0], self.templates)
+        return getattr(peers, name)(self.scratch / f"{name}.model", **params).load(
+            features, self.train[1]
+        )
+
+    def peer_quality(self, peer):
+        return self.quality(peer.tag(peer.ready(self.test_features)))
+
+    def climb(self, name):
+        """Each rung's settings and quality, up to the first that equals sp2rl."""
+        target = self.quality(self.model.predict(self.test[0])) - EQUAL
+        peer, rungs = self.peer(name, LADDERS[name][0]), []
+        for params in LADDERS[name]:
+            peer.configure(**params)
+            rungs.append((params, self.peer_quality(peer.learn())))
+            if rungs[-1][1] >= target:
+                break
+        return rungs
+
+
+def our_round(contest):
+    model, (train, test) = contest.scratch / "model.sp2rl", contest.files
+    commands = [
+        sp2rl_command("train", "chunking", train, "--model", model),
+        sp2rl_command("predict", model, test),
+    ]
+    return {
+        "learning": timed(lambda: sp2rl.CPI(contest.task).fit_batch(contest.batch)).seconds,
+        "fit": timed(lambda: sp2rl.CPI(contest.task).fit(*contest.train)).seconds,
+        "tagging": alternate({"": lambda: contest.model.predict(contest.test[0])}, 5)[""].seconds,
+        **whole_commands(commands, model),
+    }
+
+
+def peer_round(contest, name, params):
+    loading, peer = timed(lambda: contest.peer(name, params))
+    first_learning = timed(peer.learn).seconds
+    ready, spec = peer.ready(contest.test_features), contest.scratch / "spec.json"
+    figures = {
+        "learning": timed(peer.learn).seconds if name == "VowpalWabbit" else first_learning,
+        "fit": loading + first_learning,
+        "tagging": alternate({"": lambda: peer.tag(ready)})[""].seconds,
+    }
+    spec.write_text(json.dumps({"peer": name, "params": params, "templates": contest.templates}))
+    steps = zip(("train", "predict"), contest.files, strict=True)
+    commands = [
+        run(sys.executable, peers.__file__, step, spec, path, peer.path) for step, path in steps
+    ]
+    return figures | whole_commands(commands, Path(peer.path))
+
+
+def whole_commands(commands, model):
+    return {
+        "file to file": sum(command.seconds for command in commands),
+        "peak MB": max(command.peak_mb for command in commands),
+        "model MB": model.stat().st_size / 1e6,
+    }
+
+
+def speed_rows(contest, chosen):
+    rounds = defaultdict(list)
+    for _ in range(ROUNDS):
+        rounds["sp2rl"].append(our_round(contest))
+        for name, (params, _) in chosen.items():
+            rounds[name].append(peer_round(contest, name, params))
+    medians = {
+        name: {key: statistics.median(run[key] for run in runs) for key in runs[0]}
+        for name, runs in rounds.items()
+    }
+    qualities = {"sp2rl": ({}, contest.quality(contest.model.predict(contest.test[0]))), **chosen}
+    n_tokens = sum(map(len, contest.test[0]))
+    for name, figures in medians.items():
+        ratios = {
+            key: "" if name == "sp2rl" else f" ({figures[key] / medians['sp2rl'][key]:.1f}×)"
+            for key in figures
+        }
+        yield {
+            "system": f"{name} {settings(qualities[name][0])}",
+            "F1": percent(qualities[name][1]),
+            **{
+                f"{key}, s": f"{figures[key]:.2f}{ratios[key]}"
+                for key in ("learning", "fit", "file to file")
+            },
+            "tagging, tokens/s": f"{round(n_tokens / figures['tagging'], -3):,.0f}{ratios['tagging']}",
+            **{key: figures[key] for key in ("peak MB", "model MB")},
+        }
+
+
+def first_run_rows(contest):
+    model, (train, test) = contest.scratch / "first.sp2rl", contest.files
+    cache = {"NUMBA_CACHE_DIR": str(contest.scratch / "empty-cache")}
+    for label in ("first run", "second run"):
+        yield {
+            "": label,
+            "train, s": sp2rl_command(
+                "train", "chunking", train, "--model", model, **cache
+            ).seconds,
+            "predict, s": sp2rl_command("predict", model, test, **cache).seconds,
+        }
+
+
+def settings(params):
+    return " ".join(f"{key}={value}" for key, value in params.items())
+
+
+def percent(share):
+    return f"{100 * share:.2f}"
+
+
+def main(scratch):
+    data, page = (
+        data_folder(),
+        Page("Sequence labelling with CPI", ["python-crfsuite", "vowpalwabbit"]),
+    )
+    contests, rows = [Contest(name, data, scratch) for name in CORPORA], []
+    climbs = {name: contests[0].climb(name) for name in LADDERS}
+    for corpus, contest in zip(CORPORA, contests, strict=True):
+        ours = contest.seed_qualities()
+        rows.append({"corpus": corpus, "sp2rl, seed 0": percent(ours[0])})
+        rows[-1]["five seeds"] = (
+            f"{percent(statistics.mean(ours))} ± {percent(statistics.stdev(ours))}"
+        )
+        for name, ladder in LADDERS.items():
+            rungs = (
+                climbs[name]
+                if contest is contests[0]
+                else [(ladder[-1], contest.peer_quality(contest.peer(name, ladder[-1]).learn()))]
+            )
+            rows[-1][name] = "; ".join(
+                f"{percent(quality)} ({[*params.values()][-1]})" for params, quality in rungs
+            )
+    page.table(
+        "Quality",
+        "Test splits, default settings, greedy decoding. The peers get sp2rl's token templates and their own "
+        "features of earlier tags. CRFsuite trains by passive-aggressive; Vowpal Wabbit's search has learned "
+        "roll-in and no roll-out. Their passes are in brackets.",
+        rows,
+    )
+    chosen = {name: max(rungs, key=lambda rung: rung[1]) for name, rungs in climbs.items()}
+    page.table(
+        "Speed on CoNLL-2000",
+        f"Medians of {ROUNDS} alternating rounds on one thread; brackets give sp2rl's lead. Each peer runs its "
+        "fewest passes that come within 0.1 of sp2rl's F1, or else its best. *Learning* starts from ready "
+        "features, *fit* from tokens, and *file to file* is a train and a predict command. sp2rl tags from raw "
+        "tokens, the peers from ready features.",
+        list(speed_rows(contests[0], chosen)),
+    )
+    page.table(
+        "Compilation",
+        "The same two commands with an empty compile cache, and then again.",
+        list(first_run_rows(contests[0])),
+    )
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        main(Path(folder))

@@ -1,0 +1,1 @@
+"""The batch trainers: one update rule each, over a shared loop."""

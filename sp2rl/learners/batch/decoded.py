@@ -1,0 +1,119 @@
+"""What learners share that train a linear model for one decoder, and then predict with it."""
+
+from dataclasses import field
+from typing import Any, Self
+
+import numpy as np
+
+from sp2rl import decoders
+from sp2rl.decoders.joint_task import JointTask
+from sp2rl.decoders.searcher import DEFAULT_BEAM, Beam, check_beam, exact_within
+from sp2rl.errors import InputError, check_flag, check_integer
+from sp2rl.learners.base import Learner, Split
+from sp2rl.linear.weights import Weights
+from sp2rl.search.batch import Batch
+from sp2rl.search.paths import Paths
+from sp2rl.search.task import ArrayTask
+
+_CHEAP_STATES = 128
+"""By default, search is exact where it expands at most this many states at each step."""
+
+
+class DecodingLearner(Learner):
+    """beam: a width, `exact` or `exhaustive`; by default exact where that is cheap, and else 8.
+    holdout: a share of the examples (at most 1,000) to stop early on, if `fit` has no `dev`.
+    patience: with held-out data, stop after this many passes without a better loss on it. The
+        weights that were best there are kept.
+    warm_start: `fit` goes on from the last fit, with its features and labels.
+
+    After `fit`: `beam_` is the decoder, and `policy_` is a `LinearPolicy`.
+    """
+
+    beam: Beam | None = None
+    holdout: float = 0.0
+    patience: int = 3
+    warm_start: bool = False
+    beam_: Beam = field(init=False)
+    _start: Weights | None = field(init=False)
+
+    def fit_batch(self, batch: Batch, dev: Batch | None = None) -> Self:
+        origin = self._origin()
+        if origin is None:
+            suits = self._task_to_train(batch.task) is batch.task
+        else:
+            suits = origin.task_ is batch.task
+        if not suits:
+            batch = self._training_batch(batch.X, batch.Y)
+            dev = dev and Batch.of(batch.task, dev.X, dev.Y)
+        self._start = None if origin is None else origin._weights(batch)
+        try:
+            return super().fit_batch(batch, dev)
+        finally:
+            del self._start
+
+    def decode(self, batch: Batch, beam: Beam | None = None) -> Paths:
+        if batch.task is not self.task_:  # It may have been encoded for another variant.
+            batch = Batch.of(self.task_, batch.X, batch.Y)
+        beam = self.beam_ if beam is None else beam
+        return decoders.decode(batch, self._weights(batch), beam, n_jobs=self.n_jobs)
+
+    def _wide_beam(self, beam: Beam | None) -> Beam:
+        return super()._wide_beam(self.beam_ if beam is None and self.beam_ != 1 else beam)
+
+    def _origin(self) -> Learner | None:
+        """The fitted model to go on from."""
+        check_flag("warm_start", self.warm_start)
+        return self if self.warm_start and self.__sklearn_is_fitted__() else None
+
+    def _task_to_train(self, task: ArrayTask) -> ArrayTask:
+        exact = self.beam in (None, "exact") and isinstance(task, ArrayTask)
+        return task.exact_variant() if exact else task
+
+    def _training_batch(self, X: Any, Y: Any) -> Batch:
+        origin = self._origin()
+        if origin is None:
+            return Batch.for_training(self._task_to_train(self.task), X, Y)
+        return Batch.of(origin.task_, X, Y)
+
+    def _choose_beam(self, batch: Batch) -> Beam:
+        if self.beam is None:
+            return "exact" if exact_within(batch.inputs, _CHEAP_STATES) else DEFAULT_BEAM
+        check_beam(self.beam)
+        return self.beam if isinstance(self.beam, str) else int(self.beam)
+
+
+class Stopping:
+    """Keeps the weights that are best on held-out examples, and says when to stop."""
+
+    def __init__(self, learner: DecodingLearner, held: Split) -> None:
+        check_integer("patience", learner.patience, 1)
+        self._learner, self._held = learner, held
+        self._least, self._stalls = np.inf, 0
+        self.best: Weights | None = None
+
+    def measure(self, weights: Weights) -> float:
+        (batch, examples), learner = (self._held.batch, self._held.examples), self._learner
+        paths = decoders.decode(batch, weights, learner.beam_, examples, n_jobs=learner.n_jobs)
+        loss, self._stalls = self._held.mean_loss(paths), self._stalls + 1
+        if loss <= self._least:
+            self.best = weights
+        if loss < self._least:
+            self._least, self._stalls = loss, 0
+        return loss
+
+    @property
+    def stalled(self) -> bool:
+        return self._stalls >= self._learner.patience
+
+
+def has_gold(batch: Batch) -> bool:
+    """Whether φ(x, gold) can be found."""
+    return batch.oracle != "none" or isinstance(batch.task, JointTask)
+
+
+def require_gold(batch: Batch, learner: Learner) -> None:
+    if not has_gold(batch):
+        raise InputError(
+            f"{type(learner).__name__} moves towards the gold path, and {type(batch.task).__name__} "
+            "has no oracle or reference policy to find it: give it one, or use probit, direct or CPI"
+        )

@@ -1,0 +1,83 @@
+"""Training by a `JointTask`'s own decoder."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from sp2rl.arrays import Doubles
+from sp2rl.compiling import kernel
+from sp2rl.decoders.joint_task import Decoded
+from sp2rl.features.rows import Vector
+from sp2rl.learners.batch.iterate import Direction, Iterate, clear
+from sp2rl.learners.batch.trainee import Trainee
+from sp2rl.search.batch import Batch
+
+
+class OnOutputs(Trainee):
+    interpreted: ClassVar[bool] = True
+    batch: Any
+
+    def against_gold(self, loss_weight: float) -> float:
+        return max(self._contrast(self._example()[1], self._decode(loss_weight)), 0.0)
+
+    def between(self, towards: float, away: float) -> float:
+        return self._contrast(self._decode(towards), self._decode(away))
+
+    def decoded_loss(self) -> float:
+        return self._loss(self._decode(0.0))
+
+    def list_weights(self) -> None:
+        """The decoder is opaque, so it may read any weight."""
+        size = len(self.iterate.values)
+        clear(self.direction)
+        _add(self.direction, _vector(np.arange(size), np.zeros(size)), 1.0)
+
+    def expect(self) -> float:
+        (x, gold), task, weights = self._example(), self.batch.task, self._weights()
+        vectors = [task.sparse_features(x, y) for y in task.listed(x)]
+        scores = np.array([weights[places] @ values for places, values in vectors])
+        log_z = np.logaddexp.reduce(scores)
+        clear(self.direction)
+        _add(self.direction, _vector(*task.sparse_features(x, gold)), 1.0)
+        for vector, share in zip(vectors, np.exp(scores - log_z).tolist(), strict=True):
+            _add(self.direction, _vector(*vector), -share)
+        return float(log_z - task.score(x, gold, weights))
+
+    def _example(self) -> tuple[Any, Any]:
+        return self.batch.X[self.current[0]], self.batch.Y[self.current[0]]
+
+    def _weights(self) -> Doubles:
+        return self.iterate.scale() * self.iterate.weights.shared.astype(np.float64)
+
+    def _decode(self, loss_weight: float) -> Any:
+        (x, gold), weight = self._example(), loss_weight * self.loss_scale()
+        return self.batch.task.decode(x, self._weights(), gold if weight else None, weight)
+
+    def _loss(self, output: Any) -> float:
+        return self.loss_scale() * float(self.batch.losses(Decoded.of(self.current, [output]))[0])
+
+    def _contrast(self, one: Any, other: Any) -> float:
+        clear(self.direction)
+        for output, sign in ((one, 1.0), (other, -1.0)):
+            features = self.batch.task.sparse_features(self._example()[0], output)
+            _add(self.direction, _vector(*features), sign)
+        return self._loss(other) - self._loss(one)
+
+
+def _vector(places: Any, values: Any) -> Vector:
+    return Vector(places.astype(np.int32), values.astype(np.float32))
+
+
+@kernel
+def _add(direction: Direction, vector: Vector, factor: float) -> None:
+    direction.add_vector(vector, 1, 0, factor)
+
+
+@dataclass(frozen=True)
+class OwnSearch:
+    batch: Batch
+    augmentation = "the task's own decoder"
+
+    def trainee(self, iterate: Iterate, direction: Direction, loss_scales: Doubles) -> Trainee:
+        return OnOutputs(iterate, direction, loss_scales, np.zeros(1, np.int64), self.batch)

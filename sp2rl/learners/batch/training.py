@@ -1,0 +1,101 @@
+"""One batch made ready for update rules: the search that suits it, and its natural units."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sp2rl import progress
+from sp2rl.arrays import Doubles, Longs
+from sp2rl.decoders.expansion import NO_GUIDE
+from sp2rl.decoders.joint_task import JointTask
+from sp2rl.decoders.searcher import Beam, guide_of
+from sp2rl.errors import InputError
+from sp2rl.learners.batch.iterate import Direction, Iterate, diverged, new_direction, new_iterate
+from sp2rl.learners.batch.on_chain import ChainSearch
+from sp2rl.learners.batch.on_lattice import LatticeSearch, OnLattice
+from sp2rl.learners.batch.on_outputs import OwnSearch
+from sp2rl.learners.batch.trainee import Rule, Trainee, run_pass
+from sp2rl.linear.weights import Layout
+from sp2rl.search.batch import Batch
+from sp2rl.search.rollouts import work_slices
+
+Search = ChainSearch | LatticeSearch | OwnSearch
+
+_SAMPLE = 48
+_SLICE_STEPS = 1 << 14
+
+
+def choose_search(batch: Batch, beam: Beam, update: str, augments: bool) -> Search:
+    """`augments` says that the rule will add the loss to the score."""
+    if isinstance(batch.task, JointTask):
+        return OwnSearch(batch)
+    suits_chain = beam == "exact" and not (augments and guide_of(batch) == NO_GUIDE)
+    return (suits_chain and ChainSearch.of(batch)) or LatticeSearch(batch, beam, update)
+
+
+@dataclass(frozen=True)
+class Training:
+    """norm: the usual ‖Δ‖² of one wrong step. Default step sizes are inverse to it."""
+
+    search: Search
+    examples: Longs
+    direction: Direction
+    loss_scales: Doubles
+    norm: float
+
+    @classmethod
+    def of(cls, search: Search, examples: Longs, loss_scale: float | None) -> "Training":
+        """By default, losses are scaled so that an untrained model loses about 1 per step."""
+        batch, steps = search.batch, search.batch.inputs.typical_steps
+        examples, direction = examples[steps[examples] > 0], new_direction(batch.layout)
+        loss, norm = _untrained_errors(search, examples, direction)
+        scales = steps / loss if loss_scale is None else np.full(len(batch), float(loss_scale))
+        return cls(search, examples, direction, scales, norm)
+
+    @property
+    def layout(self) -> Layout:
+        return self.search.batch.layout
+
+    def trainee(self, iterate: Iterate) -> Trainee:
+        return self.search.trainee(iterate, self.direction, self.loss_scales)
+
+    def run(self, model: Trainee, rule: Rule, order: Longs, rates: Doubles, l2: float) -> float:
+        """One pass, in slices that let Ctrl-C through. Returns the mean objective."""
+        total = 0.0
+        with progress.bar("updates", len(order)) as advance, np.errstate(invalid="ignore"):
+            for part in work_slices(self.search.batch, order, _SLICE_STEPS):
+                total += run_pass(model, rule, order[part], rates[part], float(l2))
+                if not np.isfinite(total):
+                    raise diverged()
+                advance(part.stop - part.start)
+        return float(total) / len(order)
+
+
+def _untrained_errors(search: Search, examples: Longs, direction: Direction) -> tuple[float, float]:
+    """The mean loss, and ‖Δ‖² per step, of the mistakes that weights of 0 make on some examples."""
+    batch = search.batch
+    if isinstance(search, LatticeSearch):
+        search = LatticeSearch(batch, 1, "full")
+    model = search.trainee(new_iterate(batch.layout), direction, np.ones(len(batch)))
+    losses, norms = [], []
+    # Spread evenly, and twice over: sorted data may begin with examples that are all right.
+    for example in np.concatenate([examples[:: len(examples) // _SAMPLE + 1], examples]):
+        model.load(example)
+        loss = _guess(model) if batch.oracle == "none" else model.against_gold(0.0)
+        if loss > 0 and (norm := model.squared_norm()) > 0:
+            losses.append(loss)
+            norms.append(norm / batch.inputs.typical_steps[example])
+        if len(losses) == _SAMPLE:
+            break
+    if not np.isfinite(norms).all():
+        raise InputError("the features are too large to train on: scale them")
+    return (float(np.mean(losses)), float(np.mean(norms))) if losses else (1.0, 1.0)
+
+
+def _guess(model: Trainee) -> float:
+    """`against_gold` for a task that may have no gold path: φ(x, ŷ) then stands in for Δ."""
+    if not isinstance(model, OnLattice):
+        return model.against_gold(0.0)
+    loss = model.decoded_loss()
+    model.features.contrast(model.current[0], [model.free.path(model.free.finals()[0])], [])
+    return loss

@@ -193,18 +193,18 @@ def main(scratch):
             )
     page.table(
         "Quality",
-        "Test splits, default settings, greedy decoding. The peers get sp2rl's token templates and their own "
-        "features of earlier tags. CRFsuite trains by passive-aggressive; Vowpal Wabbit's search has learned "
-        "roll-in and no roll-out. Their passes are in brackets.",
+        "Test splits, default settings, greedy decoding. The peers get sp2rl's token templates "
+        "and their own features of earlier tags. CRFsuite trains by passive-aggressive; Vowpal "
+        "Wabbit's search has learned roll-in and no roll-out. Their passes are in brackets.",
         rows,
     )
     chosen = {name: max(rungs, key=lambda rung: rung[1]) for name, rungs in climbs.items()}
     page.table(
         "Speed on CoNLL-2000",
-        f"Medians of {ROUNDS} alternating rounds on one thread; brackets give sp2rl's lead. Each peer runs its "
-        "fewest passes that come within 0.1 of sp2rl's F1, or else its best. *Learning* starts from ready "
-        "features, *fit* from tokens, and *file to file* is a train and a predict command. sp2rl tags from raw "
-        "tokens, the peers from ready features.",
+        f"Medians of {ROUNDS} alternating rounds on one thread; brackets give sp2rl's lead. Each "
+        "peer runs its fewest passes that come within 0.1 of sp2rl's F1, or else its best. "
+        "*Learning* starts from ready features, *fit* from tokens, and *file to file* is a train"
+        " and a predict command. sp2rl tags from raw tokens, the peers from ready features.",
         list(speed_rows(contests[0], chosen)),
     )
     page.table(

@@ -19,6 +19,7 @@ COMMANDS = {
     "predict": "predict",
     "evaluate": "evaluate",
     "diagnose": "diagnose",
+    "check": "check",
     "study": "study",
 }
 """Each command's module. Its docstring is the help: a summary line, then details."""

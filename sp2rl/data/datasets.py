@@ -13,7 +13,7 @@ from xopen import xopen
 
 from sp2rl.errors import InputError, check_choice
 
-_NAME = re.compile(r"[\w-]{2,}:[\w-]+(#[\d,-]+)?")
+_NAME = re.compile(r"[\w-]{2,}:[\w-]+(#[\w,-]+)?")
 
 
 class Location(NamedTuple):

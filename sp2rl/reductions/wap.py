@@ -11,13 +11,15 @@ from sp2rl.reductions.base import Reduction, Trainer
 from sp2rl.reductions.costing import costing_sample
 from sp2rl.reductions.pairs import HardestPair, Pairs, all_pairs
 from sp2rl.reductions.pairwise import fit_on_pairs
+from sp2rl.reductions.soft_pair import SoftPair, has_measurements
 
 
 class WAP(Reduction):
     """Weighted all-pairs: a binary classifier learns which of two actions is cheaper.
 
-    pairs: `all`, as in the paper, or each state's `hardest` under the current weights. `auto` is
-        `hardest` for a compiled classifier without Costing.
+    pairs: `all`, as in the paper; each state's `hardest` under the current weights; or a `soft` blend
+        of its hard ones. For a compiled classifier without Costing, `auto` is `soft` where most
+        feature values are real numbers, and else `hardest`.
     costing_rounds: how many classifiers Costing trains and combines.
     max_pairs: the most that a scikit-learn classifier is fit on (a Costing member, a fifth).
         Beyond that, pairs are sampled by weight.
@@ -53,18 +55,21 @@ class WAP(Reduction):
         )
 
     def _check(self, trainer: Trainer) -> None:
-        check_choice("WAP pairs", self.pairs, ("auto", "all", "hardest"))
+        check_choice("WAP pairs", self.pairs, ("auto", "all", "hardest", "soft"))
         check_integer("costing_rounds", self.costing_rounds, 1)
         check_integer("max_pairs", self.max_pairs, 2)
-        if self.pairs == "hardest" and (trainer.costing or not trainer.online):
+        if self.pairs in ("hardest", "soft") and (trainer.costing or not trainer.online):
             raise InputError(
-                "pairs='hardest' needs a compiled classifier without Costing: use pairs='all'"
+                f"pairs={self.pairs!r} needs a compiled classifier without Costing: use pairs='all'"
             )
 
     def _objective(self, trainer: Trainer, decisions: Decisions) -> Objective:
         if self.pairs == "all":
             return self._list_pairs(trainer, decisions)
-        return HardestPair(decisions.mean_cost() if trainer.weighted else 0.0)
+        soft = has_measurements(decisions) if self.pairs == "auto" else self.pairs == "soft"
+        return (SoftPair if soft else HardestPair)(
+            decisions.mean_cost() if trainer.weighted else 0.0
+        )
 
     def _list_pairs(self, trainer: Trainer, decisions: Decisions) -> Pairs:
         pairs = all_pairs(decisions.starts, decisions.costs / decisions.mean_cost())

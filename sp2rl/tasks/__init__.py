@@ -6,7 +6,16 @@ from sp2rl.catalog import TASKS
 
 if TYPE_CHECKING:
     from sp2rl.tasks.chunking import Chunking as Chunking
+    from sp2rl.tasks.multiclass import Multiclass as Multiclass
+    from sp2rl.tasks.multilabel import Multilabel as Multilabel
+    from sp2rl.tasks.ocr import OCR as OCR
+    from sp2rl.tasks.ordering import WordOrdering as WordOrdering
+    from sp2rl.tasks.parsing import Parsing as Parsing
+    from sp2rl.tasks.ranking import Ranking as Ranking
+    from sp2rl.tasks.segmentation import Segmentation as Segmentation
     from sp2rl.tasks.tagging import Tagging as Tagging
+    from sp2rl.tasks.transduction import Transduction as Transduction
+    from sp2rl.tasks.vowel import VowelDuration as VowelDuration
 
 _ENTRIES = {entry.class_name: entry for entry in TASKS.values()}
 __all__ = list(_ENTRIES)

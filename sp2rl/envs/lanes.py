@@ -1,0 +1,149 @@
+"""The compiled loops of environments. A *lane* plays one episode after another."""
+
+import numpy as np
+
+from sp2rl.arrays import Array, Doubles, Floats, Ints, Longs
+from sp2rl.compiling import Record, jitable, kernel
+from sp2rl.errors import TaskError
+from sp2rl.features.hashing import bucket, mix
+from sp2rl.search.batch import Batch
+from sp2rl.search.observations import Blocks, Observer, legal_action
+from sp2rl.search.problem import Problem
+
+NEXT_EXAMPLE, SAME_EXAMPLE, LOOK, SKIP = -1, -2, -3, -4
+"""A command is an action, or: start the lane's next or present example, only observe, do nothing."""
+
+COMMAND, EXAMPLE, STEPS, TAKEN, REPLACED, ENDED, SEED, STARTED = range(8)
+"""The columns of `Lanes.status`. They share an array since each array slows a call from Python."""
+
+NO_ACTION = -1
+_FEISTEL_ROUNDS = 6
+
+
+class Lanes(Record):
+    """A row per lane. `paths` holds its actions so far; `losses` is 0 until its episode ends."""
+
+    status: Longs
+    states: Array
+    tallies: Doubles
+    paths: Ints
+    masks: Array
+    ids: Ints
+    losses: Doubles
+    blocks: Blocks
+    n_examples: int
+    shuffle: bool
+
+    def start(self, problem: Problem, lane: int) -> None:
+        status = self.status[lane]
+        if status[COMMAND] == NEXT_EXAMPLE:
+            status[EXAMPLE] = self.next_example(lane)
+            status[STARTED] += 1
+        status[STEPS], status[TAKEN], status[REPLACED], status[ENDED] = 0, NO_ACTION, 0, 0
+        self.losses[lane] = 0
+        problem.start(status[EXAMPLE], self.states[lane], self.tallies[lane])
+
+    def next_example(self, lane: int) -> int:
+        started = self.status[lane, STARTED]
+        if not self.shuffle:
+            return (started * len(self.status) + lane) % self.n_examples
+        key = mix(self.status[lane, SEED], started // self.n_examples)
+        return shuffled(started % self.n_examples, self.n_examples, key)
+
+    def move(self, problem: Problem, lane: int) -> None:
+        status, state, tally = self.status[lane], self.states[lane], self.tallies[lane]
+        status[TAKEN] = legal_action(self.masks[lane], status[COMMAND])
+        status[REPLACED] = status[TAKEN] != status[COMMAND]
+        if not problem.space.done(state):
+            if status[STEPS] == self.paths.shape[1]:
+                raise TaskError("endless episode: the task took more steps than its max_steps")
+            self.paths[lane, status[STEPS]] = status[TAKEN]
+            problem.step(state, tally, self.paths[lane, status[STEPS]])
+            status[STEPS] += 1
+        if problem.space.done(state):
+            status[ENDED] = 1
+            self.losses[lane] = problem.judge.loss(problem.space, state, tally)
+
+    def observe(self, problem: Problem, lane: int, values: Floats) -> None:
+        state, mask, ids = self.states[lane], self.masks[lane], self.ids[lane]
+        _clear(values)
+        _clear(mask)
+        _clear(ids)
+        if problem.space.done(state):
+            # An episode cannot end at reset, so an empty example takes one step that does nothing.
+            mask[0] = 1 - self.status[lane, ENDED]
+            return
+        if self.blocks.state_size:
+            self.blocks.write_state(
+                problem.row_features(state), problem.own_features(state), values, ids
+            )
+        for action in problem.scratch.actions.items[: problem.list_actions(state)]:
+            mask[action] = 1
+            if self.blocks.slot_size:
+                self.blocks.write_action(
+                    action, problem.action_features(state, action), values, ids
+                )
+
+
+def new_lanes(batch: Batch, observer: Observer, count: int, shuffle: bool) -> Lanes:
+    return Lanes(
+        status=np.zeros((count, STARTED + 1), np.int64),
+        states=batch.new_states(count),
+        tallies=batch.new_tallies(count),
+        paths=np.zeros((count, batch.inputs.max_steps.max()), np.int32),
+        masks=np.zeros((count, observer.layout.n_actions), np.int8),
+        ids=observer.new_ids(count),
+        losses=np.zeros(count),
+        blocks=observer.blocks,
+        n_examples=len(batch),
+        shuffle=bool(shuffle),
+    )
+
+
+@kernel
+def play(problem: Problem, lanes: Lanes, values: Floats) -> None:
+    """Carry out each lane's command, and write the observations one after another to `values`."""
+    width = len(values) // len(lanes.status)
+    for lane in range(len(lanes.status)):
+        command = lanes.status[lane, COMMAND]
+        if command >= 0:
+            lanes.move(problem, lane)
+        elif command >= SAME_EXAMPLE:
+            lanes.start(problem, lane)
+        if command != SKIP:
+            lanes.observe(problem, lane, values[lane * width : (lane + 1) * width])
+
+
+@kernel
+def judge_actions(problem: Problem, lanes: Lanes, out: Doubles) -> None:
+    """Write the regret of each legal action to `out` (lanes, actions)."""
+    for lane in range(len(out)):
+        state = lanes.states[lane]
+        if not problem.space.done(state):
+            actions = problem.scratch.actions.items[: problem.list_actions(state)]
+            regrets = problem.scratch.regrets[: len(actions)]
+            problem.regrets(state, lanes.tallies[lane], actions, regrets)
+            for slot in range(len(actions)):
+                out[lane, actions[slot]] = regrets[slot]
+
+
+@jitable
+def shuffled(place: int, size: int, key: int) -> int:
+    """Item `place` of a random order of `range(size)`, with no table: a Feistel network over the
+    next square of a power of two, applied until it lands in range."""
+    half = 2
+    while half * half < size:
+        half *= 2
+    while True:
+        left, right = place // half, place % half
+        for turn in range(_FEISTEL_ROUNDS):
+            left, right = right, left ^ bucket(mix(mix(key, turn), right), half)
+        place = left * half + right
+        if place < size:
+            return place
+
+
+@jitable
+def _clear(row: Array) -> None:
+    for place in range(len(row)):
+        row[place] = 0

@@ -1,0 +1,51 @@
+"""Gymnasium ids. Classes are given as text, so that registering imports none of them."""
+
+from typing import Any
+
+import gymnasium
+
+from sp2rl.catalog import TASKS
+from sp2rl.errors import InputError
+
+
+def register(task: Any, name: str | None = None, data: Any = None) -> str:
+    """Give a task, or its class, the id `sp2rl/<name>-v0`, and return that id.
+
+    `name` is by default the class's; one with a `/` is the whole id. `data` is the default data.
+    """
+    if not hasattr(task, "judge"):
+        raise InputError(f"expected a task such as Chunking(), not {task!r:.80}")
+    name = name or (task if isinstance(task, type) else type(task)).__name__
+    if isinstance(data, tuple | list):
+        data = SharedTuple(data)
+    return _register(name if "/" in name else f"sp2rl/{name}-v0", task=task, data=data)
+
+
+def register_built_in() -> None:
+    for name, entry in TASKS.items():
+        identifier = f"sp2rl/{entry.class_name}-v0"
+        if identifier not in gymnasium.registry:
+            _register(identifier, task=name)
+
+
+class SharedTuple(tuple[Any, ...]):
+    """Data in an environment's spec, which Gymnasium would otherwise copy for every wrapper."""
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "SharedTuple":
+        return self
+
+    def __repr__(self) -> str:
+        return "(X, Y)"
+
+
+def _register(identifier: str, **defaults: Any) -> str:
+    gymnasium.register(
+        identifier,
+        entry_point="sp2rl.envs.single:StructuredEnv",
+        vector_entry_point="sp2rl.envs.vector:StructuredVectorEnv",
+        # The environment checks the order of calls itself, and a wrapper would slow each step.
+        order_enforce=False,
+        disable_env_checker=True,
+        kwargs=defaults,
+    )
+    return identifier

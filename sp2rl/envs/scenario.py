@@ -1,0 +1,122 @@
+"""From an environment's arguments to its encoded examples and the form of its observations."""
+
+import copy
+from dataclasses import dataclass, field
+from os import PathLike
+from typing import Any
+from uuid import UUID, uuid4
+
+import numpy as np
+
+from sp2rl import catalog
+from sp2rl.envs.options import Options
+from sp2rl.errors import InputError, check_choice
+from sp2rl.search.batch import Batch
+from sp2rl.search.observations import Observer
+from sp2rl.search.task import ArrayTask
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scenario:
+    """What never changes in an environment, so its copies and its spec share it."""
+
+    batch: Batch
+    observer: Observer
+    identity: UUID = field(default_factory=uuid4)
+    """The same wherever `batch` is, in any process."""
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Scenario":
+        return self
+
+
+def build_scenario(task: Any, data: Any, options: Options) -> Scenario:
+    like = scenario_of(options.like)
+    task, prepared = _choose_task(task, like.batch.task if like else options.like, options)
+    if like and data is None:
+        return Scenario(like.batch, _observer(like.batch, like.observer, options), like.identity)
+    X, Y = read_examples(task, data, options.encoding)
+    if Y is None:
+        raise InputError("an environment needs the gold outputs Y, for its reward")
+    batch = Batch.of(task, X, Y) if prepared else Batch.for_training(task, X, Y)
+    if not len(batch):
+        raise InputError("an environment needs at least one example")
+    return Scenario(batch, _observer(batch, like.observer if like else None, options))
+
+
+def scenario_of(env: Any) -> Scenario | None:
+    found = getattr(getattr(env, "unwrapped", None), "scenario", env)
+    return found if isinstance(found, Scenario) else None
+
+
+def read_examples(task: ArrayTask, data: Any, encoding: str = "utf-8") -> tuple[Any, Any]:
+    if data is None:
+        return task.sample_data("train")
+    if isinstance(data, str) and data.startswith("builtin:"):
+        split = data.removeprefix("builtin:")
+        check_choice("split of the built-in data", split, ("train", "dev", "test"))
+        return task.sample_data(split)
+    if isinstance(data, str | PathLike):
+        return task.read(data, encoding)
+    if not isinstance(data, tuple | list) or len(data) != 2:
+        raise InputError(f"data must be a path, a data set's name or (X, Y), not {data!r:.60}")
+    return data[0], data[1]
+
+
+def _choose_task(task: Any, like: Any, options: Options) -> tuple[ArrayTask, bool]:
+    """The task, and whether it already has its vocabulary."""
+    task = task() if isinstance(task, type) else catalog.build("task", task, catalog.TASKS)
+    if not isinstance(task, ArrayTask):
+        raise InputError(f"expected a task such as Chunking(), not {task!r:.80}")
+    changes = options.task_parameters
+    for name in changes:
+        check_choice("option", name, ["data", "render_mode", *Options.names(), *task.get_params()])
+    if like is None and not task.fitted_attributes():
+        return copy.deepcopy(task).set_params(**changes) if changes else task, False
+    shared = task if like is None else getattr(like, "task_", like)
+    if not isinstance(shared, ArrayTask):
+        raise InputError(f"like must be an sp2rl environment or a fitted model, not {like!r:.80}")
+    if not isinstance(shared, type(task)):
+        raise InputError(f"like is for {type(shared).__name__}, not {type(task).__name__}")
+    for name, value in changes.items():
+        if repr(value) != repr(kept := shared.get_params()[name]):
+            raise InputError(f"{name}={value!r} cannot be set: the shared task has {name}={kept!r}")
+    return shared, bool(shared.fitted_attributes())
+
+
+def _observer(batch: Batch, inherited: Observer | None, options: Options) -> Observer:
+    form = options.observation or (inherited.form if inherited else "dense")
+    if inherited and form == inherited.form:
+        observer = inherited
+    else:
+        n_actions = inherited.layout.n_actions if inherited else _default_actions(batch)
+        observer = Observer.for_layout(batch.layout._replace(n_actions=n_actions), form)
+        if form == "sparse":
+            longest, most = _longest_row(batch), max(int(batch.inputs.max_features), 1)
+            observer = observer.resized(_with_room(longest) + most, most, None)
+    slot_size = options.slot_size
+    if slot_size is None and not batch.layout.n_features:
+        slot_size = options.observation_size
+    observer = observer.resized(options.observation_size, slot_size, options.max_actions)
+    observer.check_fits(batch.layout)
+    if form == "sparse" and _longest_row(batch) > observer.blocks.state_size:
+        needed = _longest_row(batch) + batch.inputs.max_features
+        raise InputError(
+            f"to list every feature of a state, observation_size must be {needed} or more"
+        )
+    return observer
+
+
+def _default_actions(batch: Batch) -> int:
+    """Where the number of candidates varies, new data may well bring a few more."""
+    count = max(batch.layout.n_actions, 1)
+    varies = not batch.layout.n_features and batch.task.action_names() is None
+    return _with_room(count) if varies else count
+
+
+def _longest_row(batch: Batch) -> int:
+    return int(np.diff(batch.inputs.rows.starts).max(initial=0))
+
+
+def _with_room(count: int) -> int:
+    """The next power of two."""
+    return count and 1 << (count - 1).bit_length()

@@ -82,7 +82,10 @@ class BatchTrainer(DecodingLearner):
         training = Training.of(search, train.examples, self.loss_scale)
         start = self._first_weights(training, rng) if self._start is None else self._start
         weights = self._optimise(training, start, stopping, rng)
-        if not (weights.shared.any() or weights.per_action.any()) and self.history_[-1]["objective"]:
+        if (
+            not (weights.shared.any() or weights.per_action.any())
+            and self.history_[-1]["objective"]
+        ):
             raise InputError(
                 "training left every weight at 0: the features do not tell the outputs apart, "
                 "or the step size is too small"
@@ -108,7 +111,7 @@ class BatchTrainer(DecodingLearner):
             self._log(objective=objective, loss=loss)
             if stopping and stopping.stalled:
                 break
-        return stopping and stopping.best or snapshot(model.iterate, layout)
+        return (stopping and stopping.best) or snapshot(model.iterate, layout)
 
     def _first_weights(self, training: Training, rng: np.random.Generator) -> Weights | None:
         if self.init == "zeros" or not has_gold(training.search.batch):

@@ -6,15 +6,14 @@ import numpy as np
 
 from sp2rl.decoders.searcher import Beam, exact_within
 from sp2rl.errors import InputError, check_choice, check_number
-from sp2rl.learners.batch.decoded import Stopping
-from sp2rl.learners.batch.lbfgs import Objective, descend
-from sp2rl.learners.batch.iterate import snapshot
-from sp2rl.linear.weights import Weights
-from sp2rl.search.batch import Batch
 from sp2rl.learners.batch.base import BatchTrainer, Defaults
+from sp2rl.learners.batch.decoded import Stopping
+from sp2rl.learners.batch.iterate import snapshot
+from sp2rl.learners.batch.lbfgs import Objective, descend
 from sp2rl.learners.batch.trainee import Rule, Trainee
 from sp2rl.learners.batch.training import Training
-
+from sp2rl.linear.weights import Weights
+from sp2rl.search.batch import Batch
 
 _MOST_STATES = 1 << 10
 _LBFGS_ITERATIONS = 100
@@ -83,4 +82,4 @@ class CRF(BatchTrainer):
             self._log(objective=value, loss=loss)
             if last or (stopping and stopping.stalled):
                 break
-        return stopping and stopping.best or snapshot(objective.iterate, training.layout)
+        return (stopping and stopping.best) or snapshot(objective.iterate, training.layout)

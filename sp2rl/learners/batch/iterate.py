@@ -90,7 +90,9 @@ def new_iterate(layout: Layout, start: Weights | None = None, average: bool = Fa
     if start is not None:
         start.check_fits(layout)
         weights.per_action[...], weights.shared[...] = start.per_action, start.shared
-    return Iterate(weights, values, flat_zeros(layout) if average else values[:0], np.array([1.0, 0.0, 0.0]))
+    return Iterate(
+        weights, values, flat_zeros(layout) if average else values[:0], np.array([1.0, 0.0, 0.0])
+    )
 
 
 def snapshot(iterate: Iterate, layout: Layout) -> Weights:

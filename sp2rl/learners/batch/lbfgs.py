@@ -92,7 +92,9 @@ def _newton_step(gradient: Floats, memory: Any, first_rate: float) -> Floats:
     for step, change, curvature in reversed(memory):
         shares.append(_dot(step, result) / curvature)
         _add(result, change, -shares[-1])
-    result *= np.float32(memory[-1][2] / _dot(memory[-1][1], memory[-1][1]) if memory else first_rate)
+    result *= np.float32(
+        memory[-1][2] / _dot(memory[-1][1], memory[-1][1]) if memory else first_rate
+    )
     for (step, change, curvature), share in zip(memory, reversed(shares), strict=True):
         _add(result, step, share - _dot(change, result) / curvature)
     return result

@@ -113,7 +113,9 @@ class ChainSearch:
         if not _follow_oracle(_walker(batch), chain.starts, guide_of(batch) == STEP_LOSS, gold):
             return None
         if batch.task.output_loss() is not None:
-            gold.losses[:] = batch.losses(Paths(np.arange(len(batch)), chain.starts, gold.actions, gold.losses))
+            gold.losses[:] = batch.losses(
+                Paths(np.arange(len(batch)), chain.starts, gold.actions, gold.losses)
+            )
         return cls(batch, gold)
 
     @property

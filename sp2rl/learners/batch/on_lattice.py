@@ -34,7 +34,9 @@ class Features:
         first = int(differs[0]) if len(differs) else shortest  # A common prefix cancels.
         for group, sign in ((better, 1.0), (worse, -1.0)):
             for path in group:
-                self._add(*self._fixed, path, (int(example), first if worse else 0, sign / len(group)))
+                self._add(
+                    *self._fixed, path, (int(example), first if worse else 0, sign / len(group))
+                )
 
 
 class OnLattice(Trainee):

@@ -17,7 +17,7 @@ lint: $(VENV)/installed-lint $(VENV)/installed-test
 	$(BIN)/lint-imports
 
 test-rl: $(VENV)/installed-rl $(VENV)/installed-test
-	$(BIN)/pytest -q tests/rl tests/test_docs.py -k "rl/ or rl-"
+	$(BIN)/pytest -q tests/rl "tests/test_docs.py::test_the_code_of_a_page_runs[docs/rl-guide.md]"
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -54,8 +54,10 @@ def growth_rows(sentences, scratch):
         yield {
             "input": name,
             "tokens": sum(map(len, content)),
-            "train, s": train.seconds, "train MB": train.peak_mb,
-            "predict, s": predict.seconds, "predict MB": predict.peak_mb,
+            "train, s": train.seconds,
+            "train MB": train.peak_mb,
+            "predict, s": predict.seconds,
+            "predict MB": predict.peak_mb,
         }
     run(sys.executable, "-c", WIDE)
     wide = run(sys.executable, "-c", WIDE)
@@ -95,7 +97,8 @@ def thread_rows(model, X, Y):
         one, two = alternate({n: lambda n=n, job=job: job(n) for n in (1, 2)}).values()
         yield {
             "work": name,
-            "1 thread, s": one.seconds, "2 threads, s": two.seconds,
+            "1 thread, s": one.seconds,
+            "2 threads, s": two.seconds,
             "speed-up": one.seconds / two.seconds,
             "same result": "yes" if one.result == two.result else "NO",
         }

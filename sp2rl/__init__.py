@@ -3,6 +3,7 @@
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
+from sp2rl import envs as envs  # Importing it registers the environments.
 from sp2rl.catalog import LEARNERS
 from sp2rl.errors import InputError, TaskError
 
@@ -17,8 +18,10 @@ _EXPORTS = {
     "checking": ["check_task"],
     "compiling": ["Record", "jitable"],
     "diagnosis": ["diagnose"],
+    "envs.registration": ["register"],
     "features.hashing": ["bucket", "mix"],
     "features.rows": ["matrix_rows"],
+    "policies.agent": ["as_policy"],
     "search.contract": ["Judge", "Space"],
     "search.objects": ["Task"],
     "search.task": ["ArrayTask", "Inputs"],
@@ -29,7 +32,7 @@ _TARGETS = {
     **{name: f"sp2rl.{name}" for name in ("classifiers", "policies", "reductions", "tasks")},
     **{name: f"sp2rl.{module}:{name}" for module, names in _EXPORTS.items() for name in names},
 }
-__all__ = ["InputError", "TaskError", *_TARGETS]
+__all__ = ["InputError", "TaskError", "envs", *_TARGETS]
 
 
 def __getattr__(name: str) -> Any:

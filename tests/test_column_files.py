@@ -34,6 +34,7 @@ VARIANTS = {
     "trailing blanks": CLEAN.replace("\n", " \n"),
     "spreadsheet": CLEAN.replace(" ", "\t").replace("\n\n", "\n\t\t\n"),
     "document marks": "-DOCSTART- -X- -X- O\n\n" + CLEAN.replace("\n\n", "\n-DOCSTART- O\n"),
+    "header": "Word POS ner_tag\n" + CLEAN,
     "comments": "# sent_id = 1\n# text = São\n" + CLEAN.replace(" ", "\t"),
 }
 
@@ -77,7 +78,8 @@ def test_with_tabs_a_token_may_hold_spaces(tmp_path):
         (b"\n \n", "data: the file has no tokens"),
         (b"a N O\n\nb O\n", r"data, line 3: 2 column\(s\), but line 1 has 3"),
         (b"a,N,O\n", "line 1: only one column.*tab or spaces"),
-        (b"word pos tag\na N O\n", "line 1: 'tag' is not a span tag"),
+        (b"a N O\nb V VB\n", "line 2: 'VB' is not a span tag"),
+        (b'"a"\t"O"\n', "line 1: every cell is in quotes"),
         ("a N O\né N O\n".encode("latin-1"), "line 2: not utf-8 text.*--encoding"),
         (b"a N O\n" * 300_000 + b"\xe9 N O\n", "line 300001: not utf-8"),
         ("a N O\n".encode("utf-16"), "line 1: .*--encoding"),

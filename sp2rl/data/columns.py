@@ -11,10 +11,15 @@ from sp2rl.data.text import TextFile, collector_paused, in_blocks
 
 DOCUMENT_MARK = "-DOCSTART-"
 _FIELD = re.compile(r"[^ \t]+")  # Not `\S`: a no-break space belongs to its token.
+_HEADER = re.compile(
+    r"\s*(word|token|form|text)s?\s(.*\s)?(\w+[_-])?(tag|label|class|ner|chunk|[ux]?pos|iob|bio)s?\s*",
+    re.IGNORECASE,
+)
+_QUOTED = re.compile(r'".+"')
 
 
 class Sequence(NamedTuple):
-    """`lines` from line `first` on, split into `rows`. No rows: a comment or a document mark."""
+    """`lines` from line `first` on, split into `rows`. No rows: a header, comment or document mark."""
 
     first: int
     lines: list[str]
@@ -106,9 +111,16 @@ def _sequences(file: TextFile) -> Iterator[Sequence]:
     """Every run of token lines, all of one width, and each comment or document mark on its own."""
     tabs = _tab_separated(file.head)
     width, width_line = 0, 0
-    for first, lines in file.paragraphs():
-        for sequence in _split_paragraph(first, lines, tabs):
+    for number, (first, lines) in enumerate(file.paragraphs()):
+        if number == 0 and _HEADER.fullmatch(lines[0]):
+            yield Sequence(first, lines[:1], [])
+            first, lines = first + 1, lines[1:]
+        for sequence in _split_paragraph(first, lines, tabs) if lines else ():
             if sequence.rows and not width:
+                if all(map(_QUOTED.fullmatch, sequence.rows[0])):
+                    raise file.error(
+                        sequence.first, "every cell is in quotes; save the file without"
+                    )
                 width, width_line = len(sequence.rows[0]), sequence.first
             if set(map(len, sequence.rows)) - {width}:
                 place, row = next(

@@ -31,4 +31,4 @@ def _hash_groups(rows: Rows, bits: Ints, starts: Longs, contents: Longs, places:
             whole += (key >> 32) + 1
         for row in range(starts[group], starts[group + 1]):
             contents[row] = mix(whole, contents[row])
-            places[row] = mix(contents[row], row - starts[group])
+            places[row] = mix(mix(contents[row], row - starts[group]), 0)

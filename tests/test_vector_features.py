@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.metrics.pairwise import rbf_kernel
+
+from sp2rl.features import landmarks
+from sp2rl.features.rows import matrix_rows
+from sp2rl.features.vectors import VectorFeatures
+from sp2rl.linear.decisions import from_matrices
+from sp2rl.reductions import WAP, CostSensitiveClassifier
+from sp2rl.reductions.soft_pair import has_measurements
+
+RNG = np.random.default_rng(0)
+
+
+def dense(features, rows):
+    return rows.to_scipy(features.n_features).toarray()
+
+
+def test_units_and_origins_of_columns_do_not_matter():
+    X = RNG.normal(size=(50, 3))
+    one, other = VectorFeatures(landmarks=20), VectorFeatures(landmarks=20)
+    moved = X * [1e6, 1e-6, 1] + [0, 0, 100]
+    expected = dense(one, one.prepare(list(X)))
+    assert dense(other, other.prepare(list(moved))) == pytest.approx(expected, abs=1e-3)
+
+
+def test_sparse_columns_stay_sparse():
+    X = sparse.random_array((60, 5000), density=0.002, format="csr", rng=0)
+    assert len(VectorFeatures().prepare([X[[row]] for row in range(60)]).ids) == X.nnz + 60
+
+
+def test_landmark_features_give_the_regularised_kernel():
+    X, new = RNG.normal(size=(70, 4)), RNG.normal(size=(600, 4))
+    chosen = landmarks.choose_landmarks(matrix_rows(X), 4, 45)
+    points, ours = chosen.points.T, landmarks.similarities(matrix_rows(new), chosen)
+    across, within = (rbf_kernel(each, points, gamma=chosen.gamma) for each in (new, points))
+    expected = across @ np.linalg.solve(within + landmarks._JITTER * np.eye(45), across.T)
+    assert np.abs(ours @ ours.T - expected).max() < 1e-4
+
+
+def test_a_row_has_the_same_features_in_any_batch():
+    X, features = list(RNG.normal(size=(700, 9))), VectorFeatures()
+    whole = dense(features, features.prepare(X))
+    assert np.array_equal(dense(features, features.encode(X[601:602]))[0], whole[601])
+
+
+def test_soft_pairs_are_for_measurements_and_learn_noisy_costs():
+    X, weights = RNG.normal(size=(3000, 5)), RNG.normal(size=(5, 6))
+    costs = X @ weights + RNG.normal(0, 2, (3000, 6))
+    assert has_measurements(from_matrices(X, costs))
+    assert not has_measurements(from_matrices(X > 0, costs))
+    chosen = CostSensitiveClassifier(reduction=WAP(pairs="soft")).fit(X, costs).predict(X)
+    assert np.mean(chosen == (X @ weights).argmin(axis=1)) > 0.85

@@ -124,6 +124,8 @@ def test_a_damaged_file_is_read_or_refused(write, task, text, data):
         "Flowers;;\n\nw;h;Class\n1,5;2;0\n;;\n3;4;1.0\n",
         "sep=,\nlabel, w, h,\n0, 1.5, 2,\n1, 3, 4,\n",
         ",0,1,2\n0,1.5,2,0\n1,3,4,1\n",
+        "1.5e+00,2.0e+00,0.000e+00\n3.0e+00,4.0e+00,1.000e+00\n",
+        '"0";"0:1.5";"1:2"\n"1";"0:3";"1:4"',
         "1.5  2 0\n 3 4   1\n",
         "% c\n@RELATION r\n@ATTRIBUTE 'w 1' REAL\n@attribute h integer\n@attribute c{0,1}\n@DATA\n1.5,2,'0'\n3, 4, 1 % x",
     ],
@@ -140,6 +142,8 @@ def test_one_table_in_many_spellings(write, text):
 @pytest.mark.parametrize(
     ("task", "text", "message"),
     [
+        (Multiclass(), "Title\n1 1:1\n2 1:2", "line 1: expected a label and features"),
+        (Multiclass(), "1.200;x\n1,5;y", "line 1: 1.200 is ambiguous"),
         (Multiclass(), "", "no examples"),
         (Multiclass(), "1 1:1\n1 2:1 2:3", "line 2: a feature index occurs twice"),
         (

@@ -14,7 +14,8 @@ from sp2rl.errors import InputError
 
 BLOCK_CHARACTERS = 1 << 21
 _LARGEST = float(np.finfo(np.float32).max)
-_WHOLE_NUMBER = re.compile(r"([+-]?(?:0|[1-9][0-9]{0,17}))(?:\.0*)?")
+_INTEGER = re.compile(r"[+-]?(?:0|[1-9][0-9]{0,17})")
+_DECIMAL = re.compile(r"[+-]?(?:0|[1-9][0-9]{0,14})(?:\.0*|(?:\.[0-9]*)?[eE][+-][0-9]{1,2})")
 
 
 class Part(NamedTuple):
@@ -74,9 +75,11 @@ def mixed_table(
 
 @lru_cache(maxsize=4096)
 def label_of(cell: str) -> int | str:
-    """`1`, `+1` and `1.0` are the integer 1. Any other label is text."""
-    match = _WHOLE_NUMBER.fullmatch(cell.strip())
-    return int(match[1]) if match else cell.strip()
+    """`1`, `+1`, `1.0` and `1.0e+00` are the integer 1. Any other label is text."""
+    text = cell.strip()
+    if _INTEGER.fullmatch(text):
+        return int(text)
+    return int(float(text)) if _DECIMAL.fullmatch(text) and float(text).is_integer() else text
 
 
 def at_least_one(file: TextFile, parts: Iterable[Item]) -> Iterator[Item]:

@@ -1,5 +1,6 @@
 """Files with one label per feature vector: SVMlight, StructED's, CSV, ARFF and IDX."""
 
+import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
 from os import PathLike
@@ -95,6 +96,10 @@ class ClassReader:
         choice, folded = self.label_column, [name.casefold() for name in names or ()]
         if choice is None:
             usual = [column for column, name in enumerate(folded) if name in _LABEL_NAMES]
+            if names and len(usual) != 1:
+                logging.getLogger("sp2rl").warning(
+                    "%s: the last column, %r, is taken as the label", file.name, names[-1]
+                )
             return usual[0] if len(usual) == 1 else width - 1
         if isinstance(choice, str) and choice.casefold() in folded:
             return folded.index(choice.casefold())

@@ -13,6 +13,7 @@ from sp2rl.features.items import Named
 _SEPARATORS = "\t;,|"
 _SAMPLE, _BLOCK_CELLS = 200, 1 << 18
 _DECIMAL_COMMA = re.compile(r"\s*[+-]?[0-9]*,[0-9]+(?:[eE][+-]?[0-9]+)?\s*")
+_GROUPED = re.compile(r"\s*[+-]?[1-9][0-9]{0,2}\.[0-9]{3}\s*")
 _MISSING = ("", "?", "na", "n/a", "null", "none", "-")
 
 Row = tuple[int, list[str]]
@@ -28,6 +29,8 @@ class Delimited:
     def __init__(self, file: TextFile, header: bool | None = None) -> None:
         self.file, separator = file, _separator(file.head[:_SAMPLE])
         rows = self._read(separator)
+        if separator == ";":  # Spreadsheets use it where the comma is the decimal mark.
+            rows = self._with_points(rows)
         sample = _without_title(list(islice(rows, _SAMPLE)))
         if not sample:
             raise file.error(None, "the file has no examples")
@@ -62,14 +65,22 @@ class Delimited:
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
         try:
             for cells in reader:
-                if separator == ";":  # Spreadsheets use it where the comma is the decimal mark.
-                    cells = [
-                        c.replace(",", ".") if _DECIMAL_COMMA.fullmatch(c) else c for c in cells
-                    ]
                 if any(map(str.strip, cells)):
                     yield reader.line_num, cells
         except csv.Error as error:
             raise self.file.error(reader.line_num, f"not valid CSV: {error}") from None
+
+    def _with_points(self, rows: Iterator[Row]) -> Iterator[Row]:
+        commas, grouped = False, None
+        for line, cells in rows:
+            plain = [c.replace(",", ".") if _DECIMAL_COMMA.fullmatch(c) else c for c in cells]
+            commas |= plain != cells
+            grouped = grouped or next(((line, c) for c in cells if _GROUPED.fullmatch(c)), None)
+            if commas and grouped:
+                raise self.file.error(
+                    grouped[0], f"{grouped[1]} is ambiguous beside decimal commas: drop its point"
+                )
+            yield line, plain
 
     def _checked(self) -> Iterator[Row]:
         for line, cells in self._rows:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sp2rl.arrays import Array, Longs, offsets, owners
-from sp2rl.data.cells import BLOCK_CHARACTERS, Part, at_least_one, check_numbers
+from sp2rl.data.cells import BLOCK_CHARACTERS, Part, at_least_one, check_numbers, is_number
 from sp2rl.data.text import TextFile, in_blocks
 from sp2rl.features.items import MAX_INDEX, Named, sparse_rows
 from sp2rl.features.rows import Rows
@@ -57,6 +57,8 @@ def _split(line: str) -> tuple[Head, str]:
         line = (
             line[: comment.start()] if (comment := _COMMENT.search(line, line.index("#"))) else line
         )
+    if '"' in line or ";" in line:  # StructED's form, saved by a spreadsheet.
+        line = line.replace('"', "").replace(";", ",")
     field = _FIRST_FIELD.search(line)
     begin = field.start() if field else len(line)
     query = _QUERY.match(line, begin)
@@ -71,6 +73,7 @@ def _part(file: TextFile, block: list[tuple[int, Head, str]]) -> Part:
         for line, text in zip(lines, texts, strict=True):
             _check_pairs(file, line, text)
         raise file.error(lines[0], "these lines are not in SVMlight's format")
+    _check_bare_labels(file, block)
     starts = offsets([text.count(":") for text in texts])
     rows = Rows(starts, cells[::2].astype(np.int32), cells[1::2].astype(np.float32))
     if (row := _row_with_repeat(starts, rows.ids)) is not None:
@@ -99,6 +102,19 @@ def _check_pairs(file: TextFile, line: int, text: str) -> None:
         if float(index) > MAX_INDEX:
             raise file.error(line, f"feature index {index:.40} is past the limit of {MAX_INDEX:,}")
         check_numbers(file, line, [value])
+
+
+def _check_bare_labels(file: TextFile, block: list[tuple[int, Head, str]]) -> None:
+    """A line without features is all zeros, but a word among numeric labels is a stray title."""
+    usual = {head.label for _, head, pairs in block if pairs}
+    if all(map(_is_numeric, usual)):
+        for line, head, pairs in block:
+            if usual and not pairs and not _is_numeric(head.label):
+                raise file.error(line, f"expected a label and features, not {head.label!r:.40}")
+
+
+def _is_numeric(label: str) -> bool:
+    return not label or all(map(is_number, label.split(",")))
 
 
 def _row_with_repeat(starts: Longs, ids: Array) -> int | None:

@@ -14,6 +14,7 @@ from sp2rl.errors import InputError
 from sp2rl.features.labels import label_codes, sorted_labels
 from sp2rl.features.rows import Rows
 from sp2rl.losses.classes import ClassCosts, class_scores
+from sp2rl.search.chain import single_step
 from sp2rl.search.contract import ActionList, Judge, Space, State
 from sp2rl.search.paths import Paths
 from sp2rl.search.task import Examples, Inputs, Predictor, Source
@@ -44,7 +45,7 @@ class Classes(Space):
         return state[EXAMPLE]
 
     def key(self, state: State) -> int:
-        return state[CHOICE]
+        return 0
 
     def choice(self, state: State) -> int:
         return state[CHOICE] - 1
@@ -132,7 +133,8 @@ class Multiclass(VectorTask):
             n_actions=len(self.labels_),
             n_features=self.features_.n_features,
             rows=rows,
-            max_width=len(self.labels_),
+            max_width=1,
+            chain=single_step(len(rows.starts) - 1, len(self.labels_)),
         )
 
     def _cost_table(self) -> Doubles:

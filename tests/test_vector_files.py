@@ -21,7 +21,8 @@ from sp2rl.tasks import OCR, Multiclass, Multilabel, Ranking, VowelDuration
 
 NUMBERS = st.just(0.0) | st.floats(-1e6, 1e6, width=32)
 MATRICES = st.lists(st.lists(NUMBERS, min_size=3, max_size=3), min_size=1, max_size=6).map(np.array)
-HEADER = "@relation r\n@attribute a numeric\n@attribute b real\n@attribute x {0,1}\n@attribute y {0,1}\n@data\n"
+HEADER = "@relation r\n@attribute a numeric\n@attribute b real\n"
+HEADER += "@attribute x {0,1}\n@attribute y {0,1}\n@data\n"
 
 
 @pytest.fixture(scope="module")
@@ -127,7 +128,8 @@ def test_a_damaged_file_is_read_or_refused(write, task, text, data):
         "1.5e+00,2.0e+00,0.000e+00\n3.0e+00,4.0e+00,1.000e+00\n",
         '"0";"0:1.5";"1:2"\n"1";"0:3";"1:4"',
         "1.5  2 0\n 3 4   1\n",
-        "% c\n@RELATION r\n@ATTRIBUTE 'w 1' REAL\n@attribute h integer\n@attribute c{0,1}\n@DATA\n1.5,2,'0'\n3, 4, 1 % x",
+        "% c\n@RELATION r\n@ATTRIBUTE 'w 1' REAL\n@attribute h integer\n@attribute c{0,1}\n"
+        "@DATA\n1.5,2,'0'\n3, 4, 1 % x",
     ],
 )
 def test_one_table_in_many_spellings(write, text):

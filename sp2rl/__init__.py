@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING, Any
 from sp2rl import envs as envs  # Importing it registers the environments.
 from sp2rl.catalog import LEARNERS
 from sp2rl.errors import InputError, TaskError
+from sp2rl.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from sp2rl.learners.search.classifier import SequentialClassifier as SequentialClassifier
     from sp2rl.learners.search.cpi import CPI as CPI
-
-__version__ = "0.1.0"
 
 _EXPORTS = {
     "arrays": ["offsets"],

@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from os import PathLike, fspath
 from typing import Any
 
-from sp2rl import __version__
 from sp2rl.component import Component
 from sp2rl.errors import InputError
 from sp2rl.storage.atomic import atomic_write
 from sp2rl.storage.tree import Reader, Writer, check_size, write_member
 from sp2rl.storage.trust import Trust
+from sp2rl.version import __version__
 
 FORMAT_VERSION = 1
 _MANIFEST = "model.json"

@@ -85,6 +85,8 @@ def _propose(problem: Problem, weights: Weights, lattice: Lattice, plan: Plan, l
     scratch, first, size, scored_row = problem.scratch, lattice.arc_starts[layer], 0, -2
     for source in range(lattice.layers[layer], lattice.layers[layer + 1]):
         node, place = lattice.nodes[source], lattice.place(layer, source)
+        if layer < plan.forced and not node["good"]:
+            continue
         state = lattice.states[place]
         count = 1 if node["done"] else problem.list_actions(state)
         if first + size + count > len(lattice.arcs):
@@ -97,7 +99,7 @@ def _propose(problem: Problem, weights: Weights, lattice: Lattice, plan: Plan, l
             if plan.guide == REGRETS or (plan.watches and node["good"]):
                 problem.regrets(state, lattice.tallies[place], actions, regrets)
             if layer < plan.forced:
-                count = _keep_best(actions, regrets) if node["good"] else 0
+                count = _keep_best(actions, regrets)
             scored_row = _score(problem, weights, lattice, state, actions[:count], scored_row)
         for slot in range(count):
             arc = lattice.arcs[first + size]

@@ -89,8 +89,10 @@ class Searcher:
         self._n_rescored = UNLIMITED if beam == "exhaustive" else max(_RESCORED, int(n_best))
         self._steps = int(batch.inputs.max_steps.max(initial=0))
         self._path = np.empty(self._steps, np.int32)
-        room = _FIRST_ROOM if isinstance(beam, str) else self.plan.width + 1
-        self._allocate(room, room * min(batch.layout.n_actions, 1024))
+        if isinstance(beam, str):
+            self._allocate(_FIRST_ROOM, _FIRST_ROOM * min(batch.layout.n_actions, 1024))
+        else:  # Enough from the start, as growing would lose the states that `resume` needs.
+            self._allocate(self.plan.width + 1, self.plan.width * batch.layout.n_actions)
         self._search = expansion.search.bind(
             self.problem, weights, self.lattice, self.plan, (0, 0, 0)
         )

@@ -36,7 +36,7 @@ class CRF(BatchTrainer):
     tol: L-BFGS stops once five iterations lower its objective by less than this share.
     """
 
-    defaults: ClassVar[Defaults] = Defaults(rate=10.0, l2=0.002)
+    defaults: ClassVar[Defaults] = Defaults(rate=8.0, l2=0.001)
     augments: ClassVar[bool] = False
 
     solver: str = "sgd"

@@ -64,6 +64,12 @@ class OnChain(Trainee):
             return 0.0
         return self.loss_scale() * (self._loss(other) - self._loss(one))
 
+    def wrong_steps(self) -> int:
+        first, count = self.trellis.chain.starts[self.current[0]], 0
+        for step in range(self.trellis.chain.length(self.current[0])):
+            count += self.paths[0, step] != self.gold.actions[first + step]
+        return count
+
     def decoded_loss(self) -> float:
         _score(self.trellis, self.iterate.weights, self.current[0])
         return self.loss_scale() * self._loss(self.paths[0, : self._decode(0.0, 0)])

@@ -24,6 +24,7 @@ class Features:
         buffers = batch.new_states(1)[0], batch.new_tallies(1)[0]
         self._fixed = batch.problem(), direction, buffers
         self._add = add_path.bind(*self._fixed, np.empty(0, np.int32), (0, 0, 0.0))
+        self.n_differences = 0
 
     def contrast(self, example: int, better: list[Ints], worse: list[Ints]) -> None:
         """Make the direction the mean φ of some paths minus that of others."""
@@ -32,6 +33,7 @@ class Features:
         shortest = min(map(len, paths))
         differs = np.ptp([path[:shortest] for path in paths], axis=0).nonzero()[0]
         first = int(differs[0]) if len(differs) else shortest  # A common prefix cancels.
+        self.n_differences = len(differs) + max(map(len, paths)) - shortest if worse else shortest
         for group, sign in ((better, 1.0), (worse, -1.0)):
             for path in group:
                 self._add(
@@ -74,6 +76,9 @@ class OnLattice(Trainee):
             losses.append(float(self.free.losses(best)[0]))
         self.features.contrast(self.current[0], paths[:1], paths[1:])
         return self.loss_scale() * (losses[1] - losses[0])
+
+    def wrong_steps(self) -> int:
+        return self.features.n_differences
 
     def decoded_loss(self) -> float:
         return self.loss_scale() * float(self.free.losses(self._search(0.0)[:1])[0])

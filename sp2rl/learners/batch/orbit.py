@@ -29,7 +29,7 @@ class OrbitLoss(BatchTrainer):
     normalise: scale Δ to length 1, as the orbit paper does; StructED does not.
     """
 
-    defaults: ClassVar[Defaults] = Defaults(rate=0.05, l2=0.05, passes=4)
+    defaults: ClassVar[Defaults] = Defaults(rate=0.05, l2=0.005, passes=4)
     augments: ClassVar[bool] = False
 
     init: str | Learner = "pa"

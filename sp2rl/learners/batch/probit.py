@@ -89,7 +89,7 @@ class ProbitLoss(BatchTrainer):
     noise: σ; by default it follows the scale of the features.
     """
 
-    defaults: ClassVar[Defaults] = Defaults(rate=0.02, l2=0.05, passes=2)
+    defaults: ClassVar[Defaults] = Defaults(rate=0.02, l2=0.005, passes=2)
     augments: ClassVar[bool] = False
     needs_gold: ClassVar[bool] = False
 

@@ -31,6 +31,10 @@ class Trainee(Record):
         """Make the direction Δ(ŷᵃ, ŷᵇ) for two loss weights, and return loss(ŷᵇ) − loss(ŷᵃ)."""
         raise NotImplementedError
 
+    def wrong_steps(self) -> int:
+        """After `against_gold`: at how many steps the two paths take different actions."""
+        return 1
+
     def decoded_loss(self) -> float:
         """The loss of ŷ, give or take a constant of the example. It leaves the direction alone."""
         raise NotImplementedError

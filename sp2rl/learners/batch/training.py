@@ -45,11 +45,11 @@ class Training:
 
     @classmethod
     def of(cls, search: Search, examples: Longs, loss_scale: float | None) -> "Training":
-        """By default, losses are scaled so that an untrained model loses about 1 per step."""
+        """By default, losses are scaled by length, so that an untrained model loses 1 per wrong step."""
         batch, steps = search.batch, search.batch.inputs.typical_steps
         examples, direction = examples[steps[examples] > 0], new_direction(batch.layout)
-        loss, norm = _untrained_errors(search, examples, direction)
-        scales = steps / loss if loss_scale is None else np.full(len(batch), float(loss_scale))
+        scale, norm = _calibrate(search, examples, direction)
+        scales = steps * scale if loss_scale is None else np.full(len(batch), float(loss_scale))
         return cls(search, examples, direction, scales, norm)
 
     @property
@@ -71,25 +71,26 @@ class Training:
         return float(total) / len(order)
 
 
-def _untrained_errors(search: Search, examples: Longs, direction: Direction) -> tuple[float, float]:
-    """The mean loss, and ‖Δ‖² per step, of the mistakes that weights of 0 make on some examples."""
+def _calibrate(search: Search, examples: Longs, direction: Direction) -> tuple[float, float]:
+    """The loss scale per step of length, and the norm, from the mistakes that weights of 0 make."""
     batch = search.batch
     if isinstance(search, LatticeSearch):
         search = LatticeSearch(batch, 1, "full")
     model = search.trainee(new_iterate(batch.layout), direction, np.ones(len(batch)))
-    losses, norms = [], []
+    losses, norms, shares = [], [], []
     # Spread evenly, and twice over: sorted data may begin with examples that are all right.
     for example in np.concatenate([examples[:: len(examples) // _SAMPLE + 1], examples]):
         model.load(example)
         loss = _guess(model) if batch.oracle == "none" else model.against_gold(0.0)
         if loss > 0 and (norm := model.squared_norm()) > 0:
             losses.append(loss)
-            norms.append(norm / batch.inputs.typical_steps[example])
+            norms.append(norm / model.wrong_steps())
+            shares.append(model.wrong_steps() / batch.inputs.typical_steps[example])
         if len(losses) == _SAMPLE:
             break
     if not np.isfinite(norms).all():
         raise InputError("the features are too large to train on: scale them")
-    return (float(np.mean(losses)), float(np.mean(norms))) if losses else (1.0, 1.0)
+    return (float(np.sum(shares) / np.sum(losses)), float(np.mean(norms))) if losses else (1.0, 1.0)
 
 
 def _guess(model: Trainee) -> float:

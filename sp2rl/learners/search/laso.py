@@ -1,0 +1,69 @@
+"""Learning as search optimisation (Daumé and Marcu, 2005)."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from sp2rl.decoders.expansion import NO_GUIDE
+from sp2rl.decoders.joint_task import JointTask
+from sp2rl.decoders.searcher import DEFAULT_BEAM, MAX_BEAM, Beam
+from sp2rl.errors import InputError, check_integer, check_number
+from sp2rl.learners.batch.base import BatchTrainer, Defaults
+from sp2rl.learners.batch.trainee import Rule
+from sp2rl.learners.batch.training import Training
+from sp2rl.search.batch import Batch
+
+
+class SearchErrorRule(Rule):
+    """A node is good if the best output can still be reached from it."""
+
+    interpreted: ClassVar[bool] = True
+    margin: float
+
+    def update(self, model: Any, rate: float, decay: float) -> float:
+        model.shrink(decay)
+        search, example, errors, layer = model.free, model.current[0], 0, 0
+        plan = {
+            "scale": model.iterate.scale(),
+            "watches": True,
+            "guide": search.guide if self.margin else NO_GUIDE,
+            "loss_weight": self.margin * model.loss_scale(),
+        }
+        while True:
+            # Search until the beam has no good node, or has finished.
+            search.run(example, layer, halts=True, **plan)
+            beam, layer = search.finals(), search.layer
+            good = search.lattice.nodes["good"][beam]
+            if good[0]:
+                return errors
+            wrong = [search.path(node) for node in beam[: np.argmax(good) or len(beam)]]
+            # Put the good nodes of this step in the beam's place, and go on from them.
+            search.run(example, layer - 1, forced=layer, last=layer, **plan)
+            model.features.contrast(example, list(map(search.path, search.finals())), wrong)
+            model.move(rate)
+            errors += 1
+
+
+class LaSO(BatchTrainer):
+    """Updates whenever the beam loses the last good path, then goes on from the good ones.
+
+    The step is the mean φ of the good paths minus that of the beam. It has the batch trainers'
+    options, but no use for `update`.
+
+    margin: good paths must lead by this many times the others' regret; 0 is the plain perceptron.
+    """
+
+    defaults: ClassVar[Defaults] = Defaults(rate=3.0)
+
+    beam: Beam | None = DEFAULT_BEAM
+    margin: float = 1.0
+
+    def rule(self, training: Training, rng: np.random.Generator) -> Rule:
+        return SearchErrorRule(float(self.margin))
+
+    def _check(self, batch: Batch) -> None:
+        if isinstance(batch.task, JointTask):
+            raise InputError("LaSO needs a search space, and a JointTask has none: use perceptron")
+        check_integer("LaSO's beam", self.beam, 1, MAX_BEAM)
+        check_number("margin", self.margin, 0, 1e30)
+        super()._check(batch)

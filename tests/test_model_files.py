@@ -118,6 +118,15 @@ def test_an_edited_manifest_is_refused(saved, tmp_path, old, new, message):
         ).predict(UNSEEN)
 
 
+@pytest.mark.parametrize("field", ["feature", "children_right"])
+def test_a_tree_that_points_outside_itself_is_refused(tmp_path, field):
+    model = CPI(Chunking(), classifier=RandomForestClassifier(2), alpha=1, max_iter=1).fit(X, Y)
+    getattr(model.policy_.members[0].estimators_[1].tree_, field)[0] = 10**6
+    model.save(tmp_path / "model")
+    with pytest.raises(InputError, match="a tree points outside"):
+        sp2rl.load(tmp_path / "model")
+
+
 def test_a_file_past_the_size_limit_is_refused_unread(saved, monkeypatch):
     monkeypatch.setattr("sp2rl.storage.tree.MAX_BYTES", 1000)
     with pytest.raises(InputError, match="more than the limit"):

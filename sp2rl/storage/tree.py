@@ -14,6 +14,7 @@ from sp2rl.component import Component
 from sp2rl.errors import InputError
 from sp2rl.linear.weights import MAX_WEIGHTS, Weights
 from sp2rl.storage import packing
+from sp2rl.storage.indices import check_indices
 from sp2rl.storage.trust import MissingFunction, Trust, name_of
 
 MAX_BYTES = 8 << 30
@@ -158,7 +159,9 @@ class Reader:
         data = self._member(name)
         check_size(zipfile.ZipFile(io.BytesIO(data)))
         trusted = self._trust.skops_types(skops.io.get_untrusted_types(data=data))
-        return skops.io.loads(data, trusted=trusted)
+        estimator = skops.io.loads(data, trusted=trusted)
+        check_indices(estimator)
+        return estimator
 
     def _member(self, name: str) -> bytes:
         self._unread.remove(name)  # Once each, so that the size limit holds.

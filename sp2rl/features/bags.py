@@ -25,7 +25,8 @@ _CHANCE, _LIFT, _LINK = range(3)
 _BALANCING_ROUNDS = 8
 N_DENSE, N_FIXED = 11, 48
 _FLOOR = 1e-6
-_SCALE = 0.5
+_SCALE, _PAIR = 0.5, 0.3
+"""The values of logarithms, and of the many features that pair a word with another in the bag."""
 
 
 class Bags(Record):
@@ -75,17 +76,14 @@ class Bags(Record):
         self._write_ngrams(state, slot, follower, out)
 
     def _add(self, out: "FeatureList", template: int, one: int, other: int, value: float) -> None:
-        key = mix((template << 32) + one, other)
+        key = mix((template << 32) + np.int64(one), other)
         out.add(N_DENSE + bucket(key, self.n_buckets), value)
 
     def _write_prospects(self, state: Array, slot: int, out: "FeatureList") -> int:
         """How the word relates to those still in the bag. Returns its likeliest follower."""
         follower, onward, rival, rivals, options = 0, 0.0, 0.0, _FLOOR, _FLOOR
-        word, coarse, fine = (
-            self.get(state, slot, ID),
-            self.get(state, slot, COARSE),
-            self.get(state, slot, FINE),
-        )
+        word, coarse = self.get(state, slot, ID), self.get(state, slot, COARSE)
+        fine = self.get(state, slot, FINE)
         for other in range(1, self.size(state[EXAMPLE])):
             count = state[COUNTS + other] - (other == slot)
             if count == 0:
@@ -95,9 +93,9 @@ class Bags(Record):
             options += count * self.pair(state, slot, other, _LINK)
             rivals += count * self.pair(state, other, slot, _LINK)
             rival = max(rival, self.pair(state, other, slot, _LIFT))
-            self._add(out, 0, coarse, self.get(state, other, COARSE), 0.3)
-            self._add(out, 1, fine, self.get(state, other, FINE), 0.3)
-            self._add(out, 2, word, self.get(state, other, ID), 0.3)
+            self._add(out, 0, coarse, self.get(state, other, COARSE), _PAIR)
+            self._add(out, 1, fine, self.get(state, other, FINE), _PAIR)
+            self._add(out, 2, word, self.get(state, other, ID), _PAIR)
         link, copies = self.pair(state, state[LAST], slot, _LINK), state[COUNTS + slot]
         share = copies * link / (link + rivals)
         out.add(0, _SCALE * math.log(link + _FLOOR))

@@ -77,7 +77,7 @@ class Contexts(Record):
 
 
 def find_vowels(starts: Longs, symbols: Ints, n_symbols: int) -> Ints:
-    """1 for each symbol of the smaller of two groups that tend to alternate: in a script, its vowels.
+    """1 for each symbol of the smaller of two groups that tend to alternate: roughly, the vowels.
 
     The groups are the signs of the last eigenvector of the normalised counts of neighbours.
     """

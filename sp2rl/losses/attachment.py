@@ -36,7 +36,7 @@ class Attachment(Judge):
     that it heads.
 
     Any arcs of a projective tree that can each still be built can be built together, so an action
-    costs the arcs that it cuts off. With crossing arcs, that count is an estimate.
+    costs the arcs that it cuts off. With crossing arcs or several roots, that is an estimate.
     """
 
     heads: Ints
@@ -131,7 +131,8 @@ def attachment(starts: Longs, heads: Ints, labels: Ints, whole: bool) -> Attachm
     np.maximum.at(last_dependents, (firsts + heads - 1)[heads > 0], positions[heads > 0])
     ends = np.where(heads == 0, np.diff(starts)[sentences] + 1, heads)
     buildable = np.where(labels == NO_LABEL, 0, ends).astype(np.int32)
-    projective = not has_crossing_arcs(starts, heads).any()
+    one_root = np.count_nonzero(heads == 0) == np.count_nonzero(np.diff(starts))
+    projective = bool(one_root and not has_crossing_arcs(starts, heads).any())
     return Attachment(buildable, labels, last_dependents, projective, bool(whole))
 
 

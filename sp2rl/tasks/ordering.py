@@ -1,7 +1,7 @@
 """Word ordering: put a bag of words in order."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import field
 from itertools import chain
 from typing import Any
@@ -156,8 +156,7 @@ def _words(item: Any) -> list[str]:
 
 
 def _checked(index: int, item: Any) -> list[str]:
-    mapping = isinstance(item, Mapping) and not isinstance(item, Counter)
-    if isinstance(item, str | bytes) or mapping or not hasattr(item, "__len__"):
+    if not isinstance(item, (list, tuple, set, frozenset, Counter)) and np.ndim(item) != 1:
         raise InputError(f"example {index}: expected a list of words, not {type(item).__name__}")
     words = _words(item)
     if len(words) > MAX_WORDS:

@@ -4,12 +4,18 @@ DATA may hold gold labels; they are never used. Column files get one more column
 
 examples:
   sp2rl predict chunker.sp2rl test.txt.gz --output predicted.txt
+  sp2rl predict chunker.sp2rl test.txt --beam 16 --n-best 3
   printf 'He PRP\\nsleeps VBZ\\n' | sp2rl predict chunker.sp2rl -
 """
 
 import argparse
+import json
+import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import chain, count
+from typing import Any
 
 from sp2rl.cli import options
 from sp2rl.storage.atomic import atomic_write
@@ -19,14 +25,57 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_model(parser)
     options.add_data(parser)
     parser.add_argument("--output", metavar="FILE", help="write here, not to standard output")
+    add_beam(parser)
+    parser.add_argument(
+        "--n-best",
+        type=int,
+        metavar="N",
+        help="write a line of JSON per example: its N best outputs, with scores and confidences",
+    )
+
+
+def add_beam(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--beam",
+        type=lambda text: int(text) if text.lstrip("-").isdecimal() else text,
+        metavar="N",
+        help="search with a beam of N, or exact (default: as the model was trained)",
+    )
 
 
 def run(args: argparse.Namespace) -> None:
     output = None if args.output == "-" else args.output
-    if output:
+    if output and not (os.path.isdir(output) or output.endswith(("/", os.sep))):
         options.check_output(output, args.data, args.model)
     model = options.load_model(args)
-    _write(model.task_.annotate(args.data, model.predict, args.encoding), output)
+    predict = partial(model.predict, beam=args.beam)
+    if args.n_best is not None:
+        _write(_n_best_lines(model, args), output)
+    elif not (output and model.task_.export(args.data, predict, output)):
+        _write(model.task_.annotate(args.data, predict, args.encoding), output)
+
+
+def _n_best_lines(model: Any, args: argparse.Namespace) -> Iterator[str]:
+    """The task reads the file as it would to annotate it, but its text is not used."""
+    waiting: list[Any] = []
+    numbers = count()
+
+    def predict(X: list[Any]) -> list[Any]:
+        lists = model.predict_n_best(X, args.n_best, args.beam)
+        waiting.extend(lists)
+        return [ranked[0].output for ranked in lists]
+
+    for _ in chain(model.task_.annotate(args.data, predict, args.encoding), [None]):
+        for ranked in waiting:
+            line = {"example": next(numbers), "predictions": [each._asdict() for each in ranked]}
+            yield json.dumps(line, ensure_ascii=False, default=_plain) + "\n"
+        waiting.clear()
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, set | frozenset):
+        return sorted(value, key=repr)
+    return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
 def _write(pieces: Iterable[str], output: str | None) -> None:

@@ -27,7 +27,7 @@ class Prediction(NamedTuple):
 
 
 def predictions(
-    batch: Batch, weights: Weights, beam: Beam, n: int, n_jobs: int = 1
+    batch: Batch, weights: Weights, beam: Beam, n: int, *, sharpness: float = 0.0, n_jobs: int = 1
 ) -> list[list[Prediction]]:
     """Up to `n` for each example: fewer where several of the best paths build one output."""
     check_beam(beam)
@@ -37,8 +37,8 @@ def predictions(
     beam = beam if isinstance(beam, str) else max(beam, n)
     lists = []
     for (paths, scores), (log_z, marginals) in zip(
-        n_best(batch, weights, beam, n, n_jobs=n_jobs),
-        posteriors(batch, weights, beam, n_jobs=n_jobs),
+        n_best(batch, weights, beam, n, sharpness=sharpness, n_jobs=n_jobs),
+        posteriors(batch, weights, beam, sharpness=sharpness, n_jobs=n_jobs),
         strict=True,
     ):
         log_z = max(log_z, float(np.logaddexp.reduce(scores)))  # Two beams may differ a little.

@@ -1,4 +1,9 @@
-"""Decode a batch: the best paths, n-best lists, and sums over all paths."""
+"""Decode a batch: the best paths, n-best lists, and sums over all paths.
+
+A path's score is the sum of its steps'. With a `sharpness` above 0, a step's score is the log-softmax
+over its state's actions of that many times the linear score. Policies that were trained one state at
+a time need this: nothing makes their scores comparable between states.
+"""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypeVar
@@ -48,6 +53,7 @@ def decode(
     examples: Array | None = None,
     *,
     loss_weight: float = 0.0,
+    sharpness: float = 0.0,
     n_jobs: int = 1,
 ) -> Paths:
     """The path with the most score + `loss_weight` × loss, for each of `examples` (default: all)."""
@@ -59,19 +65,28 @@ def decode(
         return _own_decoder(batch, batch.task, weights, examples, loss_weight)
     if beam == 1 and loss_weight == 0:
         return roll_out(batch, LinearPolicy(weights=weights), examples, n_jobs=n_jobs)
-    if beam == "exact" and loss_weight == 0 and batch.inputs.chain is not None:
+    if beam == "exact" and loss_weight == sharpness == 0 and batch.inputs.chain is not None:
         return _viterbi(batch, weights, examples, n_jobs)
 
     def best(searcher: Searcher, example: int) -> tuple[Ints, float]:
         node = searcher.run_augmented(example, loss_weight)[0]
         return searcher.path(node), searcher.lattice.nodes[node]["loss"]
 
-    found = list(_each(batch, examples, lambda: Searcher(batch, weights, beam), best, n_jobs))
+    found = list(
+        _each(batch, examples, lambda: Searcher(batch, weights, beam, 1, sharpness), best, n_jobs)
+    )
     return paths_of(examples, [path for path, _ in found], [loss for _, loss in found])
 
 
 def n_best(
-    batch: Batch, weights: Weights, beam: Beam, n: int, *, loss_weight: float = 0.0, n_jobs: int = 1
+    batch: Batch,
+    weights: Weights,
+    beam: Beam,
+    n: int,
+    *,
+    loss_weight: float = 0.0,
+    sharpness: float = 0.0,
+    n_jobs: int = 1,
 ) -> Iterator[Ranked]:
     """Up to `n` paths for each example. A beam narrower than `n` is widened to it."""
     check_integer("the length of an n-best list", n, 1, MAX_N_BEST)
@@ -82,13 +97,18 @@ def n_best(
         return Ranked(searcher.paths(nodes), searcher.lattice.nodes["score"][nodes])
 
     examples = np.arange(len(batch))
-    return _each(batch, examples, lambda: Searcher(batch, weights, beam, n), ranked, n_jobs)
+    return _each(
+        batch, examples, lambda: Searcher(batch, weights, beam, n, sharpness), ranked, n_jobs
+    )
 
 
 def posteriors(
-    batch: Batch, weights: Weights, beam: Beam, *, n_jobs: int = 1
+    batch: Batch, weights: Weights, beam: Beam, *, sharpness: float = 0.0, n_jobs: int = 1
 ) -> Iterator[Posterior]:
     """Each example's partition function and marginals; with a width, over the paths in the beam."""
+
+    if isinstance(batch.task, JointTask):
+        raise InputError("a JointTask has no steps, so no marginals: use predict_n_best")
 
     def posterior(searcher: Searcher, example: int) -> Posterior:
         searcher.run(example, keeps_arcs=True)
@@ -102,7 +122,9 @@ def posteriors(
         return Posterior(log_partition, np.minimum(marginals, 1.0).reshape(searcher.layer, size))
 
     examples = np.arange(len(batch))
-    return _each(batch, examples, lambda: Searcher(batch, weights, beam), posterior, n_jobs)
+    return _each(
+        batch, examples, lambda: Searcher(batch, weights, beam, 1, sharpness), posterior, n_jobs
+    )
 
 
 def _each(

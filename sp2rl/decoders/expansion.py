@@ -2,13 +2,15 @@
 
 from typing import Any
 
+import numpy as np
+
 from sp2rl.arrays import Doubles, Ints
 from sp2rl.compiling import Record, copy_into, jitable, kernel
 from sp2rl.compiling.simd import LANES, add_rows
 from sp2rl.decoders.lattice import WAIT, Lattice
 from sp2rl.errors import TaskError
 from sp2rl.features.hashing import mix
-from sp2rl.linear.weights import Weights
+from sp2rl.linear.weights import Weights, best_slot
 from sp2rl.search.contract import State
 from sp2rl.search.problem import Problem
 
@@ -20,6 +22,7 @@ OUT_OF_NODES, OUT_OF_ARCS = -1, -2
 class Plan(Record):
     """How to search. Paths are ranked by `scale` × score + `loss_weight` × cost.
 
+    sharpness: if above 0, a score is the log-softmax, over its state's actions, of this many times it.
     width: the most distinct states in a layer. merges: states with one `Space.key` are the same.
     n_best: how many paths to keep into each state. keeps_arcs: for sums over paths.
     guide: where an action's cost comes from. watches: find out which nodes are good.
@@ -32,6 +35,7 @@ class Plan(Record):
     n_best: int
     keeps_arcs: bool
     scale: float
+    sharpness: float
     guide: int
     loss_weight: float
     watches: bool
@@ -101,6 +105,8 @@ def _propose(problem: Problem, weights: Weights, lattice: Lattice, plan: Plan, l
             if layer < plan.forced:
                 count = _keep_best(actions, regrets)
             scored_row = _score(problem, weights, lattice, state, actions[:count], scored_row)
+            if plan.sharpness > 0:
+                _log_softmax(scratch.scores[:count], plan.sharpness)
         for slot in range(count):
             arc = lattice.arcs[first + size]
             arc["source"], arc["target"], arc["action"] = source, -1, actions[slot]
@@ -115,6 +121,17 @@ def _propose(problem: Problem, weights: Weights, lattice: Lattice, plan: Plan, l
             size += 1
     lattice.arc_starts[layer + 1] = first + size if plan.keeps_arcs else 0
     return size
+
+
+@jitable
+def _log_softmax(scores: Doubles, sharpness: float) -> None:
+    peak, total = scores[best_slot(scores)], 0.0
+    for slot in range(len(scores)):
+        scores[slot] = sharpness * (scores[slot] - peak)
+        total += np.exp(scores[slot])
+    log_total = np.log(total)
+    for slot in range(len(scores)):
+        scores[slot] -= log_total
 
 
 @jitable

@@ -8,7 +8,7 @@ from sp2rl.arrays import Array, Doubles, Ints, lengths_of, offsets
 from sp2rl.decoders import expansion
 from sp2rl.decoders.expansion import NO_GUIDE, OUT_OF_NODES, REGRETS, STEP_LOSS, UNLIMITED, Plan
 from sp2rl.decoders.lattice import ARC, NODE, Agenda, Lattice, trace, weigh_arcs
-from sp2rl.errors import InputError, check_choice, check_integer
+from sp2rl.errors import InputError, check_choice, check_integer, check_number
 from sp2rl.linear.weights import Weights, padded_width
 from sp2rl.search.batch import Batch
 from sp2rl.search.contract import gives
@@ -67,8 +67,11 @@ def augmentation(batch: Batch, beam: Beam) -> str:
 class Searcher:
     """What a search found lasts until the next. Each thread needs its own searcher."""
 
-    def __init__(self, batch: Batch, weights: Weights, beam: Beam, n_best: int = 1) -> None:
+    def __init__(
+        self, batch: Batch, weights: Weights, beam: Beam, n_best: int = 1, sharpness: float = 0.0
+    ) -> None:
         check_beam(beam)
+        check_number("sharpness", sharpness, 0, 1e30)
         weights.check_fits(batch.layout)
         self.batch, self.problem, self.weights = batch, batch.problem(), weights
         self.guide = guide_of(batch)
@@ -78,6 +81,7 @@ class Searcher:
             n_best=int(n_best),
             keeps_arcs=False,
             scale=1.0,
+            sharpness=float(sharpness),
             guide=NO_GUIDE,
             loss_weight=0.0,
             watches=False,

@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass, field
 from os import PathLike
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -69,6 +69,9 @@ class Learner(Component):
     `history_` has a dictionary of figures per iteration.
     """
 
+    sharpness: ClassVar[float] = 3.0
+    """How decoders read the scores: see `decoders.decoding`. It suits a margin of about 1."""
+
     task: ArrayTask = field(kw_only=False)
     random_state: int | None = 0
     n_jobs: int = 1
@@ -114,12 +117,12 @@ class Learner(Component):
     def predict_n_best(self, X: Any, n: int, beam: Beam | None = None) -> list[list[Prediction]]:
         """For each input, up to `n` different outputs, best first, with scores and confidences."""
         batch, beam = self._encode(X), self._wide_beam(beam)
-        return predictions(batch, self._weights(batch), beam, n, self.n_jobs)
+        return predictions(batch, self._weights(batch), beam, n, **self._decoding())
 
     def predict_marginals(self, X: Any, beam: Beam | None = None) -> list[Doubles]:
         """For each input, the probability of each action at each step: (steps, actions)."""
         batch, beam = self._encode(X), self._wide_beam(beam)
-        found = decoders.posteriors(batch, self._weights(batch), beam, n_jobs=self.n_jobs)
+        found = decoders.posteriors(batch, self._weights(batch), beam, **self._decoding())
         return [posterior.marginals for posterior in found]
 
     def score(self, X: Any, Y: Any, beam: Beam | None = None) -> float:
@@ -138,7 +141,7 @@ class Learner(Component):
             check_beam(beam)
         if beam in (None, 1):
             return roll_out(batch, self.policy_, seeds=self.seed_, n_jobs=self.n_jobs)
-        return decoders.decode(batch, self._weights(batch), beam, n_jobs=self.n_jobs)
+        return decoders.decode(batch, self._weights(batch), beam, **self._decoding())
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write one model file, atomically. `sp2rl.load` reads it."""
@@ -152,6 +155,9 @@ class Learner(Component):
 
     def _training_batch(self, X: Any, Y: Any) -> Batch:
         return Batch.for_training(self.task, X, Y)
+
+    def _decoding(self) -> dict[str, Any]:
+        return {"sharpness": self.sharpness, "n_jobs": self.n_jobs}
 
     def _wide_beam(self, beam: Beam | None) -> Beam:
         """The search for when there must be rivals to the best path."""

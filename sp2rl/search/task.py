@@ -83,6 +83,10 @@ class ArrayTask(Component):
     environment.
     """
 
+    def split_inputs(self, X: Any) -> Any:
+        """A user's `X` as something with one item per example, such as a table cut into rows."""
+        return X
+
     def prepare(self, X: list[Any], Y: list[Any]) -> Inputs:
         """Learn the actions and the vocabulary from training data, and encode its inputs."""
         return self.encode(X)
@@ -132,6 +136,10 @@ class ArrayTask(Component):
         """What `sp2rl predict` writes for a file with or without gold outputs, piece by piece."""
         for output in predict(self.read(source, encoding)[0]):
             yield f"{output}\n"
+
+    def export(self, source: Source, predict: Predictor, target: str) -> bool:
+        """Write predictions that are not text to `target`, or return False to have `annotate`'s."""
+        return False
 
     def sample_data(self, split: str = "train") -> Examples:
         """Built-in data that needs no download; `split` is `train`, `dev` or `test`."""

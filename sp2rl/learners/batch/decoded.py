@@ -1,7 +1,7 @@
 """What learners share that train a linear model for one decoder, and then predict with it."""
 
 from dataclasses import field
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -28,6 +28,8 @@ class DecodingLearner(Learner):
 
     After `fit`: `beam_` is the decoder, and `policy_` is a `LinearPolicy`.
     """
+
+    sharpness: ClassVar[float] = 0.0
 
     beam: Beam | None = None
     holdout: float = 0.0
@@ -114,6 +116,6 @@ def has_gold(batch: Batch) -> bool:
 def require_gold(batch: Batch, learner: Learner) -> None:
     if not has_gold(batch):
         raise InputError(
-            f"{type(learner).__name__} moves towards the gold path, and {type(batch.task).__name__} "
+            f"{type(learner).__name__} needs the gold path, and {type(batch.task).__name__} "
             "has no oracle or reference policy to find it: give it one, or use probit, direct or CPI"
         )

@@ -98,9 +98,9 @@ def new_iterate(layout: Layout, start: Weights | None = None, average: bool = Fa
 def snapshot(iterate: Iterate, layout: Layout) -> Weights:
     """A copy of the weights as they stand, or their average if one is kept."""
     scale, clock, ticks = iterate.counters.tolist()
-    shares = (clock / ticks, 1 / ticks) if ticks else (scale, 0.0)
+    share, drift_share = (clock / ticks, 1 / ticks) if ticks else (scale, 0.0)
     values, drift = flat_zeros(layout), iterate.drift if ticks else iterate.values
-    if not _combine(iterate.values, drift, *map(np.float32, shares), values):
+    if not _combine(iterate.values, drift, np.float32(share), np.float32(drift_share), values):
         raise diverged()
     return as_weights(values, layout)
 

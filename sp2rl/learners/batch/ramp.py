@@ -22,7 +22,6 @@ class RampLoss(BatchTrainer):
     """Shrinks, and adds η Δ(ŷ, ŷ¹). The objective is not convex, so it starts from `pa`."""
 
     defaults: ClassVar[Defaults] = Defaults(rate=0.05, l2=0.005, passes=4)
-    needs_gold: ClassVar[bool] = False
 
     init: str | Learner = "pa"
 

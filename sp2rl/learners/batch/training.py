@@ -49,7 +49,7 @@ class Training:
         batch, steps = search.batch, search.batch.inputs.typical_steps
         examples, direction = examples[steps[examples] > 0], new_direction(batch.layout)
         scale, norm = _calibrate(search, examples, direction)
-        scales = steps * scale if loss_scale is None else np.full(len(batch), float(loss_scale))
+        scales = np.full(len(batch), loss_scale or steps * scale, np.float64)
         return cls(search, examples, direction, scales, norm)
 
     @property

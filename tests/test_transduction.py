@@ -114,6 +114,14 @@ def test_written_pairs_are_read_back(tmp_path_factory, pairs, end):
     assert list(zip(*Transduction(split="words").read(path), strict=True)) == pairs
 
 
+def test_a_header_is_skipped_quotes_come_off_and_a_title_is_refused(tmp_path):
+    (tmp_path / "a").write_text('Word\tIPA\n"a""b"\t"x y"\n"\t"\nh\t\n')
+    assert Transduction().read(tmp_path / "a") == (['a"b', '"', "h"], [["x", "y"], ['"'], []])
+    (tmp_path / "a").write_text("My words\t\nab\tx y\n")
+    with pytest.raises(InputError, match=r"line 1: .*title"):
+        Transduction().read(tmp_path / "a")
+
+
 def test_annotate_needs_no_gold_and_keeps_lines(tmp_path, model):
     (tmp_path / "a").write_text("bix\tw r o n g\n\nbix")
     assert (

@@ -8,6 +8,17 @@ from typing import Any
 from sp2rl.data.text import TextFile, in_blocks
 
 _TOKEN = re.compile(r"[^ ]+")  # Not `\S`: a no-break space belongs to its token.
+_QUOTED = re.compile(r'"((?:[^"]|"")+)"')
+_INPUT_HEADERS = {"input", "source", "word", "spelling", "grapheme", "graphemes"}
+_OUTPUT_HEADERS = {
+    "output",
+    "target",
+    "pronunciation",
+    "transcription",
+    "ipa",
+    "phones",
+    "phonemes",
+}
 
 
 def read(file: TextFile, words: bool, limit: int) -> tuple[list[Any], list[Any]]:
@@ -16,6 +27,10 @@ def read(file: TextFile, words: bool, limit: int) -> tuple[list[Any], list[Any]]
     for number, text, output in _rows(file, words, limit):
         if output is None:
             raise file.error(number, "no tab between the input and its output")
+        if text and not output and not X:
+            raise file.error(number, "the first input has no output; if it is a title, remove it")
+        if not X and text.lower() in _INPUT_HEADERS and output.lower() in _OUTPUT_HEADERS:
+            continue
         if text:
             X.append(_TOKEN.findall(text) if words else text)
             Y.append(_TOKEN.findall(unicodedata.normalize("NFC", output)))
@@ -50,7 +65,7 @@ def _rows(file: TextFile, words: bool, limit: int) -> Iterator[tuple[int, str, s
         if not line.strip():
             yield number, "", ""
             continue
-        text, *rest = (cell.strip(" ") for cell in line.split("\t"))
+        text, *rest = _cells(line)
         if not text:
             raise file.error(number, "the input before the tab is empty")
         if sum(map(bool, rest)) > 1:
@@ -60,3 +75,11 @@ def _rows(file: TextFile, words: bool, limit: int) -> Iterator[tuple[int, str, s
         if len(text) > limit and (not words or len(_TOKEN.findall(text)) > limit):
             raise file.error(number, f"the input has more than the limit of {limit:,} symbols")
         yield number, text, max(rest, default=None)
+
+
+def _cells(line: str) -> list[str]:
+    """A quotation mark is a symbol too, unless a spreadsheet put a pair around every cell."""
+    cells = [cell.strip(" ") for cell in line.split("\t")]
+    if line[0] == '"' and len(cells) > 1 and all(map(_QUOTED.fullmatch, cells)):
+        return [cell[1:-1].replace('""', '"') for cell in cells]
+    return cells

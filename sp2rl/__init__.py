@@ -16,6 +16,7 @@ _EXPORTS = {
     "arrays": ["offsets"],
     "checking": ["check_task"],
     "compiling": ["Record", "jitable"],
+    "decoders.joint_task": ["JointTask"],
     "diagnosis": ["diagnose"],
     "envs.registration": ["register"],
     "features.hashing": ["bucket", "mix"],
@@ -28,7 +29,10 @@ _EXPORTS = {
 }
 _TARGETS = {
     **{entry.class_name: entry.target for entry in LEARNERS.values()},
-    **{name: f"sp2rl.{name}" for name in ("classifiers", "policies", "reductions", "tasks")},
+    **{
+        name: f"sp2rl.{name}"
+        for name in ("classifiers", "decoders", "policies", "reductions", "tasks")
+    },
     **{name: f"sp2rl.{module}:{name}" for module, names in _EXPORTS.items() for name in names},
 }
 __all__ = ["InputError", "TaskError", "envs", *_TARGETS]

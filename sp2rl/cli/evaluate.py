@@ -11,13 +11,14 @@ import argparse
 import json
 from typing import Any
 
-from sp2rl.cli import options
+from sp2rl.cli import options, predict
 from sp2rl.cli.tables import format_table
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     options.add_model(parser)
     options.add_data(parser)
+    predict.add_beam(parser)
     parser.add_argument("--json", action="store_true", help="print the scores as JSON")
 
 
@@ -25,7 +26,7 @@ def run(args: argparse.Namespace) -> None:
     from sp2rl.recipes import read_examples
 
     model = options.load_model(args)
-    scores = model.evaluate(*read_examples(model.task_, args.data, args.encoding))
+    scores = model.evaluate(*read_examples(model.task_, args.data, args.encoding), beam=args.beam)
     print(json.dumps(scores, indent=2, ensure_ascii=False) if args.json else format_scores(scores))
 
 

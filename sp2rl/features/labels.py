@@ -8,11 +8,14 @@ import numpy as np
 from sp2rl.arrays import Ints
 from sp2rl.errors import InputError
 from sp2rl.features.vocabulary import intern
+from sp2rl.limits import check_action_count
 
 
 def sorted_labels(labels: Iterable[Any]) -> list[Any]:
     """The distinct labels as plain Python values, in an order that the data's order cannot change."""
-    return sorted(_distinct(labels)[0], key=lambda label: (isinstance(label, str), label))
+    distinct = _distinct(labels)[0]
+    check_action_count(len(distinct))
+    return sorted(distinct, key=lambda label: (isinstance(label, str), label))
 
 
 def label_codes(labels: Iterable[Any], known: Sequence[Any]) -> Ints:

@@ -14,14 +14,19 @@ from sp2rl.features.hashing import hash_strings
 from sp2rl.features.rows import ALL_ONES, Rows, check_finite, known_only, matrix_rows
 from sp2rl.features.vocabulary import Vocabulary, intern
 from sp2rl.features.windows import Column
+from sp2rl.limits import check_steps
 
 COLUMNS, NAMED, VECTORS = "columns", "named features", "vectors"
 
 
 def sequence_starts(X: list[Any]) -> Longs:
     """Where each sequence starts among all the tokens."""
-    if set(map(type, X)) <= {list, tuple}:
-        return offsets(lengths_of(X))
+    lengths = lengths_of(X) if set(map(type, X)) <= {list, tuple} else _checked_lengths(X)
+    check_steps(lengths)
+    return offsets(lengths)
+
+
+def _checked_lengths(X: list[Any]) -> Longs:
     for index, sequence in enumerate(X):
         if isinstance(sequence, str | bytes | Mapping) or not (
             hasattr(sequence, "__len__") or _is_sparse(sequence)
@@ -29,7 +34,7 @@ def sequence_starts(X: list[Any]) -> Longs:
             raise InputError(
                 f"example {index} must be a list of tokens, not {type(sequence).__name__}"
             )
-    return offsets([sequence.shape[0] if _is_sparse(sequence) else len(sequence) for sequence in X])
+    return np.array([x.shape[0] if _is_sparse(x) else len(x) for x in X], np.int64)
 
 
 def form_of(X: list[Any]) -> tuple[str, int]:

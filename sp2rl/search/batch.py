@@ -30,7 +30,7 @@ class Batch:
         """Prepare a copy of `task` on these examples; `task` itself is left as it is."""
         if not isinstance(task, ArrayTask):
             raise InputError(f"expected a task such as Chunking(), not {task!r}")
-        X, Y = _paired(_split(task, X), Y)
+        X, Y = _paired(task.split_inputs(X), Y)
         if not X:
             raise InputError("there are no examples to train on")
         task = task.unfitted_copy()
@@ -40,7 +40,7 @@ class Batch:
     @classmethod
     def of(cls, task: ArrayTask, X: Any, Y: Any = None) -> "Batch":
         """Encode examples with the actions and vocabulary of a prepared task."""
-        X = _split(task, X)
+        X = task.split_inputs(X)
         X, Y = (as_list("X", X), None) if Y is None else _paired(X, Y)
         inputs = task.encode(X)
         return cls(task, X, Y, inputs, NO_JUDGE if Y is None else task.judge(X, Y, inputs))
@@ -97,11 +97,6 @@ def as_list(name: str, items: Any) -> list[Any]:
             f"{name} must be a list with one item per example, not {type(items).__name__}"
         )
     return list(items.to_numpy() if hasattr(items, "to_numpy") else items)
-
-
-def _split(task: ArrayTask, X: Any) -> Any:
-    """A task over tables cuts them into rows itself, to keep their column names and sparsity."""
-    return task.split_inputs(X) if hasattr(task, "split_inputs") else X
 
 
 def _paired(X: Any, Y: Any) -> tuple[list[Any], list[Any]]:

@@ -18,7 +18,7 @@ MAX_LANDMARKS = 4096
 _MOST_BY_DEFAULT, _FEWEST_BY_DEFAULT, _DEFAULT_CELLS = 512, 64, 1 << 23
 _WIDEST_BY_DEFAULT = 2000
 _MAX_LANDMARK_CELLS = 1 << 26
-_SIZE_ALONE, _SIZE_BESIDE_KERNEL, _KERNEL_SCALE = 8.0, 0.5, 6.0
+_SIZE_ALONE, _SIZE_BESIDE_KERNEL, _KERNEL_SCALE = 3.0, 1.0, 4.0
 """The columns' mean squared norm, and the kernel features' largest norm. The bias is 1."""
 
 

@@ -29,7 +29,7 @@ class OCR(Tagging):
 
     history: int = 1
     scale: bool = True
-    landmarks: int | None = 128
+    landmarks: int | None = 256
     pixels_: VectorFeatures = field(init=False)
 
     def prepare(self, X: list[Any], Y: list[Any]) -> Inputs:

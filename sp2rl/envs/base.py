@@ -130,7 +130,8 @@ class LaneEnv:
         if values is None:
             values = np.empty(len(self._paid) * self.observer.width, np.float32)
         self._lanes.status[:, COMMAND] = commands
-        self._play(self._problem, self._lanes, values)
+        if not self._play(self._problem, self._lanes, values) or self._python_loss:
+            self._settle_losses()
         return values
 
     def _seed_lane(self, lane: int, rng: np.random.Generator) -> None:
@@ -162,9 +163,12 @@ class LaneEnv:
             status[:, EXAMPLE].copy(), offsets(lengths), actions, self._lanes.losses[which]
         )
 
-    def _settle_losses(self, ended: Longs) -> None:
-        """Put the task's Python loss in place of the judge's, and refuse a loss that is none."""
-        self._lanes.losses[ended] = self.batch.losses(self._paths(ended))
+    def _settle_losses(self) -> None:
+        """Where an episode has just ended, use the task's Python loss, and refuse a false loss."""
+        status = self._lanes.status
+        ended = np.flatnonzero((status[:, ENDED] == 1) & (status[:, COMMAND] >= 0))
+        if len(ended):
+            self._lanes.losses[ended] = self.batch.losses(self._paths(ended))
 
     def _outputs(self, which: Longs) -> list[Any]:
         return self.batch.outputs(self._paths(which))
@@ -204,6 +208,8 @@ class LaneEnv:
     def _actions_of(self, agent: Any) -> Longs:
         self._check_was_reset()
         policy, deciding = as_policy(agent, self), self._deciding()
+        if getattr(agent, "task_", self.task) is not self.task:
+            self._check_vocabulary(agent)
         actions = np.zeros(len(self._paid), np.int64)
         if type(policy).choose is Policy.choose:  # It acts only inside a rollout.
             prefixes = self._paths(deciding)
@@ -215,6 +221,17 @@ class LaneEnv:
             ):
                 actions[which] = decisions.actions[policy.choose(decisions)]
         return actions
+
+    def _check_vocabulary(self, model: Any) -> None:
+        """Weights mean nothing under another numbering of the features, even one of equal size."""
+        if getattr(self, "_checked_task", None) is not model.task_:
+            from joblib import hash as digest
+
+            if digest(model.task_.fitted_attributes()) != digest(self.task.fitted_attributes()):
+                raise InputError(
+                    "this model has another vocabulary: make the environment with like=model"
+                )
+            self._checked_task = model.task_
 
     def _input_or_nothing(self, lane: int) -> Any:
         """The paper's observation."""

@@ -4,6 +4,7 @@ import numpy as np
 
 from sp2rl.arrays import Array, Doubles, Floats, Ints, Longs
 from sp2rl.compiling import Record, jitable, kernel
+from sp2rl.compiling.simd import prefetch
 from sp2rl.errors import TaskError
 from sp2rl.features.hashing import bucket, mix
 from sp2rl.search.batch import Batch
@@ -18,6 +19,7 @@ COMMAND, EXAMPLE, STEPS, TAKEN, REPLACED, ENDED, SEED, STARTED = range(8)
 
 NO_ACTION = -1
 _FEISTEL_ROUNDS = 6
+_LOOK_AHEAD, _IDS_PER_CACHE_LINE, _IDS_AHEAD = 2, 16, 128
 
 
 class Lanes(Record):
@@ -64,6 +66,13 @@ class Lanes(Record):
             status[ENDED] = 1
             self.losses[lane] = problem.judge.loss(problem.space, state, tally)
 
+    def prefetch_row(self, problem: Problem, lane: int) -> None:
+        """Lanes are far apart in the data, so waiting for memory would take most of a step."""
+        if self.status[lane, COMMAND] != SKIP and not problem.space.done(self.states[lane]):
+            ids = problem.row_features(self.states[lane]).ids
+            for place in range(0, min(len(ids), _IDS_AHEAD), _IDS_PER_CACHE_LINE):
+                prefetch(ids, place)
+
     def observe(self, problem: Problem, lane: int, values: Floats) -> None:
         state, mask, ids = self.states[lane], self.masks[lane], self.ids[lane]
         _clear(values)
@@ -101,17 +110,26 @@ def new_lanes(batch: Batch, observer: Observer, count: int, shuffle: bool) -> La
 
 
 @kernel
-def play(problem: Problem, lanes: Lanes, values: Floats) -> None:
-    """Carry out each lane's command, and write the observations one after another to `values`."""
-    width = len(values) // len(lanes.status)
-    for lane in range(len(lanes.status)):
+def play(problem: Problem, lanes: Lanes, values: Floats) -> bool:
+    """Carry out each lane's command, and write the observations one after another to `values`.
+
+    Returns whether all losses are numbers from 0 up.
+    """
+    count, sound = len(lanes.status), True
+    for lane in range(count):
         command = lanes.status[lane, COMMAND]
         if command >= 0:
             lanes.move(problem, lane)
         elif command >= SAME_EXAMPLE:
             lanes.start(problem, lane)
-        if command != SKIP:
+        sound &= 0 <= lanes.losses[lane] < np.inf
+    width = len(values) // count
+    for lane in range(count):
+        if lane + _LOOK_AHEAD < count:
+            lanes.prefetch_row(problem, lane + _LOOK_AHEAD)
+        if lanes.status[lane, COMMAND] != SKIP:
             lanes.observe(problem, lane, values[lane * width : (lane + 1) * width])
+    return sound
 
 
 @kernel

@@ -17,7 +17,8 @@ from sp2rl.search.task import ArrayTask
 WIDTH, HEIGHT = 640, 368
 """All frames have one size, as video recorders need."""
 
-_MARGIN, _HEADER, _LINE, _FONT_SIZE = 16, 36, 23, 15
+_MARGIN, _HEADER = 16, 36
+_LARGE, _SMALL = 15, 10
 _PAPER, _INK, _BAR, _MARK = "#ffffff", "#1f2933", "#243b53", "#ffe08a"
 _FONTS = ("DejaVuSansMono.ttf", "Menlo.ttc", "consola.ttf", "LiberationMono-Regular.ttf")
 
@@ -44,7 +45,7 @@ class Scene:
         frame = Image.new("RGB", (WIDTH, HEIGHT), _PAPER)
         pen = ImageDraw.Draw(frame)
         pen.rectangle((0, 0, WIDTH, _HEADER), _BAR)
-        pen.text((_MARGIN, (_HEADER - _FONT_SIZE) // 2 - 1), self.title(), _PAPER, _font())
+        pen.text((_MARGIN, (_HEADER - _LARGE) // 2 - 1), self.title(), _PAPER, _font(_LARGE))
         drawing = self.task.draw(self.x, self.actions)
         if drawing is None:
             before, now = (self.task.describe(self.x, a) for a in (self.actions[:-1], self.actions))
@@ -58,10 +59,7 @@ def _paste(frame: Image.Image, drawing: Image.Image) -> None:
     scale = min(
         (WIDTH - 2 * _MARGIN) / drawing.width, (HEIGHT - _HEADER - 2 * _MARGIN) / drawing.height
     )
-    # A whole factor keeps pixels square and sharp.
-    scale, method = (
-        (int(scale), Image.Resampling.NEAREST) if scale >= 1 else (scale, Image.Resampling.BOX)
-    )
+    method = Image.Resampling.NEAREST if scale >= 1 else Image.Resampling.BOX
     width, height = (max(1, int(side * scale)) for side in drawing.size)
     corner = (WIDTH - width) // 2, (HEIGHT + _HEADER - height) // 2
     frame.paste(drawing.resize((width, height), method), corner)
@@ -87,18 +85,28 @@ def _shared_start(one: str, other: str) -> int:
 
 def _write(pen: ImageDraw.ImageDraw, text: str, marked: range) -> None:
     """Text that does not fit is scrolled to the mark."""
-    font, room = _font(), (HEIGHT - _HEADER - _MARGIN) // _LINE
-    lines = _wrap(text, int((WIDTH - 2 * _MARGIN) / font.getlength("0")))
+    font = _font(_SMALL if _is_wide_table(text) else _LARGE)
+    pitch = font.size * 3 // 2
+    lines, room = _wrap(text, _columns(font)), (HEIGHT - _HEADER - _MARGIN) // pitch
     focus = sum(start <= marked.start for start, _ in lines)
     first = max(0, min(focus - room // 2, len(lines) - room))
     for row, (start, line) in enumerate(lines[first : first + room]):
-        top = _HEADER + _MARGIN - 4 + row * _LINE
+        top = _HEADER + _MARGIN - 4 + row * pitch
         left, right = (
             font.getlength(line[: max(0, at - start)]) for at in (marked.start, marked.stop)
         )
         if left < right:
-            pen.rectangle((_MARGIN + left, top - 1, _MARGIN + right, top + _LINE - 4), _MARK)
+            pen.rectangle((_MARGIN + left, top - 1, _MARGIN + right, top + pitch - 3), _MARK)
         pen.text((_MARGIN, top), line, _INK, font)
+
+
+def _is_wide_table(text: str) -> bool:
+    """Prose wraps well, but a table's rows do not."""
+    return sum(len(line) > _columns(_font(_LARGE)) for line in text.split("\n")) > 2
+
+
+def _columns(font: Any) -> int:
+    return int((WIDTH - 2 * _MARGIN) / font.getlength("0"))
 
 
 def _wrap(text: str, columns: int) -> list[tuple[int, str]]:
@@ -116,7 +124,7 @@ def _wrap(text: str, columns: int) -> list[tuple[int, str]]:
 
 
 @cache
-def _font() -> Any:
+def _font(size: int) -> Any:
     """A fixed-width font with many scripts if the machine has one, else Pillow's own."""
     plots = find_spec("matplotlib")
     bundled = (
@@ -126,5 +134,5 @@ def _font() -> Any:
     )
     for name in (*map(str, bundled), *_FONTS):
         with suppress(OSError):
-            return ImageFont.truetype(name, _FONT_SIZE)
-    return ImageFont.load_default(_FONT_SIZE)
+            return ImageFont.truetype(name, size)
+    return ImageFont.load_default(size)

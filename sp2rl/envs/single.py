@@ -1,6 +1,5 @@
 """The one Gymnasium environment, for any task."""
 
-from math import inf
 from typing import Any
 
 import gymnasium
@@ -68,16 +67,11 @@ class StructuredEnv(LaneEnv, gymnasium.Env[Any, Any]):
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         """Start the next example, or example `options["index"]`. A seed restarts the order."""
-        super().reset(seed=seed)
-        for name in options or ():
-            check_choice("reset option", name, ["index"])
-        index = options.get("index") if options else None
-        if index is not None:
-            self._check_index(index)
-            self._status[EXAMPLE] = index
+        command = self._starting_command(options) if options else NEXT_EXAMPLE
         if seed is not None or not self._was_reset:
+            super().reset(seed=seed)
             self._seed_lane(0, self.np_random)
-        values = self._run(NEXT_EXAMPLE if index is None else SAME_EXAMPLE)
+        values = self._run_one(command)
         self._was_reset = True
         return self._report(values)
 
@@ -91,18 +85,9 @@ class StructuredEnv(LaneEnv, gymnasium.Env[Any, Any]):
         if options.strict and not self._mask[action]:
             self._refuse_illegal(0, action)
         costs = self._costs() if options.reward == "dense" else None
-        # `_run` for one lane, without its slicing: this is the hot path.
-        status[COMMAND], values = action, np.empty(self._width, _FLOAT32)
-        self._play(self._problem, self._lanes, values)
-        reward, ended = 0.0, status.item(ENDED) == 1
-        if ended:
-            if self._python_loss or not 0 <= self._lanes.losses.item() < inf:
-                self._settle_losses(_ONLY_LANE)
-            reward -= self._lanes.losses.item()
-        if costs is not None:
-            reward = self._dense_rewards(costs).item()
-        observation, info = self._report(values)
-        return observation, reward, ended, False, info
+        observation, info = self._report(self._run_one(action))
+        reward = 0.0 - info.get("loss", 0.0) if costs is None else self._dense_rewards(costs).item()
+        return observation, reward, "loss" in info, False, info
 
     def action_masks(self) -> Flags:
         """Which actions are legal, as `MaskablePPO` asks."""
@@ -137,6 +122,22 @@ class StructuredEnv(LaneEnv, gymnasium.Env[Any, Any]):
         elif self.render_mode is not None:
             return self._frame(0)
         return None
+
+    def _starting_command(self, options: Info) -> int:
+        for name in options:
+            check_choice("reset option", name, ["index"])
+        if options["index"] is None:
+            return NEXT_EXAMPLE
+        self._check_index(options["index"])
+        self._status[EXAMPLE] = options["index"]
+        return SAME_EXAMPLE
+
+    def _run_one(self, command: int) -> Floats:
+        """`_run` without its slicing, which would cost as much as the step."""
+        self._status[COMMAND], values = command, np.empty(self._width, _FLOAT32)
+        if not self._play(self._problem, self._lanes, values) or self._python_loss:
+            self._settle_losses()
+        return values
 
     def _report(self, values: Floats) -> tuple[Any, Info]:
         _, example, _, taken, replaced, ended, _, _ = self._status.tolist()

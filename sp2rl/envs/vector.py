@@ -1,6 +1,5 @@
 """The native vector environment, for any task."""
 
-import copy
 from numbers import Integral
 from typing import Any
 
@@ -11,7 +10,7 @@ from gymnasium.utils import seeding
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from sp2rl.arrays import Doubles, Flags, Floats
+from sp2rl.arrays import Doubles, Flags, Floats, Longs
 from sp2rl.envs.base import RENDER_METADATA, LaneEnv, Snapshot
 from sp2rl.envs.lanes import ENDED, EXAMPLE, LOOK, NEXT_EXAMPLE, REPLACED, SAME_EXAMPLE, SKIP, TAKEN
 from sp2rl.envs.spaces import observation_space
@@ -89,12 +88,10 @@ class StructuredVectorEnv(LaneEnv, VectorEnv[Any, Any, Any]):
     def step(self, actions: Any) -> tuple[Any, Doubles, Flags, Flags, Info]:
         commands = self._commands(actions)
         costs = self._costs() if self.options.reward == "dense" else None
-        values, ended, losses = self._run(commands), self._ended(), self._lanes.losses
-        if self._python_loss or not 0 <= losses.min() <= losses.max() < np.inf:
-            self._settle_losses(np.flatnonzero(ended))
-        rewards = 0.0 - losses if costs is None else self._dense_rewards(costs)
+        values, ended = self._run(commands), self._ended()
+        rewards = 0.0 - self._lanes.losses if costs is None else self._dense_rewards(costs)
         final = {}
-        if self.autoreset_mode is AutoresetMode.SAME_STEP and ended.any():
+        if self.autoreset_mode is AutoresetMode.SAME_STEP and np.count_nonzero(ended):
             final = self._final_info(values, ended)
             self._run(np.where(ended, NEXT_EXAMPLE, SKIP), values)
         observations, info = self._report(values)
@@ -150,7 +147,7 @@ class StructuredVectorEnv(LaneEnv, VectorEnv[Any, Any, Any]):
         self._check_was_reset()
         actions = check_actions(actions, (self.num_envs,), self.observer.layout.n_actions)
         ended = self._ended()
-        if self.autoreset_mode is AutoresetMode.DISABLED and ended.any():
+        if self.autoreset_mode is AutoresetMode.DISABLED and np.count_nonzero(ended):
             raise ResetNeeded(
                 f"the episode of copy {ended.argmax()} has ended: "
                 "call reset(options={'reset_mask': terminated}) before step()"
@@ -167,11 +164,11 @@ class StructuredVectorEnv(LaneEnv, VectorEnv[Any, Any, Any]):
             self.render()
         return self._observations(values), self._info(np.ones(self.num_envs, bool))
 
-    def _observations(self, values: Floats) -> Any:
+    def _observations(self, values: Floats, which: Longs | slice = slice(None)) -> Any:
         if self.observer.form == "paper":
-            return tuple(map(self._input_or_nothing, range(self.num_envs)))
-        rows = values.reshape(self.num_envs, self.observer.width)
-        return self.observer.pack(rows, self._lanes.ids, self._lanes.masks)
+            return tuple(map(self._input_or_nothing, np.arange(self.num_envs)[which]))
+        rows = values.reshape(self.num_envs, self.observer.width)[which]
+        return self.observer.pack(rows, self._lanes.ids[which], self._lanes.masks[which])
 
     def _info(self, present: Flags) -> Info:
         """As Gymnasium batches infos: `_key` says which copies have `key`."""
@@ -185,14 +182,15 @@ class StructuredVectorEnv(LaneEnv, VectorEnv[Any, Any, Any]):
         if self.options.oracle_costs:
             info["oracle_costs"] = self._costs()
         info |= {f"_{key}": present.copy() for key in info}
-        if ended.any():
+        if np.count_nonzero(ended):
             info |= {"loss": self._lanes.losses.copy(), "_loss": ended}
         return info
 
     def _final_info(self, values: Floats, ended: Flags) -> Info:
-        observations, last = self._observations(values), np.full(self.num_envs, None, object)
-        for lane in np.flatnonzero(ended).tolist():
-            last[lane] = copy.deepcopy(row_of(observations, lane))
+        which, last = np.flatnonzero(ended), np.full(self.num_envs, None, object)
+        observations = self._observations(values, which)
+        for row, lane in enumerate(which.tolist()):
+            last[lane] = row_of(observations, row)
         return {
             "final_obs": last,
             "_final_obs": ended.copy(),

@@ -57,15 +57,17 @@ def _write(vector: Vector, listed: int, values: Floats, ids: Ints) -> None:
         for place in range(len(vector.ids)):
             ids[listed + place], values[listed + place] = vector.ids[place], vector.value(place)
         return
-    # Ids are dense, so a remainder spreads them evenly and keeps the first ones apart: those are
-    # a task's real-valued columns. Signs alternate, so that collisions cancel on average.
-    size = np.uint32(len(values))
+    # Ids are dense, so their low bits spread them evenly and keep the first ones apart: those are
+    # a task's real-valued columns. The next bit is a sign, so that collisions cancel on average.
+    size, low_bits = len(values), len(values) - 1
+    for shift in (1, 2, 4, 8, 16):
+        low_bits |= low_bits >> shift
     for place in range(len(vector.ids)):
-        feature = np.uint32(vector.ids[place])
-        lap = np.uint32(feature // size)
-        column = np.uint32(feature - lap * size)
-        total = values[column] + np.float32(1 - 2 * np.int32(lap & 1)) * vector.value(place)
-        values[column] = min(max(total, -LARGEST), LARGEST)
+        column = np.int64(vector.ids[place]) & low_bits
+        column -= size * (column >= size)
+        sign = np.float32(1 - 2 * (vector.ids[place] & (low_bits + 1) != 0))
+        total = values[np.uint64(column)] + sign * vector.value(place)
+        values[np.uint64(column)] = min(max(total, -LARGEST), LARGEST)
 
 
 @jitable
@@ -185,7 +187,8 @@ def check_actions(actions: Any, shape: tuple[int, ...], n_actions: int) -> Array
     if array.dtype.kind not in "iu":
         found = f"{array.dtype} values" if shape else f"{actions!r:.60}"
         raise InputError(f"the action must be {wanted}, not {found}")
-    if array.min() < 0 or array.max() >= n_actions:
+    numbers = array.astype(np.int64)
+    if numbers.view(np.uint64).max() >= n_actions:  # Negative numbers look huge.
         outside = array[(array < 0) | (array >= n_actions)][0]
         raise InputError(f"action {outside} is out of range: actions go from 0 to {n_actions - 1}")
-    return array.astype(np.int64)
+    return numbers

@@ -1,0 +1,121 @@
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium.error import ResetNeeded
+from gymnasium.utils.env_checker import data_equivalence
+from gymnasium.vector import AutoresetMode
+from own_tasks import Parity
+
+from sp2rl import InputError, envs
+from sp2rl.tasks import Chunking
+
+CHUNKING, COPIES = "sp2rl/Chunking-v0", 4
+X, Y = ([[], *(item[:4] for item in part[:6])] for part in Chunking().sample_data("train"))
+
+
+def make_vec(name=CHUNKING, **options):
+    return gymnasium.make_vec(name, COPIES, **{"data": (X, Y), **options})
+
+
+def wrong_tags(gold, tags):
+    return sum(a != b for a, b in zip(gold, tags, strict=True))
+
+
+def present(info):
+    """Only the entries that the `_key` arrays vouch for."""
+    return {
+        key: present(value) if isinstance(value, dict) else list(value[info[f"_{key}"]])
+        for key, value in info.items()
+        if not key.startswith("_")
+    }
+
+
+def assert_same_trajectories(ours, theirs, steps=30):
+    mode, rng = ours.metadata["autoreset_mode"], np.random.default_rng(0)
+    assert (ours.observation_space, ours.action_space) == (
+        theirs.observation_space,
+        theirs.action_space,
+    )
+    assert data_equivalence(ours.reset(seed=5), theirs.reset(seed=5), exact=True)
+    endings = 0
+    for actions in rng.integers(ours.single_action_space.n, size=(steps, COPIES)):
+        one, other = ours.step(actions), theirs.step(actions)
+        assert data_equivalence(one[:4], other[:4], exact=True)
+        assert data_equivalence(present(one[4]), present(other[4]), exact=True)
+        endings += one[2].sum()
+        if mode is AutoresetMode.DISABLED and one[2].any():
+            starts = [env.reset(options={"reset_mask": one[2]})[0] for env in (ours, theirs)]
+            assert data_equivalence(*starts, exact=True)
+    assert endings > COPIES
+
+
+@pytest.mark.parametrize("mode", AutoresetMode)
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"observation": "sparse", "reward": "dense", "oracle_costs": True},
+        {"observation": "rllib", "loss": wrong_tags, "reward": "dense"},
+        {"observation": "paper"},
+        {"name": "sp2rl/Ranking-v0", "data": None, "oracle_costs": True},
+    ],
+)
+def test_it_does_what_single_environments_do(mode, options):
+    native = make_vec(autoreset_mode=mode, **options)
+    assert isinstance(native, envs.StructuredVectorEnv)
+    sync = make_vec(vectorization_mode="sync", vector_kwargs={"autoreset_mode": mode}, **options)
+    assert_same_trajectories(native, sync)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_environments_in_other_processes_agree():
+    workers = make_vec(vectorization_mode="async")
+    try:
+        assert_same_trajectories(make_vec(), workers)
+    finally:
+        workers.close()
+
+
+def test_a_task_in_plain_python_agrees():
+    singles = gymnasium.vector.SyncVectorEnv([lambda: envs.StructuredEnv(Parity())] * COPIES)
+    assert_same_trajectories(envs.StructuredVectorEnv(Parity(), num_envs=COPIES), singles)
+
+
+def test_in_order_the_copies_share_out_the_examples():
+    env, outputs = make_vec(shuffle=False), {}
+    env.reset()
+    for _ in range(9):
+        _, _, ended, _, info = env.step(env.oracle_costs().argmin(axis=1))
+        assert [output is not None for output in env.outputs()] == ended.tolist()
+        outputs |= {info["index"][lane]: env.outputs()[lane] for lane in np.flatnonzero(ended)}
+    assert outputs == dict(enumerate(Y))
+
+
+def test_a_refused_step_moves_no_copy():
+    env = make_vec(strict=True, autoreset_mode="Disabled")
+    with pytest.raises(ResetNeeded):
+        env.step([0] * COPIES)
+    start, saved = env.reset(options={"index": [1, 2, 3, 0]}), env.save_state()
+    for actions, message in [
+        ([0, 0, 2, 0], "illegal at step 0 of example 3"),
+        ([0, 0, 0, 99], "out of range"),
+        ([0, 0, 0], "must be 4 whole numbers"),
+        (np.zeros((COPIES, 1), int), "shape"),
+        (np.zeros(COPIES), "float64"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            env.step(actions)
+    first = env.step([0] * COPIES)
+    with pytest.raises(ResetNeeded, match="copy 3 has ended"):
+        env.step([0] * COPIES)
+    assert data_equivalence(env.restore_state(saved), start)
+    assert data_equivalence(env.step([0] * COPIES), first)
+
+
+def test_gymnasiums_vector_wrappers_and_rendering_work():
+    env = gymnasium.wrappers.vector.RecordEpisodeStatistics(make_vec(render_mode="rgb_array"))
+    env.reset(seed=0, options={"index": 1})
+    for _ in X[1]:
+        info = env.step(env.action_space.sample())[4]
+    assert info["episode"]["r"] == pytest.approx(-info["loss"])
+    assert np.shape(env.render()) == (COPIES, 368, 640, 3)

@@ -208,6 +208,20 @@ def test_a_fitted_model_guides_with_its_own_features(weak):
     assert model.score(*DEV) > weak.score(*DEV)
 
 
+def test_a_function_rolls_in_and_out():
+    masks = []
+
+    def first_legal(observation, mask):
+        masks.append(mask)
+        return mask.argmax()
+
+    DAgger(Chunking(), roll_in=first_legal, max_iter=1).fit(X[:3], Y[:3])
+    steps = sum(map(len, X[:3]))
+    assert len(masks) == steps
+    model = AggreVaTe(Chunking(), roll_out=first_legal, max_iter=1).fit(X[:3], Y[:3])
+    assert model.history_[0]["rolled_out"] == steps < len(masks) - steps
+
+
 def test_any_policy_guides():
     policy = mixed(OraclePolicy(), RandomPolicy(), 0.1)
     assert (
@@ -220,11 +234,12 @@ def test_any_policy_guides():
     [
         ({"roll_in": "lerned"}, "did you mean 'learned'"),
         ({"roll_in": None}, "unknown roll_in"),
-        ({"roll_out": 3}, "policy|Policy"),
+        ({"roll_out": 3}, "a policy must be"),
         ({"roll_out": DAgger(Chunking())}, "not fitted"),
         ({"costs": "exact", "oracle_noise": 0.1}, "costs='exact'"),
         ({"costs": "roll_outs", "roll_out": "none"}, "needs a roll_out"),
         ({"budget": 0}, "budget"),
+        ({"budget": 1, "roll_out": "learned"}, "no state at all"),
         ({"alpha": 0}, "alpha"),
     ],
 )

@@ -90,7 +90,8 @@ def _each_example(axes: Any, diagnosis: "Diagnosis") -> None:
     axes.scatter(2 * diagnosis.own.upsets[::every], regrets, 10, _OWN, alpha=0.4, linewidths=0)
     axes.axline((0, 0), slope=1, color=_BOUND, label="regret = bound")
     axes.axline((0, 0), slope=0.5, color=_BOUND, linestyle=":", label="regret = bound / 2")
-    axes.legend(frameon=False, loc="upper right")
+    axes.set_ylim(top=1.35 * axes.get_ylim()[1])  # Room for the legend.
+    axes.legend(loc="upper right", framealpha=1)
     axes.set(title="Equation 1, example by example", xlabel="bound", ylabel="regret")
 
 
@@ -104,9 +105,9 @@ def _along_the_path(axes: Any, diagnosis: "Diagnosis") -> None:
             seen = np.isfinite(layers.mistakes_by_part)
             mistakes = 100 * layers.mistakes_by_part[seen]
             axes.plot(middles[seen], mistakes, "o-", color=colour, label=label)
-    axes.legend(frameon=False)
+    axes.legend(frameon=False, loc="upper left")
     axes.set(title="Do mistakes compound?", xlabel="way along the path (%)", xlim=(0, 100))
-    axes.set(ylabel="action error (%)", ylim=(0, 1.1 * axes.get_ylim()[1]))
+    axes.set(ylabel="action error (%)", ylim=(0, 1.25 * axes.get_ylim()[1]))
 
 
 def _loss_history(axes: Any, diagnosis: "Diagnosis") -> None:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from sp2rl.errors import InputError, NotFittedError
 from sp2rl.learners.base import Learner
 from sp2rl.policies import Policy
+from sp2rl.policies.agent import as_policy
 from sp2rl.search.batch import Batch
 
 
@@ -22,9 +23,7 @@ class Guide(NamedTuple):
 
 
 def guide_from(name: str, choice: Any, batch: Batch) -> Guide:
-    """A `Policy` acts on the batch as it is; a fitted model, on its own features of the inputs."""
-    if isinstance(choice, Policy):
-        return Guide(choice, batch)
+    """A fitted model acts on its own features of the inputs; anything else, on the batch's."""
     if hasattr(choice, "policy_") and hasattr(choice, "task_"):
         return Guide(choice.policy_, _as_seen_by(name, choice.task_, batch))
     if isinstance(choice, Learner):
@@ -32,7 +31,7 @@ def guide_from(name: str, choice: Any, batch: Batch) -> Guide:
             f"{name} is a model that is not fitted: fit it, and wrap it in scikit-learn's "
             "FrozenEstimator if the learner is to be cloned"
         )
-    raise InputError(f"{name} must be a built-in name, a Policy or a fitted model, not {choice!r}")
+    return Guide(as_policy(choice), batch)
 
 
 def _as_seen_by(name: str, task: Any, batch: Batch) -> Batch:

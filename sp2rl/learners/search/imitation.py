@@ -74,6 +74,8 @@ class Imitation(Reducing, Learner):
             if aggregates:
                 chunks = earlier = [*earlier, *chunks]
             classifier = trainer.train(chunks, train.max_steps * (done + 1 if aggregates else 1))
+            if isinstance(pricing, RollOuts) and not sum(sizes):
+                raise InputError("the budget of roll-out steps allowed no state at all: raise it")
             learned = self._updated(learned, classifier, done)
             loss = None if dev is None else self._mean_loss(dev, learned)
             rolled_out = sum(pricing.rolled_out) if isinstance(pricing, RollOuts) else 0

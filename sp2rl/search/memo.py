@@ -12,7 +12,8 @@ import numpy as np
 from sp2rl.arrays import Array, Doubles, Ints, Longs
 from sp2rl.compiling import Record, jitable, kernel
 from sp2rl.features.hashing import bucket, mix
-from sp2rl.linear.weights import Layout, best_slot
+from sp2rl.linear.weights import best_slot
+from sp2rl.search.acting import Acting
 from sp2rl.search.batch import Batch
 from sp2rl.search.contract import State, Tally
 from sp2rl.search.episodes import GREEDY, Actor
@@ -76,15 +77,6 @@ def remembering(batch: Batch, policy: Policy) -> Policy:
             part = Acting(by=_RememberingActor(GREEDY, actor.weights, new_memo(_STATES_KEPT)))
         parts.append((share, part))
     return _Components(parts=parts)
-
-
-class Acting(Policy):
-    """The policy of a ready-made actor."""
-
-    by: Actor
-
-    def actor(self, layout: Layout) -> Actor:
-        return self.by
 
 
 class _Components(Policy):

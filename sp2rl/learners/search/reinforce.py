@@ -17,10 +17,10 @@ from sp2rl.learners.base import Learner
 from sp2rl.linear.decisions import Decisions, slot_scores
 from sp2rl.linear.weights import Weights
 from sp2rl.policies import LinearPolicy, Policy
+from sp2rl.search.acting import Acting
 from sp2rl.search.batch import Batch
 from sp2rl.search.contract import NO_JUDGE, State, Tally
 from sp2rl.search.episodes import GREEDY, Actor
-from sp2rl.search.memo import Acting
 from sp2rl.search.paths import Paths
 from sp2rl.search.problem import Problem
 from sp2rl.search.recording import record

@@ -1,11 +1,14 @@
 """Every decoder against enumeration."""
 
+import json
+
 import numpy as np
 import pytest
 from enumeration import SPACES, enumerate_paths, random_weights, sequences
 from scipy.special import logsumexp
 
 import sp2rl
+from sp2rl.cli.main import run
 from sp2rl.decoders import decode, n_best, posteriors
 from sp2rl.decoders.searcher import augmentation
 from sp2rl.errors import InputError
@@ -111,3 +114,28 @@ def test_a_bad_beam_is_refused(chunker, beam):
 def test_a_space_too_large_to_enumerate_is_refused(chunker):
     with pytest.raises(InputError, match=r"too many states.*use a beam"):
         chunker[0].predict([max(chunker[1], key=len)], beam="exhaustive")
+
+
+def test_sharpened_paths_are_a_distribution(case):
+    batch, weights, truth = case
+    lists = n_best(batch, weights, "exact", max(map(len, truth)), sharpness=2)
+    for ranked in lists:
+        assert np.exp(ranked.scores).sum() == pytest.approx(1)
+
+
+def test_the_command_line_takes_a_beam_and_writes_n_best_lists(chunker, tmp_path, capsys):
+    model, X, _ = chunker
+    model.save(tmp_path / "model")
+    (tmp_path / "in").write_text("\n".join("".join(f"{w} {p}\n" for w, p in x) for x in X))
+    command = ["predict", str(tmp_path / "model"), str(tmp_path / "in"), "--beam", "5"]
+
+    def printed(*more):
+        assert run([*command, *more]) == 0
+        return capsys.readouterr().out.splitlines()
+
+    tags = [line.split()[-1] for line in printed() if line]
+    assert tags == [tag for output in model.predict(X, beam=5) for tag in output]
+    lines = [json.loads(line) for line in printed("--n-best", "2")]
+    assert [line["example"] for line in lines] == list(range(len(X)))
+    assert tags == [tag for line in lines for tag in line["predictions"][0]["output"]]
+    assert len(lines[0]["predictions"][1]["confidences"]) == len(X[0])

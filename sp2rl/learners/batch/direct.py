@@ -27,7 +27,7 @@ class DirectLoss(BatchTrainer):
     epsilon: e. Below 0 it moves towards better outputs, and above 0 away from worse ones.
     """
 
-    defaults: ClassVar[Defaults] = Defaults(rate=0.1, passes=4)
+    defaults: ClassVar[Defaults] = Defaults(rate=0.2, passes=4)
     needs_gold: ClassVar[bool] = False
 
     init: str | Learner = "pa"

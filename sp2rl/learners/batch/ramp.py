@@ -21,7 +21,7 @@ class RampRule(Rule):
 class RampLoss(BatchTrainer):
     """Shrinks, and adds η Δ(ŷ, ŷ¹). The objective is not convex, so it starts from `pa`."""
 
-    defaults: ClassVar[Defaults] = Defaults(rate=0.05, l2=0.005, passes=4)
+    defaults: ClassVar[Defaults] = Defaults(rate=0.2, l2=0.005, passes=4)
 
     init: str | Learner = "pa"
 

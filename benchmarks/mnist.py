@@ -15,6 +15,9 @@ from sp2rl.tasks import Multiclass
 
 MODELS = {
     "sp2rl ssvm, landmarks=0": lambda seed: sp2rl.SSVM(Multiclass(landmarks=0), random_state=seed),
+    "sp2rl ssvm, landmarks=0, max_iter=3": lambda seed: sp2rl.SSVM(
+        Multiclass(landmarks=0), max_iter=3, random_state=seed
+    ),
     "sp2rl ssvm": lambda seed: sp2rl.SSVM(Multiclass(), random_state=seed),
     "sp2rl cpi": lambda seed: sp2rl.CPI(Multiclass(), random_state=seed),
 }
@@ -48,7 +51,9 @@ def main():
     Page("MNIST", ["scikit-learn"]).table(
         "Test split, on one thread",
         "With `landmarks=0` the model is linear in the pixels, as the peers and the StructED "
-        f"paper's SSVM (0.926) are. The other sp2rl rows have the default kernel features. {METHOD}",
+        "paper's SSVM (0.926) are. The other sp2rl rows have the default kernel features. "
+        "`max_iter=3` was chosen on the last 10,000 training images. sp2rl's time includes scaling "
+        f"the pixels, and the peers' does not. {METHOD}",
         rows,
     )
 

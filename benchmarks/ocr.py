@@ -32,7 +32,11 @@ def own_row(name, settings, data):
 
 
 def pixel_features(X):
-    return [[["bias", *map(str, np.flatnonzero(image).tolist())] for image in word] for word in X]
+    """`first` stands for the start state, which CRFsuite's transitions lack."""
+    words = [[["bias", *map(str, np.flatnonzero(image).tolist())] for image in word] for word in X]
+    for word in words:
+        word[0].append("first")
+    return words
 
 
 def crfsuite_rows(train, test, path):

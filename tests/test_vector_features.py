@@ -31,9 +31,9 @@ def test_sparse_columns_stay_sparse():
 
 
 def test_landmark_features_give_the_regularised_kernel():
-    X, new = RNG.normal(size=(70, 4)), RNG.normal(size=(600, 4))
-    chosen = landmarks.choose_landmarks(matrix_rows(X), 4, 45)
-    points, ours = chosen.points.T, landmarks.similarities(matrix_rows(new), chosen)
+    X, new = RNG.normal(size=(45, 4)), RNG.normal(size=(600, 4))
+    chosen = landmarks.landmarks_at(matrix_rows(X), 4)
+    points, ours = chosen.points.T, landmarks.Similarities(chosen).of(matrix_rows(new))
     across, within = (rbf_kernel(each, points, gamma=chosen.gamma) for each in (new, points))
     expected = across @ np.linalg.solve(within + landmarks._JITTER * np.eye(45), across.T)
     assert np.abs(ours @ ours.T - expected).max() < 1e-4

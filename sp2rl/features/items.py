@@ -12,7 +12,7 @@ from sp2rl.errors import InputError
 from sp2rl.features.rows import Rows
 
 MAX_INDEX = 2**31 - 1
-_BLOCK_CELLS = 1 << 21
+_BLOCK_CELLS = 1 << 18
 
 Names = tuple[str, ...] | tuple[int, ...]
 """What a file calls its columns: a header's names, or SVMlight's indices."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sp2rl.arrays import Array, Floats, Ints
+from sp2rl.arrays import Array, Floats, Ints, owners
 from sp2rl.compiling import Record, kernel
 from sp2rl.compiling.simd import add_rows
 from sp2rl.features.rows import Rows
@@ -23,42 +23,43 @@ class Landmarks(Record):
     gamma: float
 
 
-def choose_landmarks(rows: Rows, n_columns: int, count: int) -> Landmarks:
-    n_rows = len(rows.starts) - 1
-    chosen = np.random.default_rng(0).choice(n_rows, min(count, n_rows), replace=False)
-    points = np.zeros((len(chosen), n_columns))
-    for point, row in zip(points, chosen, strict=True):
-        point[rows.at(row).ids] = rows.at(row).values
+def landmarks_at(rows: Rows, n_columns: int) -> Landmarks:
+    points = np.zeros((len(rows.starts) - 1, n_columns))
+    points[owners(rows.starts), rows.ids] = rows.values
     norms = (points**2).sum(axis=1)
     distances = np.maximum(norms[:, None] + norms - 2 * points @ points.T, 0)
     gamma = SHARPNESS / max(distances.mean(), 1e-30)
-    root = np.linalg.cholesky(np.exp(-gamma * distances) + _JITTER * np.eye(len(chosen)))
+    root = np.linalg.cholesky(np.exp(-gamma * distances) + _JITTER * np.eye(len(points)))
     mixing = np.linalg.inv(root).T
     return Landmarks(points.T.astype(np.float32, "C"), mixing.astype(np.float32, "C"), float(gamma))
 
 
-def similarities(rows: Rows, landmarks: Landmarks) -> Floats:
-    """A row of features for each of `rows`, with a norm of at most 1."""
-    n_rows, count = len(rows.starts) - 1, len(landmarks.mixing)
-    points, mixing = _panels(landmarks.points), _panels(landmarks.mixing)
-    norms, every = (landmarks.points**2).sum(axis=0), np.arange(count, dtype=np.int32)
-    result = np.empty((n_rows, count), np.float32)
-    for first in range(0, n_rows, _CHUNK):
-        part = rows._replace(starts=rows.starts[first : first + _CHUNK + 1])
-        size = len(part.starts) - 1
-        products, own_norms = (
-            np.zeros((size, len(points) * _PANEL), np.float32),
-            np.empty(size, "f4"),
-        )
-        _project(part, points, products, own_norms)
+class Similarities:
+    """Gives each row a feature per landmark. The features have a norm of at most 1."""
+
+    def __init__(self, landmarks: Landmarks) -> None:
+        self._points, self._mixing = _panels(landmarks.points), _panels(landmarks.mixing)
+        self._norms, self._gamma = (landmarks.points**2).sum(axis=0), np.float32(landmarks.gamma)
+
+    def of(self, rows: Rows) -> Floats:
+        result = np.empty((len(rows.starts) - 1, len(self._norms)), np.float32)
+        for first in range(0, len(result), _CHUNK):
+            part = rows._replace(starts=rows.starts[first : first + _CHUNK + 1])
+            result[first : first + _CHUNK] = self._of_chunk(part)
+        return result
+
+    def _of_chunk(self, rows: Rows) -> Floats:
+        size, count = len(rows.starts) - 1, len(self._norms)
+        products = np.zeros((size, len(self._points) * _PANEL), np.float32)
+        own_norms = np.empty(size, np.float32)
+        _project(rows, self._points, products, own_norms)
         with np.errstate(over="ignore", invalid="ignore"):
-            distances = own_norms[:, None] + norms - 2 * products[:, :count]
+            distances = own_norms[:, None] + self._norms - 2 * products[:, :count]
             # The bound keeps far-away rows from making subnormal numbers, which are slow.
-            near = np.exp(-np.fmin(np.abs(distances) * np.float32(landmarks.gamma), 30))
+            near = np.exp(-np.fmin(np.abs(distances) * self._gamma, 30))
         products[:] = 0
-        _mix(near, every, mixing, products)
-        result[first : first + size] = products[:, :count]
-    return result
+        _mix(near, np.arange(count, dtype=np.int32), self._mixing, products)
+        return products[:, :count]
 
 
 def _panels(matrix: Floats) -> Array:

@@ -7,6 +7,9 @@ from sp2rl.compiling import Record, kernel
 from sp2rl.features.rows import Rows, check_finite
 
 
+_MOSTLY = 0.8
+
+
 class Scaling(Record):
     """A value becomes (value - mean) × factor. Only the `centred` columns have a mean."""
 
@@ -15,16 +18,17 @@ class Scaling(Record):
     centred: Ints
 
 
-def learn_scaling(rows: Rows, n_columns: int, size: float) -> Scaling:
+def learn_scaling(parts: list[Rows], n_columns: int, size: float) -> Scaling:
     """Scale columns alike, so that a row's mean squared norm is `size`.
 
     A column that is mostly nonzero is centred and divided by twice its deviation, which gives it
     the spread of a 0/1 column. Any other keeps its zeros and is divided by its largest value.
     """
-    n_rows = len(rows.starts) - 1
+    n_rows = sum(len(rows.starts) - 1 for rows in parts)
     sums = _Sums(*np.zeros((4, n_columns)))
-    _add_up(rows, sums)
-    dense = 2 * sums.counts > n_rows
+    for rows in parts:
+        _add_up(rows, sums)
+    dense = sums.counts > _MOSTLY * n_rows
     means = np.where(dense, sums.values / n_rows, 0)
     squares = np.maximum(sums.squares / n_rows - means**2, 0)
     varies = squares > 1e-12 * means**2  # Below this, the deviation is rounding error.

@@ -36,7 +36,8 @@ class Schema(Component):
     def n_ids(self) -> int:
         return self.width_ + sum(map(len, self.categories_))
 
-    def prepare(self, items: list[Any]) -> Rows:
+    def prepare(self, items: list[Any]) -> list[Rows]:
+        """Learn the columns, and encode the items in parts that each fit the cache."""
         if not items:
             raise InputError("there are no feature vectors to train on")
         parts = list(blocks(items))
@@ -56,10 +57,13 @@ class Schema(Component):
             self.width_ = len(self.indices_)
         else:
             self._learn_columns(parts)
-        return self._join([self._rows(part) for part in parts])
+        return list(map(self._checked_rows, parts))
 
     def encode(self, items: list[Any]) -> Rows:
-        return self._join([self._rows(part) for part in blocks(items)])
+        return join_rows(self.encode_parts(items) or [NO_ROWS])
+
+    def encode_parts(self, items: list[Any]) -> list[Rows]:
+        return list(map(self._checked_rows, blocks(items)))
 
     def _learn_columns(self, parts: list[Block]) -> None:
         first = parts[0]
@@ -76,8 +80,8 @@ class Schema(Component):
             for column in self.text_columns_
         ]
 
-    def _join(self, parts: list[Rows]) -> Rows:
-        rows = join_rows(parts) if parts else NO_ROWS
+    def _checked_rows(self, block: Block) -> Rows:
+        rows = self._rows(block)
         check_finite(rows)
         return rows
 

@@ -9,7 +9,7 @@ from sp2rl.arrays import Floats
 from sp2rl.compiling import copy_into, kernel
 from sp2rl.component import Component
 from sp2rl.errors import InputError, check_flag, check_integer
-from sp2rl.features.landmarks import Landmarks, choose_landmarks, similarities
+from sp2rl.features.landmarks import Landmarks, Similarities, landmarks_at
 from sp2rl.features.rows import Rows
 from sp2rl.features.scaling import Scaling, learn_scaling, scaled
 from sp2rl.features.schema import Schema
@@ -38,17 +38,21 @@ class VectorFeatures(Component):
     def prepare(self, items: list[Any]) -> Rows:
         check_flag("scale", self.scale)
         self.schema_ = Schema()
-        rows = self.schema_.prepare(items)
+        parts = self.schema_.prepare(items)
         n_columns = self.schema_.n_ids
-        count = self._landmark_count(len(items), n_columns)
+        count = min(self._landmark_count(len(items), n_columns), len(items))
         size = _SIZE_BESIDE_KERNEL if count else _SIZE_ALONE
-        self.scaling_ = learn_scaling(rows, n_columns, size) if self.scale else None
-        rows = self._scaled(rows)
-        self.landmarks_ = choose_landmarks(rows, n_columns, count) if count else None
-        return self._expanded(rows)
+        self.scaling_ = learn_scaling(parts, n_columns, size) if self.scale else None
+        self.landmarks_ = None
+        if count:
+            chosen = np.random.default_rng(0).choice(len(items), count, replace=False)
+            rows = self.schema_.encode([items[index] for index in chosen])
+            self.landmarks_ = landmarks_at(self._scaled(rows), n_columns)
+        return self._expanded(parts, len(items))
 
     def encode(self, items: list[Any]) -> Rows:
-        return self._expanded(self._scaled(self.schema_.encode(items)))
+        self._check_shapes()
+        return self._expanded(self.schema_.encode_parts(items), len(items))
 
     def _landmark_count(self, n_rows: int, n_columns: int) -> int:
         """By default none for wide data, where they add little, and fewer the more rows there are."""
@@ -64,37 +68,45 @@ class VectorFeatures(Component):
             )
         return self.landmarks if n_columns else 0
 
-    def _scaled(self, rows: Rows) -> Rows:
-        if self.scaling_ is None:
-            return rows
-        # A model file may be damaged, and compiled code checks no bounds.
-        if not len(self.scaling_.means) == len(self.scaling_.factors) == self.schema_.n_ids:
+    def _check_shapes(self) -> None:
+        """A model file may be damaged, and compiled code checks no bounds."""
+        size, scaling, landmarks = self.schema_.n_ids, self.scaling_, self.landmarks_
+        if scaling and not scaling.means.shape == scaling.factors.shape == (size,):
             raise InputError("the model's scaling does not fit its columns")
-        return scaled(rows, self.scaling_)
-
-    def _expanded(self, rows: Rows) -> Rows:
-        n_rows, landmarks = len(rows.starts) - 1, self.landmarks_
-        if landmarks is None:
-            extra = np.empty((n_rows, 0), np.float32)
-        elif (self.schema_.n_ids, *landmarks.mixing.shape) != (
-            *landmarks.points.shape,
-            len(landmarks.mixing),
-        ):
+        count = self.n_features - size - 1
+        if landmarks and landmarks.points.shape + landmarks.mixing.shape != (size, *[count] * 3):
             raise InputError("the model's landmarks do not fit its columns")
-        else:
-            extra = similarities(rows, landmarks)
-            extra *= _KERNEL_SCALE
-        starts = rows.starts + np.arange(n_rows + 1) * (extra.shape[1] + 1)
-        out = Rows(starts, np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32))
-        _append_columns(rows, extra, self.schema_.n_ids, out)
-        return out
+
+    def _scaled(self, rows: Rows) -> Rows:
+        return scaled(rows, self.scaling_) if self.scaling_ else rows
+
+    def _expanded(self, parts: list[Rows], n_rows: int) -> Rows:
+        """Each part goes straight to its place: fresh memory costs more than the arithmetic."""
+        first_id, first_row = self.schema_.n_ids, 0
+        added = self.n_features - first_id + (len(self.scaling_.centred) if self.scaling_ else 0)
+        room = sum(len(part.ids) for part in parts) + n_rows * added
+        out = Rows(
+            np.zeros(n_rows + 1, np.int64), np.empty(room, np.int32), np.empty(room, np.float32)
+        )
+        similarities = Similarities(self.landmarks_) if self.landmarks_ else None
+        for rows in map(self._scaled, parts):
+            size = len(rows.starts) - 1
+            extra = similarities.of(rows) if similarities else np.empty((size, 0), np.float32)
+            _append(
+                rows, extra * _KERNEL_SCALE, first_id, out._replace(starts=out.starts[first_row:])
+            )
+            first_row += size
+        return Rows(out.starts, out.ids[: out.starts[-1]], out.values[: out.starts[-1]])
 
 
 @kernel
-def _append_columns(rows: Rows, extra: Floats, first_id: int, out: Rows) -> None:
+def _append(rows: Rows, extra: Floats, first_id: int, out: Rows) -> None:
+    """Write each row, its `extra` columns from `first_id` on, and a bias."""
     for row in range(len(extra)):
-        source, target = rows.at(row), out.at(row)
+        source = rows.at(row)
         size = len(source.ids)
+        out.starts[row + 1] = out.starts[row] + size + extra.shape[1] + 1
+        target = out.at(row)
         copy_into(target.ids, source.ids)
         copy_into(target.values, source.values)
         copy_into(target.values[size:], extra[row])

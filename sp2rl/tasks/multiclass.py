@@ -171,6 +171,8 @@ class Multiclass(VectorTask):
 
 def _plain(labels: Any) -> list[Any]:
     """NumPy's scalars, and the rows of a one-column table, as Python's."""
+    if set(map(type, labels)) <= {int, str}:
+        return list(labels)
     return [
         y.item() if isinstance(y, np.generic | np.ndarray) and y.size == 1 else y for y in labels
     ]

@@ -4,9 +4,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from sp2rl.arrays import Array, Doubles
 from sp2rl.decoders.expansion import NO_GUIDE
 from sp2rl.decoders.joint_task import JointTask
-from sp2rl.decoders.searcher import DEFAULT_BEAM, MAX_BEAM, Beam
+from sp2rl.decoders.searcher import DEFAULT_BEAM, MAX_BEAM, Beam, Searcher
 from sp2rl.errors import InputError, check_integer, check_number
 from sp2rl.learners.batch.base import BatchTrainer, Defaults
 from sp2rl.learners.batch.trainee import Rule
@@ -23,31 +24,40 @@ class SearchErrorRule(Rule):
     def update(self, model: Any, rate: float, decay: float) -> float:
         model.shrink(decay)
         search, example, errors, layer = model.free, model.current[0], 0, 0
+        weight = self.margin * model.loss_scale()
         plan = {
             "scale": model.iterate.scale(),
             "watches": True,
             "guide": search.guide if self.margin else NO_GUIDE,
-            "loss_weight": self.margin * model.loss_scale(),
+            "loss_weight": weight,
         }
         while True:
             # Search until the beam has no good node, or has finished.
             search.run(example, layer, halts=True, **plan)
             beam, layer = search.finals(), search.layer
-            good = search.lattice.nodes["good"][beam]
-            if good[0]:
+            if search.lattice.nodes[beam[0]]["good"]:
                 return errors
-            wrong = [search.path(node) for node in beam[: np.argmax(good) or len(beam)]]
+            beam = beam[~search.lattice.nodes["good"][beam]]
+            wrong, leads = list(map(search.path, beam)), _values(search, beam, weight)
             # Put the good nodes of this step in the beam's place, and go on from them.
             search.run(example, layer - 1, forced=layer, last=layer, **plan)
-            model.features.contrast(example, list(map(search.path, search.finals())), wrong)
+            good = search.finals()
+            # A good node that was merged into a better one may have beaten the rest of the beam.
+            n_ahead = max(np.count_nonzero(leads >= _values(search, good, weight)[0]), 1)
+            model.features.contrast(example, list(map(search.path, good)), wrong[:n_ahead])
             model.move(rate)
             errors += 1
+
+
+def _values(search: Searcher, nodes: Array, loss_weight: float) -> Doubles:
+    found = search.lattice.nodes[nodes]
+    return found["score"] + loss_weight * found["cost"]
 
 
 class LaSO(BatchTrainer):
     """Updates whenever the beam loses the last good path, then goes on from the good ones.
 
-    The step is the mean φ of the good paths minus that of the beam. It has the batch trainers'
+    The step is the mean φ of the good paths minus that of the beam's paths above them. It has the batch trainers'
     options, but no use for `update`.
 
     margin: good paths must lead by this many times the others' regret; 0 is the plain perceptron.

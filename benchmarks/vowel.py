@@ -25,7 +25,8 @@ PAPER = {
 }
 GRID = {"beam": [2, 8], "max_iter": [3, 10]}
 GRIDS = {
-    "crf": [{"beam": [8], "max_iter": [3, 10]}, {"beam": ["exact"], "max_iter": [2]}],
+    # The CRF sums over every interval, so one pass takes as long as twenty with a beam.
+    "crf": {"max_iter": [1], "schedule": ["constant", "linear"]},
     "probit": {"beam": [2, 8], "max_iter": [1, 2]},
     "cpi": {"alpha": [1.0, "line_search"]},
 }

@@ -11,6 +11,7 @@ import numpy as np
 
 from sp2rl.arrays import Array
 from sp2rl.data.cells import label_of, numbers
+from sp2rl.data.datasets import locate
 from sp2rl.data.text import TextFile
 from sp2rl.errors import check_integer
 
@@ -68,7 +69,7 @@ def _entries(file: TextFile) -> Iterator[tuple[int, list[str]]]:
 
 def _open(listing: TextFile, line: int, name: str, encoding: str) -> TextFile:
     """A relative path starts at the list's folder, at one above it, or at the working folder."""
-    for folder in (*Path(listing.name).absolute().parents, Path.cwd()):
+    for folder in (*Path(locate(listing.name).path).absolute().parents, Path.cwd()):
         path = folder / name.replace("\\", "/")
         for candidate in (str(path), f"{path}.gz"):
             if os.path.isfile(candidate):

@@ -6,7 +6,6 @@ from sp2rl.arrays import Doubles, Ints, Longs
 from sp2rl.compiling import Record, kernel
 from sp2rl.features.rows import Rows, check_finite
 
-
 _MOSTLY = 0.8
 
 

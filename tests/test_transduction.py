@@ -150,3 +150,8 @@ def test_a_bad_line_is_named(tmp_path, line, cause):
 def test_bad_inputs_are_refused(model, x):
     with pytest.raises(InputError):
         model.predict([x])
+
+
+def test_too_much_to_align_is_refused_at_once():
+    with pytest.raises(InputError, match="limit of 250,000,000"):
+        sp2rl.CPI(Transduction()).fit(["a" * 1000] * 300, ["b" * 1000] * 300)

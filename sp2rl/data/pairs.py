@@ -23,7 +23,8 @@ _OUTPUT_HEADERS = {
 
 def read(file: TextFile, words: bool, limit: int) -> tuple[list[Any], list[Any]]:
     """Each input as text, or as a list if it is `words`, and each output as a list of tokens."""
-    X, Y = [], []
+    X: list[Any] = []
+    Y: list[Any] = []
     for number, text, output in _rows(file, words, limit):
         if output is None:
             raise file.error(number, "no tab between the input and its output")

@@ -29,6 +29,8 @@ from sp2rl.search.paths import Paths
 from sp2rl.search.task import ArrayTask, Examples, Inputs, OutputLoss, Predictor, Source
 
 _BUCKETS_PER_SYMBOL, _MOST_BUCKETS = 64, 1 << 24
+_MOST_CELLS = 250_000_000
+"""The oracle keeps four bytes for each pair of an input place and an output place."""
 
 
 class Rewriting(Space):
@@ -92,9 +94,7 @@ class Transduction(ArrayTask):
         inputs = self._in_order("input", X)
         if not any(inputs):
             raise InputError("every training example is empty")
-        self.rewrites_ = Rewrites(max_choices=self.max_choices).fit(
-            inputs, self._in_order("output", Y)
-        )
+        self.rewrites_ = Rewrites(max_choices=self.max_choices).fit(inputs, self._golds(X, Y))
         lattice = self.rewrites_.lattice(inputs)
         self.vowels_ = find_vowels(lattice.starts, lattice.symbols, len(self.rewrites_.choices_))
         self.n_buckets_ = min(_BUCKETS_PER_SYMBOL * (len(lattice.symbols) + 100), _MOST_BUCKETS)
@@ -107,7 +107,7 @@ class Transduction(ArrayTask):
     def judge(self, X: list[Any], Y: list[Any], inputs: Inputs) -> Judge:
         if not callable(self.loss):
             check_choice("loss", self.loss, ("edit_distance", "zero_one"))
-        golds, known = self._in_order("output", Y), self.rewrites_.tokens_
+        golds, known = self._golds(X, Y), self.rewrites_.tokens_
         symbols = list(chain.from_iterable(self._in_order("input", X)))
         tokens = list(dict.fromkeys([*known, *sorted_labels(symbols)]))
         gold_tokens = label_codes(chain.from_iterable(golds), tokens)
@@ -160,6 +160,15 @@ class Transduction(ArrayTask):
 
     def _in_order(self, what: str, items: list[Any]) -> list[Any]:
         return [sequence[:: self._direction] for sequence in as_sequences(what, items)]
+
+    def _golds(self, X: list[Any], Y: list[Any]) -> list[Any]:
+        golds = self._in_order("output", Y)
+        if (lengths_of(as_sequences("input", X)) + 1) @ (lengths_of(golds) + 1) > _MOST_CELLS:
+            raise InputError(
+                "input length times output length, summed over the examples, is above the limit of "
+                f"{_MOST_CELLS:,}: cut long examples into pieces, or use fewer"
+            )
+        return golds
 
     def _joined(self, runs: list[list[Any]]) -> Any:
         tokens = list(chain.from_iterable(runs))[:: self._direction]

@@ -4,6 +4,7 @@ import os
 os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ["SP2RL_MIRROR"] = "no-downloads-in-tests:"
 
 from hypothesis import settings
 

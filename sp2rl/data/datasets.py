@@ -58,7 +58,8 @@ def _fetch(name: str, file: str, digest: str) -> str:
     import pooch
 
     mirror = os.environ.get("SP2RL_MIRROR")
-    url = f"{mirror.rstrip('/')}/{name}/{file}" if mirror else dataset["base_url"] + file
+    remote = dataset.get("remote_names", {}).get(file, file)
+    url = f"{mirror.rstrip('/')}/{name}/{file}" if mirror else dataset["base_url"] + remote
     if (folder / file).exists():
         raise InputError(f"{folder / file} differs from the published file: move it away")
     try:

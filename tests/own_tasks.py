@@ -43,6 +43,10 @@ class FullParity(Parity):
         return action != y[len(state)]
 
 
+class Unguided(Parity):
+    find_reference = False
+
+
 class Sorting(sp2rl.Task):
     """Choose among candidates, under the number of pairs in the wrong order."""
 
@@ -53,7 +57,8 @@ class Sorting(sp2rl.Task):
         return len(state) == len(x)
 
     def action_features(self, x, state, action):
-        return {"value": action / 100}
+        # The value alone would sum to the same in every order, and batch trainers score sums.
+        return {"value": action / 100 * (len(x) - len(state))}
 
     def loss(self, y, output):
         return sum(y.index(a) > y.index(b) for a, b in combinations(output, 2))

@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from own_tasks import Counting, FullParity, Parity, Rewriting, Sorting
+from own_tasks import Counting, FullParity, Parity, Rewriting, Sorting, Unguided
 from sklearn.base import clone
 
 import sp2rl
@@ -47,10 +47,6 @@ def python(code, **environment):
 class WithReference(Parity):
     def reference(self, x, state, y):
         return y[len(state)]
-
-
-class Unguided(Parity):
-    find_reference = False
 
 
 @dataclass

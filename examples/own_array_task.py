@@ -112,8 +112,8 @@ class FastSpacing(sp2rl.ArrayTask):
         return WordF1(word_end, sp2rl.offsets(word_end > 0))
 
     def output(self, text, actions):
-        edges = [0, *(np.flatnonzero(actions == SPLIT) + 1), len(text)]
-        return [text[begin:end] for begin, end in pairwise(edges)]
+        splits = [place for place, action in enumerate(actions.tolist(), 1) if action == SPLIT]
+        return [text[begin:end] for begin, end in pairwise([0, *splits, len(text)])]
 
     def sample_data(self, split="train"):
         rng = random.Random(split)

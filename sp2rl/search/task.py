@@ -11,6 +11,7 @@ from sp2rl.arrays import Array, Ints, Longs
 from sp2rl.component import Component
 from sp2rl.errors import InputError, TaskError
 from sp2rl.features.rows import NO_ROWS, Rows
+from sp2rl.limits import check_action_count, check_steps
 from sp2rl.linear.weights import Layout
 from sp2rl.search.chain import Chain
 from sp2rl.search.contract import Judge, Space
@@ -22,9 +23,6 @@ Source = str | PathLike[str]
 Examples = tuple[list[Any], list[Any]]
 Predictor = Callable[[list[Any]], list[Any]]
 OutputLoss = Callable[[Any, Any], float]
-
-MAX_ACTIONS = 1_000_000
-MAX_STEPS = 10_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,14 +52,8 @@ class Inputs:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "max_steps", np.asarray(self.max_steps, np.int64))
-        if self.n_actions > MAX_ACTIONS:
-            raise InputError(
-                f"{self.n_actions:,} actions are more than the limit of {MAX_ACTIONS:,}"
-            )
-        if self.max_steps.max(initial=0) > MAX_STEPS:
-            raise InputError(
-                f"example {self.max_steps.argmax()} takes more than the limit of {MAX_STEPS:,} steps"
-            )
+        check_action_count(self.n_actions)
+        check_steps(self.max_steps)
         if len(self.rows.ids) and self.rows.ids.view(np.uint32).max() >= self.n_features:
             raise TaskError(
                 "the task's precomputed rows hold a feature id outside range(n_features)"

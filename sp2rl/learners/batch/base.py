@@ -19,7 +19,8 @@ from sp2rl.policies import LinearPolicy, Policy
 from sp2rl.search.batch import Batch
 
 SCHEDULES = ("constant", "sqrt", "inverse", "linear")
-_PASSES, _MOST_PASSES, _ENOUGH_UPDATES = 10, 50, 15_000
+_FEWEST_PASSES, _PASSES, _MOST_PASSES = 5, 10, 50
+_FEW_UPDATES, _MANY_UPDATES = 15_000, 300_000
 
 
 @dataclass(frozen=True)
@@ -27,17 +28,19 @@ class Defaults:
     """A trainer's defaults, in units that do not depend on the scale of the features.
 
     rate: the step size times `Training.norm`. l2: λ times the number of examples, over that norm.
+    discount: see `ChainSearch.of`.
     """
 
     rate: float
     l2: float = 0.0
     passes: int | None = None
+    discount: float = 1.0
 
 
 class BatchTrainer(DecodingLearner):
     """Passes over the examples, applying an update rule to each. A subclass gives `rule`.
 
-    max_iter: the most passes; by default 10, and more for a few short chains.
+    max_iter: the most passes; by default 10, more for a few chains, and fewer for many examples.
     learning_rate: the first step size η; by default it follows the scale of the features.
     schedule: after t of T updates the step is `constant`, η/√t (`sqrt`), η/(1 + t/examples)
         (`inverse`), or η(1 − t/T) (`linear`).
@@ -77,7 +80,9 @@ class BatchTrainer(DecodingLearner):
         train, held = hold_out(batch, dev, self.holdout, rng)
         stopping = Stopping(self, held) if dev or len(train.examples) < len(batch) else None
         self.beam_ = self._choose_beam(batch)
-        search = choose_search(batch, self.beam_, self.update, self.augments)
+        search = choose_search(
+            batch, self.beam_, self.update, self.augments, self.defaults.discount
+        )
         self.augmentation_ = search.augmentation if self.augments else None
         training = Training.of(search, train.examples, self.loss_scale)
         start = self._first_weights(training, rng) if self._start is None else self._start
@@ -120,15 +125,18 @@ class BatchTrainer(DecodingLearner):
 
         first = StructuredPA(self.task, shuffle=self.shuffle)
         first.history_, first._started = [], self._started
-        search = choose_search(training.search.batch, self.beam_, self.update, augments=True)
+        search = choose_search(
+            training.search.batch, self.beam_, self.update, True, first.defaults.discount
+        )
         return first._optimise(replace(training, search=search), None, None, rng)
 
     def _passes(self, training: Training) -> int:
         if self.max_iter or self.defaults.passes:
             return self.max_iter or self.defaults.passes or 0
-        wanted = _ENOUGH_UPDATES // len(training.examples)
-        cheap = isinstance(training.search, ChainSearch)
-        return min(max(wanted, _PASSES), _MOST_PASSES) if cheap else _PASSES
+        size = len(training.examples)
+        if isinstance(training.search, ChainSearch) and size * _PASSES < _FEW_UPDATES:
+            return min(_FEW_UPDATES // size, _MOST_PASSES)
+        return max(min(_MANY_UPDATES // size, _PASSES), _FEWEST_PASSES)
 
     def _first_rate(self, training: Training) -> float:
         return self.learning_rate or self.defaults.rate * self._rate_unit(training)

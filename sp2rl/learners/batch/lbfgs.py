@@ -23,7 +23,7 @@ from sp2rl.threads import ordered_map
 
 _SHARDS, _SHARD_STEPS = 4, 1 << 13
 """The examples are cut into shards whatever the number of threads, so that sums do not vary."""
-_MEMORY = 6
+_MEMORY = 5
 _HALVINGS = 20
 _SUFFICIENT = 1e-4
 _BLOCK = 128 * LANES
@@ -62,13 +62,13 @@ class Objective:
 
 def descend(objective: Objective, first_rate: float) -> Iterator[float]:
     """Improve `objective.iterate` for as long as that is possible, yielding each new objective."""
-    values = objective.iterate.values
+    values, origin = objective.iterate.values, np.empty_like(objective.iterate.values)
     value, gradient = objective()
     if not np.isfinite(value):
         raise diverged()
     memory: deque[tuple[Floats, Floats, float]] = deque(maxlen=_MEMORY)
     while True:
-        step, origin = _newton_step(gradient, memory, first_rate), values.copy()
+        step, origin[:] = _newton_step(gradient, memory, first_rate), values
         for _ in range(_HALVINGS):
             np.add(origin, step, out=values)
             new_value, new_gradient = objective()

@@ -7,7 +7,7 @@ import numpy as np
 
 from sp2rl.arrays import Array, Doubles, Floats, Ints, Longs
 from sp2rl.compiling import Record, jitable, kernel
-from sp2rl.compiling.simd import aligned_zeros
+from sp2rl.compiling.simd import aligned_zeros, prefetch
 from sp2rl.decoders.expansion import REGRETS, STEP_LOSS
 from sp2rl.decoders.lanes import add_scaled
 from sp2rl.decoders.searcher import guide_of, paths_of
@@ -108,8 +108,12 @@ class ChainSearch:
     gold: Gold
 
     @classmethod
-    def of(cls, batch: Batch) -> "ChainSearch | None":
-        """None if the batch is no chain, or if several paths are as good as the gold one."""
+    def of(cls, batch: Batch, discount: float) -> "ChainSearch | None":
+        """None if the batch is no chain, or if several paths are as good as the gold one.
+
+        `discount` multiplies regrets along the gold path. Their sum overstates a path's loss where
+        several mistakes spoil the same thing, such as one span.
+        """
         chain = batch.inputs.chain
         if chain is None or batch.oracle == "none":
             return None
@@ -118,6 +122,8 @@ class ChainSearch:
         gold = Gold(np.empty(size, np.int32), costs, np.empty(len(batch)))
         if not _follow_oracle(_walker(batch), chain.starts, guide_of(batch) == STEP_LOSS, gold):
             return None
+        if guide_of(batch) == REGRETS and discount != 1:
+            gold.costs[:] *= discount
         if batch.task.output_loss() is not None:
             gold.losses[:] = batch.losses(
                 Paths(np.arange(len(batch)), chain.starts, gold.actions, gold.losses)
@@ -262,6 +268,10 @@ def _add_outer(iterate: Iterate, features: Vector, columns: Floats, amount: floa
         largest = max(largest, abs(value))
     if largest < _NEGLIGIBLE:
         return
+    for feature in features.ids:
+        for end in (0, width - 1):
+            prefetch(iterate.values, feature * width + end)
+            prefetch(iterate.drift, feature * width + end if clock != 0 else 0)
     for entry in range(len(features.ids)):
         at, step = features.ids[entry] * width, amount * features.value(entry)
         add_scaled(iterate.values, at, columns, 0, step, width)

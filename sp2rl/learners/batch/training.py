@@ -25,12 +25,14 @@ _SAMPLE = 48
 _SLICE_STEPS = 1 << 14
 
 
-def choose_search(batch: Batch, beam: Beam, update: str, augments: bool) -> Search:
+def choose_search(
+    batch: Batch, beam: Beam, update: str, augments: bool, discount: float = 1
+) -> Search:
     """`augments` says that the rule will add the loss to the score."""
     if isinstance(batch.task, JointTask):
         return OwnSearch(batch)
     suits_chain = beam == "exact" and not (augments and guide_of(batch) == NO_GUIDE)
-    return (suits_chain and ChainSearch.of(batch)) or LatticeSearch(batch, beam, update)
+    return (suits_chain and ChainSearch.of(batch, discount)) or LatticeSearch(batch, beam, update)
 
 
 @dataclass(frozen=True)

@@ -63,7 +63,7 @@ class LaSO(BatchTrainer):
     margin: good paths must lead by this many times the others' regret; 0 is the plain perceptron.
     """
 
-    defaults: ClassVar[Defaults] = Defaults(rate=3.0)
+    defaults: ClassVar[Defaults] = Defaults(rate=4.0)
 
     beam: Beam | None = DEFAULT_BEAM
     margin: float = 1.0

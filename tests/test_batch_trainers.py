@@ -13,7 +13,7 @@ from scipy.stats import norm
 
 import sp2rl
 from sp2rl import CRF, SSVM, DirectLoss, LaSO, OrbitLoss, ProbitLoss, RampLoss
-from sp2rl import StructuredPA as PA  # noqa: N817
+from sp2rl import StructuredPA as PA
 from sp2rl import StructuredPerceptron as Perceptron
 from sp2rl.decoders.joint_task import JointTask
 from sp2rl.errors import InputError

@@ -11,8 +11,8 @@ from sp2rl.compiling import Record, jitable
 from sp2rl.errors import InputError, check_choice, check_integer
 from sp2rl.features.hashing import bucket, mix
 from sp2rl.features.rows import Vector
+from sp2rl.limits import MAX_ACTIONS
 from sp2rl.linear.weights import Layout
-from sp2rl.search.task import MAX_ACTIONS
 
 FORMS = ("dense", "sparse", "paper", "rllib", "tianshou")
 DICTIONARIES = {

@@ -12,8 +12,7 @@ from scipy.special import logsumexp, softmax
 from scipy.stats import norm
 
 import sp2rl
-from sp2rl import CRF, SSVM, DirectLoss, LaSO, OrbitLoss, ProbitLoss, RampLoss
-from sp2rl import StructuredPA as PA
+from sp2rl import CRF, SSVM, DirectLoss, LaSO, OrbitLoss, ProbitLoss, RampLoss, StructuredPA
 from sp2rl import StructuredPerceptron as Perceptron
 from sp2rl.decoders.joint_task import JointTask
 from sp2rl.errors import InputError
@@ -25,7 +24,7 @@ from sp2rl.policies import LinearPolicy
 from sp2rl.search.batch import Batch
 from sp2rl.tasks import Chunking
 
-TRAINERS = [Perceptron, PA, SSVM, CRF, DirectLoss, RampLoss, ProbitLoss, OrbitLoss]
+TRAINERS = [Perceptron, StructuredPA, SSVM, CRF, DirectLoss, RampLoss, ProbitLoss, OrbitLoss]
 CHAIN, LATTICE = "first order, Hamming", "Python, uneven lengths"
 
 
@@ -66,7 +65,7 @@ def formula(trainer, table, w, rate):
         scores = table.features @ w
         gold_shares = softmax(np.where(table.losses == 0, scores, -np.inf))
         return rate * (gold_shares - softmax(scores)) @ table.features
-    if trainer is PA:
+    if trainer is StructuredPA:
         delta = table.delta(gold, augmented)
         hinge = table.losses[augmented] - w @ delta
         return np.clip(hinge / max(delta @ delta, 1e-30), 0, rate) * delta
@@ -244,8 +243,12 @@ def test_early_stopping_keeps_the_best_weights(chunks):
 
 def test_a_warm_start_goes_on_from_the_last_fit(chunks):
     settings = {"average": False, "shuffle": False}
-    twice = PA(Chunking(), max_iter=1, warm_start=True, **settings).fit(*chunks[0]).fit(*chunks[0])
-    once = PA(Chunking(), max_iter=2, **settings).fit(*chunks[0])
+    twice = (
+        StructuredPA(Chunking(), max_iter=1, warm_start=True, **settings)
+        .fit(*chunks[0])
+        .fit(*chunks[0])
+    )
+    once = StructuredPA(Chunking(), max_iter=2, **settings).fit(*chunks[0])
     assert np.array_equal(flat(twice.policy_.weights), flat(once.policy_.weights))
 
 
@@ -297,6 +300,6 @@ def test_useless_or_broken_features_are_refused():
 
 def test_beam_training_copes_with_uneven_paths():
     X, Y = rivers([9] * 40)
-    for learner in (LaSO, PA):
+    for learner in (LaSO, StructuredPA):
         model = learner(Hopping(), beam=2, max_iter=3).fit(X, Y)
         assert model.score(X, Y) > -1

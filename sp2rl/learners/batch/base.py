@@ -34,7 +34,7 @@ class Defaults:
     rate: float
     l2: float = 0.0
     passes: int | None = None
-    discount: float = 1.0
+    discount: float = 0.3
 
 
 class BatchTrainer(DecodingLearner):

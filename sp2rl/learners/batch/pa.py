@@ -22,7 +22,7 @@ class PassiveAggressiveRule(Rule):
 class StructuredPA(BatchTrainer):
     """Adds τ Δ(gold, ŷ¹), where τ = hinge / ‖Δ‖² is clipped to [0, C]. C is the `learning_rate`."""
 
-    defaults: ClassVar[Defaults] = Defaults(rate=2.5, discount=0.3)
+    defaults: ClassVar[Defaults] = Defaults(rate=2.5)
 
     def rule(self, training: Training, rng: np.random.Generator) -> Rule:
         return PassiveAggressiveRule()

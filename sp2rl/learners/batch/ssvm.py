@@ -21,7 +21,7 @@ class HingeRule(Rule):
 class SSVM(BatchTrainer):
     """Shrinks, and adds η Δ(gold, ŷ¹)."""
 
-    defaults: ClassVar[Defaults] = Defaults(rate=4.0, l2=0.005)
+    defaults: ClassVar[Defaults] = Defaults(rate=4.0, l2=0.005, discount=1.0)
 
     def rule(self, training: Training, rng: np.random.Generator) -> Rule:
         return HingeRule()

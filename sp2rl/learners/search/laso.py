@@ -57,8 +57,8 @@ def _values(search: Searcher, nodes: Array, loss_weight: float) -> Doubles:
 class LaSO(BatchTrainer):
     """Updates whenever the beam loses the last good path, then goes on from the good ones.
 
-    The step is the mean φ of the good paths minus that of the beam's paths above them. It has the batch trainers'
-    options, but no use for `update`.
+    The step is the mean φ of the good paths minus that of the beam's paths above them. It has
+    the batch trainers' options, but no use for `update`.
 
     margin: good paths must lead by this many times the others' regret; 0 is the plain perceptron.
     """

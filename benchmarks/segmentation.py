@@ -12,13 +12,15 @@ from sklearn.linear_model import LogisticRegression
 import sp2rl
 from sp2rl.tasks import Segmentation
 
+CUTS = (0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5)
+
 
 def patches(image):
     """Each pixel's 3 × 3 colours and its position."""
     padded = np.pad(image / 255, ((1, 1), (1, 1), (0, 0)), mode="edge")
     colours = sliding_window_view(padded, (3, 3), axis=(0, 1)).reshape(-1, 27)
     places = np.indices(image.shape[:2]).reshape(2, -1).T / image.shape[:2]
-    return np.hstack([colours, places])
+    return np.hstack([colours, places, places**2])
 
 
 def scores(test, predictions):
@@ -30,8 +32,17 @@ def peer_row(name, classifier, file):
     (X, Y), test = (Segmentation().read(f"{file}#{split}") for split in ("train", "test"))
     pixels, labels = np.vstack(list(map(patches, X))), np.concatenate(Y, axis=None)
     seconds = timed(lambda: classifier.fit(pixels, labels)).seconds
-    predictions = [classifier.predict(patches(x)).reshape(x.shape[:2]) for x in test[0]]
+    cut = None
+    if len(classifier.classes_) == 2:  # IoU favours a threshold below a half.
+        dev = Segmentation().read(f"{file}#val")
+        cut = max(CUTS, key=lambda cut: scores(dev, masks_of(classifier, dev[0], cut))["mean IoU"])
+    predictions = masks_of(classifier, test[0], cut)
     return {"model": name, **scores(test, predictions), "training, s": seconds}
+
+
+def masks_of(classifier, images, cut):
+    chances = [classifier.predict_proba(patches(x)).reshape(*x.shape[:2], -1) for x in images]
+    return [p.argmax(axis=2) if cut is None else (p[..., 1] > cut) * 1 for p in chances]
 
 
 def own_row(name, file, *options):
@@ -56,7 +67,8 @@ def main():
         "Weizmann horses, 32 × 32",
         "Trained on the 180 training images and scored on the 127 test images, with default "
         "settings. sp2rl's time is that of the whole `train` command once compiled; a peer's is its "
-        "`fit` alone, on the 3 × 3 colours and the position of each pixel.",
+        "`fit` alone, on the 3 × 3 colours and the position of each pixel. A peer's threshold "
+        "is chosen on the 20 validation images.",
         [
             own_row("sp2rl CPI, linear", horses),
             own_row("sp2rl CPI, boosted trees", horses, "--set", "classifier=trees"),

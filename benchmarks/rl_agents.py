@@ -88,6 +88,8 @@ def main():
     (X, Y), test = task.read(folder / "train.txt.gz"), task.read(folder / "test.txt.gz")
     env = gymnasium.make(CHUNKING, data=(X[:-HELD_OUT], Y[:-HELD_OUT]))
     dev = X[-HELD_OUT:], Y[-HELD_OUT:]
+    env.reset()
+    env.oracle_costs()  # Loads the compiled code.
     curves = {
         "MaskablePPO, final reward": list(ppo_curve(env, dev, "final")),
         "MaskablePPO, dense reward": list(ppo_curve(env, dev, "dense")),

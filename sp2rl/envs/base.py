@@ -60,9 +60,10 @@ class LaneEnv:
     def _bind(self) -> None:
         self._problem, self._python_loss = self.batch.problem(), self.task.output_loss() is not None
         self._play = lanes.play.bind(self._problem, self._lanes, np.empty(0, np.float32))
+        self._judge: Any = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return {k: v for k, v in vars(self).items() if k not in ("_problem", "_play")}
+        return {k: v for k, v in vars(self).items() if k not in ("_problem", "_play", "_judge")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -178,7 +179,9 @@ class LaneEnv:
         self.require_oracle()
         costs = np.where(self._lanes.masks, 0.0, np.inf)
         if self.batch.oracle != "reference":
-            lanes.judge_actions(self._problem, self._lanes, costs)
+            # Bound at first use, as most agents never ask and need not wait for it to compile.
+            self._judge = self._judge or lanes.judge_actions.bind(self._problem, self._lanes, costs)
+            self._judge(self._problem, self._lanes, costs)
             return costs
         deciding = self._deciding()
         rows, actions = np.nonzero(self._lanes.masks[deciding])

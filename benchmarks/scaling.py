@@ -84,7 +84,7 @@ def start_up_rows(sentences, scratch):
 def thread_rows(model, X, Y):
     batch, crf = (
         Batch.for_training(model.task, X, Y),
-        sp2rl.CRF(model.task, solver="lbfgs", epochs=10),
+        sp2rl.CRF(model.task, solver="lbfgs", max_iter=10),
     )
     jobs = {
         "CPI learning": lambda n: sp2rl.CPI(model.task, n_jobs=n).fit_batch(batch).history_,

@@ -8,7 +8,8 @@ from collections import defaultdict
 from pathlib import Path
 
 import peers
-from harness import Page, alternate, data_folder, run, sp2rl_command, timed
+from harness import RESULTS, Page, alternate, data_folder, run, sp2rl_command, timed
+from matplotlib.figure import Figure
 
 import sp2rl
 from sp2rl.search.batch import Batch
@@ -119,16 +120,19 @@ def whole_commands(commands, model):
     }
 
 
-def speed_rows(contest, chosen):
+def median_figures(contest, chosen):
     rounds = defaultdict(list)
     for _ in range(ROUNDS):
         rounds["sp2rl"].append(our_round(contest))
         for name, (params, _) in chosen.items():
             rounds[name].append(peer_round(contest, name, params))
-    medians = {
+    return {
         name: {key: statistics.median(run[key] for run in runs) for key in runs[0]}
         for name, runs in rounds.items()
     }
+
+
+def speed_rows(contest, chosen, medians):
     qualities = {"sp2rl": ({}, contest.quality(contest.model.predict(contest.test[0]))), **chosen}
     n_tokens = sum(map(len, contest.test[0]))
     for name, figures in medians.items():
@@ -146,6 +150,19 @@ def speed_rows(contest, chosen):
             "tagging, tokens/s": f"{round(n_tokens / figures['tagging'], -3):,.0f}{ratios['tagging']}",
             **{key: figures[key] for key in ("peak MB", "model MB")},
         }
+
+
+def plot(medians):
+    figure = Figure(figsize=(9, 1.9), layout="constrained")
+    stages = ("learning", "fit", "file to file")
+    for axes, stage in zip(figure.subplots(1, 3, sharey=True), stages, strict=True):
+        seconds = [figures[stage] for figures in medians.values()]
+        bars = axes.barh(list(medians), seconds, color=["#1f6fb2", "#a8a8a8", "#a8a8a8"])
+        axes.bar_label(bars, fmt="%.1f s", padding=3)
+        axes.set(title=stage, xticks=[], xlim=(0, 1.25 * max(seconds)), ylim=(2.6, -0.6))
+        axes.spines[["top", "right", "bottom"]].set_visible(False)
+    figure.suptitle("CoNLL-2000 chunking on one core; shorter is better")
+    figure.savefig(RESULTS / "sequences.png", dpi=110)
 
 
 def first_run_rows(contest):
@@ -199,13 +216,15 @@ def main(scratch):
         rows,
     )
     chosen = {name: max(rungs, key=lambda rung: rung[1]) for name, rungs in climbs.items()}
+    medians = median_figures(contests[0], chosen)
+    plot(medians)
     page.table(
         "Speed on CoNLL-2000",
         f"Medians of {ROUNDS} alternating rounds on one thread; brackets give sp2rl's lead. Each "
         "peer runs its fewest passes that come within 0.1 of sp2rl's F1, or else its best. "
         "*Learning* starts from ready features, *fit* from tokens, and *file to file* is a train"
         " and a predict command. sp2rl tags from raw tokens, the peers from ready features.",
-        list(speed_rows(contests[0], chosen)),
+        list(speed_rows(contests[0], chosen, medians)),
     )
     page.table(
         "Compilation",

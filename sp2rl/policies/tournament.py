@@ -12,7 +12,7 @@ from sp2rl.linear.joint import JointFeatures
 from sp2rl.linear.pair_inputs import PairInputs
 from sp2rl.search.policy import Policy
 
-_PAIRS_AT_ONCE = 100_000
+_PAIRS_AT_ONCE, _CELLS_AT_ONCE = 100_000, 1 << 24
 
 
 class Tournament(Policy):
@@ -42,12 +42,13 @@ class Tournament(Policy):
         slots = np.arange(len(decisions.actions))
         n_later = decisions.starts[1:][owners(decisions.starts)] - slots - 1
         # Cut between states, so that a state's sums do not depend on the rest of the batch.
-        for states in slices_by_size(np.diff(decisions.starts) ** 2 // 2, _PAIRS_AT_ONCE):
+        at_once = max(min(_PAIRS_AT_ONCE, _CELLS_AT_ONCE // max(self.inputs.dense_width(), 1)), 1)
+        for states in slices_by_size(np.diff(decisions.starts) ** 2 // 2, at_once):
             part = slice(decisions.starts[states.start], decisions.starts[states.stop])
             first, second = (
                 np.repeat(slots[part], n_later[part]),
                 ranges(slots[part] + 1, n_later[part]),
             )
-            for begin in range(0, len(first), _PAIRS_AT_ONCE):
-                some = slice(begin, begin + _PAIRS_AT_ONCE)
+            for begin in range(0, len(first), at_once):
+                some = slice(begin, begin + at_once)
                 yield first[some], second[some]

@@ -36,9 +36,14 @@ def roll_out(
     def finish(part: slice) -> Paths:
         return _finish(batch, policy, origins.take(part), each_seed[part])
 
-    compiled = all(part.actor(batch.layout) is not None for _, part in policy.components())
-    parts = work_slices(batch, origins.examples, _SLICE_STEPS if compiled else _BATCHED_STEPS)
+    parts = policy_slices(batch, policy, origins.examples)
     return Paths.join(list(ordered_map(finish, list(parts), n_jobs)))
+
+
+def policy_slices(batch: Batch, policy: Policy, examples: Longs) -> Iterator[slice]:
+    """`work_slices` of the size that suits the policy."""
+    compiled = all(part.actor(batch.layout) is not None for _, part in policy.components())
+    return work_slices(batch, examples, _SLICE_STEPS if compiled else _BATCHED_STEPS)
 
 
 def work_slices(batch: Batch, examples: Longs, steps: int = _SLICE_STEPS) -> Iterator[slice]:

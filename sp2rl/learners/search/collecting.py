@@ -14,7 +14,7 @@ from sp2rl.search.batch import Batch
 from sp2rl.search.branching import with_rolled_out_costs
 from sp2rl.search.paths import Paths
 from sp2rl.search.recording import Visits, record
-from sp2rl.search.rollouts import random_seeds, roll_out, work_slices
+from sp2rl.search.rollouts import policy_slices, random_seeds, roll_out
 from sp2rl.threads import ordered_map
 
 Pricing = Callable[[Batch, Visits, np.random.Generator], Visits]
@@ -38,7 +38,10 @@ class Collector:
     def collect(self, split: Split, rng: np.random.Generator, n_jobs: int = 1) -> Iterator[Visits]:
         """One shuffled pass. With threads, the next chunks are made while this one is in use."""
         order = rng.permutation(split.examples)
-        parts = [order[part] for part in work_slices(split.batch, order)]
+        parts = [
+            order[part]
+            for part in policy_slices(self.roll_in_sees or split.batch, self.roll_in, order)
+        ]
 
         def visit(job: tuple[Longs, np.random.Generator]) -> list[Visits]:
             return list(self._visit(split.batch, *job))

@@ -20,8 +20,9 @@ from sp2rl.learners.batch.crf import LikelihoodRule
 from sp2rl.learners.batch.iterate import as_weights
 from sp2rl.learners.batch.lbfgs import Objective
 from sp2rl.learners.batch.training import Training, choose_search
-from sp2rl.policies import LinearPolicy
+from sp2rl.policies import LinearPolicy, OraclePolicy, RandomPolicy
 from sp2rl.search.batch import Batch
+from sp2rl.search.rollouts import roll_out
 from sp2rl.tasks import Chunking
 
 TRAINERS = [Perceptron, StructuredPA, SSVM, CRF, DirectLoss, RampLoss, ProbitLoss, OrbitLoss]
@@ -300,6 +301,8 @@ def test_useless_or_broken_features_are_refused():
 
 def test_beam_training_copes_with_uneven_paths():
     X, Y = rivers([9] * 40)
+    batch = Batch.for_training(Hopping(), X, Y)
+    best, chance = (roll_out(batch, p).losses.mean() for p in (OraclePolicy(), RandomPolicy()))
     for learner in (LaSO, StructuredPA):
         model = learner(Hopping(), beam=2, max_iter=3).fit(X, Y)
-        assert model.score(X, Y) > -1
+        assert -model.score(X, Y) < (best + chance) / 2

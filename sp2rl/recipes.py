@@ -13,13 +13,13 @@ from typing import TYPE_CHECKING, Any
 from sp2rl import catalog
 from sp2rl.data.datasets import is_dataset_name
 from sp2rl.errors import InputError, check_choice
+from sp2rl.search.examples import read_examples as read_examples
 
 if TYPE_CHECKING:
     from sp2rl.learners.base import Learner
-    from sp2rl.search.task import ArrayTask, Examples
+    from sp2rl.search.task import ArrayTask
 
 Settings = Mapping[str, Any]
-_BUILT_IN = "builtin:"
 _NAMED_PARTS = {"classifier": catalog.CLASSIFIERS, "reduction": catalog.REDUCTIONS}
 
 
@@ -106,13 +106,6 @@ def make_learner(recipe: Recipe, task: "ArrayTask", settings: Settings | None = 
 
     learner = _create("learner", recipe.name, catalog.LEARNERS, Learner)(task.unfitted_copy())
     return _configure(learner, recipe, settings)
-
-
-def read_examples(task: "ArrayTask", source: str, encoding: str = "utf-8") -> "Examples":
-    """From a file, a data set's name, or the task's own data: `builtin:train`, `dev` or `test`."""
-    if source.startswith(_BUILT_IN):
-        return task.sample_data(source.removeprefix(_BUILT_IN))
-    return task.read(source, encoding)
 
 
 def import_named(name: str) -> Any:

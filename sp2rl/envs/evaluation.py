@@ -2,13 +2,11 @@
 
 from typing import Any
 
-import numpy as np
-from numpy.typing import ArrayLike
-
-from sp2rl.envs.scenario import read_examples, scenario_of
+from sp2rl.envs.scenario import scenario_of
 from sp2rl.errors import InputError
 from sp2rl.policies.agent import as_policy
 from sp2rl.search.batch import Batch
+from sp2rl.search.examples import read_examples
 from sp2rl.search.rollouts import roll_out
 
 
@@ -28,7 +26,7 @@ def evaluate(agent: Any, env: Any, data: Any = None, batched: bool = False) -> d
     if not len(batch):
         raise InputError("there are no examples to score")
     paths = roll_out(batch, as_policy(agent, env, batched))
-    return scores(batch, batch.outputs(paths), batch.losses(paths))
+    return batch.scores(batch.outputs(paths), batch.losses(paths))
 
 
 def predict(agent: Any, env: Any, X: Any = None, batched: bool = False) -> list[Any]:
@@ -38,11 +36,6 @@ def predict(agent: Any, env: Any, X: Any = None, batched: bool = False) -> list[
         return agent.predict(batch.X if X is None else X)
     batch = batch if X is None else Batch.of(batch.task, X)
     return batch.outputs(roll_out(batch, as_policy(agent, env, batched)))
-
-
-def scores(batch: Batch, outputs: list[Any], losses: ArrayLike) -> dict[str, Any]:
-    metrics = batch.task.metrics(batch.Y or [], outputs)
-    return {**metrics, "loss": float(np.asarray(losses).mean()), "examples": len(batch)}
 
 
 def _batch_of(env: Any) -> Batch:

@@ -2,7 +2,6 @@
 
 import copy
 from dataclasses import dataclass, field
-from os import PathLike
 from typing import Any
 from uuid import UUID, uuid4
 
@@ -12,6 +11,7 @@ from sp2rl import catalog
 from sp2rl.envs.options import Options
 from sp2rl.errors import InputError, check_choice
 from sp2rl.search.batch import Batch
+from sp2rl.search.examples import read_examples
 from sp2rl.search.observations import Observer
 from sp2rl.search.task import ArrayTask
 
@@ -46,20 +46,6 @@ def build_scenario(task: Any, data: Any, options: Options) -> Scenario:
 def scenario_of(env: Any) -> Scenario | None:
     found = getattr(getattr(env, "unwrapped", None), "scenario", env)
     return found if isinstance(found, Scenario) else None
-
-
-def read_examples(task: ArrayTask, data: Any, encoding: str = "utf-8") -> tuple[Any, Any]:
-    if data is None:
-        return task.sample_data("train")
-    if isinstance(data, str) and data.startswith("builtin:"):
-        split = data.removeprefix("builtin:")
-        check_choice("split of the built-in data", split, ("train", "dev", "test"))
-        return task.sample_data(split)
-    if isinstance(data, str | PathLike):
-        return task.read(data, encoding)
-    if not isinstance(data, tuple | list) or len(data) != 2:
-        raise InputError(f"data must be a path, a data set's name or (X, Y), not {data!r:.60}")
-    return data[0], data[1]
 
 
 def _choose_task(task: Any, like: Any, options: Options) -> tuple[ArrayTask, bool]:

@@ -6,7 +6,6 @@ from typing import Any, SupportsFloat
 import gymnasium
 from gymnasium.utils import RecordConstructorArgs
 
-from sp2rl.envs.evaluation import scores
 from sp2rl.envs.single import Info, StructuredEnv
 from sp2rl.envs.spaces import masked_space
 from sp2rl.errors import InputError, check_choice
@@ -100,4 +99,4 @@ class EachExampleOnce(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorAr
         """The figures that a model's `evaluate` gives."""
         if self.remaining:
             raise InputError(f"{self.remaining:,} examples have no output yet")
-        return scores(self._inner.batch, self.outputs, self.losses)
+        return self._inner.batch.scores(self.outputs, self.losses)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sp2rl.arrays import Array, Doubles
 from sp2rl.errors import InputError, TaskError
@@ -88,6 +89,11 @@ class Batch:
                 f"the loss on example {paths.examples[bad]} is {losses[bad]}, not a number from 0 up"
             )
         return losses
+
+    def scores(self, outputs: list[Any], losses: ArrayLike) -> dict[str, Any]:
+        """The task's corpus metrics, the mean `loss` and the number of `examples`, given one of each."""
+        metrics = self.task.metrics(self.Y or [], outputs)
+        return {**metrics, "loss": float(np.asarray(losses).mean()), "examples": len(self)}
 
 
 def as_list(name: str, items: Any) -> list[Any]:

@@ -43,7 +43,7 @@ class SearchErrorRule(Rule):
             search.run(example, layer - 1, forced=layer, last=layer, **plan)
             good = search.finals()
             # A good node that was merged into a better one may have beaten the rest of the beam.
-            n_ahead = max(np.count_nonzero(leads >= _values(search, good, weight)[0]), 1)
+            n_ahead = int(np.sum(leads >= _values(search, good, weight)[0])) or 1
             model.features.contrast(example, list(map(search.path, good)), wrong[:n_ahead])
             model.move(rate)
             errors += 1

@@ -1,5 +1,6 @@
 """Structured prediction as reinforcement learning. Names are imported when first used."""
 
+from importlib import import_module
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
@@ -41,7 +42,8 @@ __all__ = ["InputError", "TaskError", "envs", *_TARGETS]
 def __getattr__(name: str) -> Any:
     if name not in _TARGETS:
         raise AttributeError(f"module 'sp2rl' has no attribute {name!r}")
-    return resolve_name(_TARGETS[name])
+    target = _TARGETS[name]
+    return resolve_name(target) if ":" in target else import_module(target)
 
 
 def __dir__() -> list[str]:

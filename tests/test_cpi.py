@@ -120,6 +120,13 @@ def test_the_seed_alone_decides_the_model():
     assert not np.array_equal(weights[0], weights[2])
 
 
+def test_threads_change_neither_predictions_nor_messages(model):
+    threaded = pickle.loads(pickle.dumps(model)).set_params(n_jobs=2)
+    assert threaded.predict(TEST[0]) == model.predict(TEST[0])
+    with pytest.raises(InputError, match="example 300, token 0"):
+        threaded.predict([*TEST[0], [("one column",)]])
+
+
 def test_threads_can_share_a_model(model):
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(model.predict, [TEST[0]] * 8)) == [model.predict(TEST[0])] * 8

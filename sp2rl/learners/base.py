@@ -1,7 +1,10 @@
 """The estimator interface that all learners share."""
 
+import copy
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import chain
 from os import PathLike
 from typing import Any, ClassVar, Self
 
@@ -19,9 +22,10 @@ from sp2rl.search.paths import Paths
 from sp2rl.search.policy import Policy
 from sp2rl.search.rollouts import roll_out
 from sp2rl.search.task import ArrayTask
-from sp2rl.threads import thread_count
+from sp2rl.threads import ordered_map, thread_count
 
 _FEWEST_HELD_OUT, _MOST_HELD_OUT = 5, 1000
+_FEWEST_PER_PART, _PARTS_PER_THREAD = 100, 2
 
 
 @dataclass(frozen=True)
@@ -111,6 +115,10 @@ class Learner(Component):
 
         beam: a width, `exact` or `exhaustive`; by default the decoder that the model was trained for.
         """
+        threads = thread_count(self.n_jobs)
+        if threads > 1 and isinstance(X, list) and len(X) >= _FEWEST_PER_PART * threads:
+            with suppress(InputError):  # The single batch below numbers the faulty example rightly.
+                return self._predict_in_parts(X, beam, threads)
         batch = self._encode(X)
         return batch.outputs(self.decode(batch, beam))
 
@@ -152,6 +160,14 @@ class Learner(Component):
 
     def _train(self, batch: Batch, dev: Batch | None, rng: np.random.Generator) -> Policy:
         raise NotImplementedError
+
+    def _predict_in_parts(self, X: list[Any], beam: Beam | None, threads: int) -> list[Any]:
+        """Threads share the encoding too, which takes as long as a greedy search."""
+        alone = copy.copy(self).set_params(n_jobs=1)
+        size = max(-(-len(X) // (_PARTS_PER_THREAD * threads)), _FEWEST_PER_PART)
+        parts = (X[first : first + size] for first in range(0, len(X), size))
+        outputs = ordered_map(lambda part: alone.predict(part, beam), parts, threads)
+        return list(chain.from_iterable(outputs))
 
     def _training_batch(self, X: Any, Y: Any) -> Batch:
         return Batch.for_training(self.task, X, Y)
@@ -204,9 +220,4 @@ class Learner(Component):
 
 def evaluate_paths(batch: Batch, paths: Paths) -> dict[str, Any]:
     """Score one finished path per example, in order."""
-    loss = float(batch.losses(paths).mean())
-    return {
-        **batch.task.metrics(batch.Y or [], batch.outputs(paths)),
-        "loss": loss,
-        "examples": len(batch),
-    }
+    return batch.scores(batch.outputs(paths), batch.losses(paths))

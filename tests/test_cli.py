@@ -226,8 +226,8 @@ def test_ctrl_c_leaves_the_old_model(folder):
         "--model",
         "m.sp2rl",
         "--set",
-        "max_iter=100000",
-        "patience=100000",
+        "max_iter=1000",
+        "patience=1000",
     ]
     with subprocess.Popen(
         [*COMMAND, *endless], cwd=folder, stderr=subprocess.PIPE, text=True

@@ -10,7 +10,7 @@ import numpy as np
 from sp2rl.study.definition import Study
 from sp2rl.study.tables import Frame, Results
 
-_MOST_ROWS, _MOST_PANELS, _LONGEST_LABEL = 200, 24, 70
+_MOST_ROWS, _MOST_PANELS, _LONGEST_LABEL = 200, 24, 80
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#8c6d31")
 _VERDICTS = {"better": _COLOURS[2], "worse": _COLOURS[1], "unclear": "#777777"}
 _MARKERS = "os^DvP<X"

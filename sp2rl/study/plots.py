@@ -57,14 +57,17 @@ def _figures(study: Study, results: Results) -> Iterator[tuple[str, str, Any]]:
     groups = results.comparisons.groupby(["factor", "baseline"], sort=False)
     for number, ((factor, baseline), rows) in enumerate(groups, 1):
         against = f"{factor} = {baseline}"
-        caption = f"Test loss minus that of {against}, with 95% intervals over seeds and examples."
+        caption = (
+            f"Test loss minus that of {against}, with 95% intervals over seeds and examples. "
+            "The colour is the verdict, which also allows for the number of tests."
+        )
         yield f"differences-{number}", caption, _differences(rows, factors, against)
         if number == 1 and len(rows) > 3 and rows["metric"].nunique() == 1:
             caption = f"Each cell's mean score beside that of the same cell with {against}."
             yield "pairs", caption, _pairs(rows, against)
     curves = results.history[results.history["figure"] == "loss"]
     if (curves["iteration"] > 1).any():
-        caption = "The loss that each learner logged while training: a line per cell, first seed."
+        caption = "The held-out loss that each learner trains under: a line per cell, first seed."
         yield "curves", caption, _curves(curves, factors)
     if "diagnosis_bound" in summary and (summary["diagnosis_bound"] > 0).any():
         caption = "Equation 1 on the test data: it holds for a point on or below the diagonal."

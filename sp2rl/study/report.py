@@ -135,7 +135,7 @@ def _filled(table: Frame, columns: list[str]) -> dict[str, list[str]]:
 def _with_margins(means: Frame, highs: Frame, sign: str = "") -> list[str]:
     cells = []
     for mean, high in zip(means.astype(float), highs.astype(float), strict=True):
-        places = 4 if abs(mean) < 1 else 2
+        places = 2 if max(abs(mean), high - mean) >= 1 else 4
         margin = "" if math.isnan(high) else f" ± {high - mean:.{places}f}"
         cells.append("" if math.isnan(mean) else f"{mean:{sign}.{places}f}{margin}")
     return cells

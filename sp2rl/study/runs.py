@@ -63,8 +63,12 @@ def attempt(run: Run, fetch: Fetch) -> Outcome:
         # A fresh context keeps the learner's own progress lines out of the study's.
         return Context().run(_perform, run, fetch) | {"versions": versions()}
     except Exception as error:
-        cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
-        return {"error": " ".join(cause.split()), "traceback": traceback.format_exc()}
+        return failure(error)
+
+
+def failure(error: Exception) -> Outcome:
+    cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+    return {"error": " ".join(cause.split()), "traceback": traceback.format_exception(error)}
 
 
 @cache

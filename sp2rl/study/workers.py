@@ -14,7 +14,7 @@ import joblib
 from sp2rl.errors import InputError
 from sp2rl.search.task import Examples
 from sp2rl.study.problems import Shelf
-from sp2rl.study.runs import Outcome, Run, attempt
+from sp2rl.study.runs import Outcome, Run, attempt, failure
 
 Finished = Iterator[tuple[Run, Outcome]]
 Workers = Callable[[list[Run]], Finished]
@@ -100,6 +100,8 @@ def _submit(client: Any, plugin: str, runs: list[Run]) -> Finished:
             outcome = {"error": _DIED}
         except (CancelledError, OSError):
             raise InputError("the Dask scheduler is gone; run the study again to resume") from None
+        except Exception as error:  # The cluster could not unpickle the run.
+            outcome = failure(error)
         yield futures.pop(future), outcome
 
 

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
+from sklearn.datasets import load_digits
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
@@ -144,6 +145,14 @@ def test_separable_sparse_data_is_fit_and_masks_are_obeyed(classifier):
     model = CostSensitiveClassifier(classifier=classifier).fit(X, 1 - np.eye(4)[labels])
     assert np.array_equal(model.predict(X), labels)
     assert (model.predict(X, legal=np.eye(4)[labels] == 0) != labels).all()
+
+
+@pytest.mark.parametrize("classifier", ["pa", "perceptron", "logistic", "winnow"])
+def test_each_compiled_classifier_learns_from_real_valued_features(classifier):
+    X, y = load_digits(return_X_y=True)
+    X, costs = X / 17, 1 - np.eye(10)[y]
+    model = CostSensitiveClassifier(classifier=classifier).fit(X[::2], costs[::2])
+    assert (model.predict(X[1::2]) == y[1::2]).mean() > 0.88
 
 
 def test_winnow_multiplies_two_positive_weights():

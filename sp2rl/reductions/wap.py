@@ -18,8 +18,8 @@ class WAP(Reduction):
     """Weighted all-pairs: a binary classifier learns which of two actions is cheaper.
 
     pairs: `all`, as in the paper; each state's `hardest` under the current weights; or a `soft` blend
-        of its hard ones. For a compiled classifier without Costing, `auto` is `soft` where most
-        feature values are real numbers, and else `hardest`.
+        of its hard ones. For a compiled classifier without Costing, `auto` is `soft` where it seeks
+        a margin and most feature values are real numbers, and else `hardest`.
     costing_rounds: how many classifiers Costing trains and combines.
     max_pairs: the most that a scikit-learn classifier is fit on (a Costing member, a fifth).
         Beyond that, pairs are sampled by weight.
@@ -66,7 +66,10 @@ class WAP(Reduction):
     def _objective(self, trainer: Trainer, decisions: Decisions) -> Objective:
         if self.pairs == "all":
             return self._list_pairs(trainer, decisions)
-        soft = has_measurements(decisions) if self.pairs == "auto" else self.pairs == "soft"
+        soft = self.pairs == "soft"
+        # A blend weighs rivals against a margin, which a rule that steps only on mistakes lacks.
+        if self.pairs == "auto" and not trainer.classifier.rule().satisfied(0.5):
+            soft = has_measurements(decisions)
         return (SoftPair if soft else HardestPair)(
             decisions.mean_cost() if trainer.weighted else 0.0
         )

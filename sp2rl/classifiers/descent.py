@@ -65,6 +65,11 @@ class Objective(Record):
         raise NotImplementedError
 
 
+def count_passes(classifier: OnlineClassifier, n_states: int, warm: bool) -> int:
+    wanted = max(round(_ENOUGH_STATES / max(n_states, 1)), 1 if warm else _FRESH_PASSES)
+    return classifier.passes or min(wanted, _MOST_PASSES)
+
+
 class Descent:
     """An online classifier in training. Each round goes on from the last one's weights."""
 
@@ -100,11 +105,7 @@ class Descent:
         if 0 < self._rounds <= _BURN_IN:
             self._model.forget()
         self._rounds += 1
-        wanted = min(
-            max(round(_ENOUGH_STATES / max(n_states, 1)), 1 if warm else _FRESH_PASSES),
-            _MOST_PASSES,
-        )
-        passes = self._classifier.passes or wanted
+        passes = count_passes(self._classifier, n_states, warm)
         work: Iterable[tuple[Decisions, Objective]] = (
             (chunk, objective_of(chunk)) for chunk in chunks
         )

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sp2rl import catalog
-from sp2rl.classifiers.descent import Descent
+from sp2rl.classifiers.descent import Descent, count_passes
 from sp2rl.classifiers.estimators import check_estimator, weight_parameter
 from sp2rl.classifiers.online import OnlineClassifier
 from sp2rl.component import Component
@@ -40,6 +40,11 @@ class Trainer:
     @property
     def online(self) -> bool:
         return isinstance(self.classifier, OnlineClassifier)
+
+    def sees_states_once(self, n_states: int) -> bool:
+        """Whether a round is a single pass that goes on from the last round's weights."""
+        lasting = self.online and self.warm and not self.costing
+        return lasting and count_passes(self.classifier, n_states, warm=True) == 1
 
     def descent(self, fresh: bool = False) -> Descent:
         return (

@@ -25,7 +25,7 @@ class CPI(Reducing, Learner):
     warm_start: a compiled classifier goes on from the last iteration's weights.
     holdout: the share of examples (at most 1,000) that measure advantage and α, if `fit` has no `dev`.
     tol, patience: stop once the advantage has been at most `tol` × the loss `patience` times in a row.
-    refit: end with an iteration on all the examples, held-out ones included, if the last α was 1.
+    refit: end by training on all the examples, held-out ones included, if the last α was 1.
     """
 
     max_iter: int = 10
@@ -58,7 +58,10 @@ class CPI(Reducing, Learner):
             if stalls >= self.patience:
                 break
         if self.refit and alpha == 1 and len(train.examples) < len(batch):
-            policy = self._classifier_for(policy, Split.whole(batch), trainer, rng)
+            whole = Split.whole(batch)
+            # One sight of the held-out examples would leave them half learned.
+            for _ in range(2 if trainer.sees_states_once(whole.max_steps) else 1):
+                policy = self._classifier_for(policy, whole, trainer, rng)
         return policy
 
     def _classifier_for(

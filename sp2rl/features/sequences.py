@@ -43,11 +43,13 @@ class History(Record):
         return not (self.reads_span or self.reads_last_span or self.here.any())
 
     def feature(self, template: int, token: int, span_token: int, memory: Array) -> int:
-        key = np.uint64(self.keys[token, self.here[template]]) + np.uint64(
-            self.keys[span_token, self.at_span[template]]
-        ) * np.uint64(3)
+        # Unsigned indices spare numba's check for negative ones.
+        here = self.keys[np.uint64(token), np.uint64(self.here[template])]
+        at_span = self.keys[np.uint64(span_token), np.uint64(self.at_span[template])]
+        key = np.uint64(here) + np.uint64(at_span) * np.uint64(3)
         for place in range(self.factors.shape[1]):
-            key += self.factors[template, place] * np.uint64(memory[place])
+            if self.factors[template, place]:  # Also keeps LLVM from vectorising three items.
+                key += self.factors[template, place] * np.uint64(memory[place])
         return self.first_id + bucket(mix(template, key), self.size)
 
 
@@ -100,7 +102,7 @@ class SequenceFeatures(Component):
         most = WEIGHT_BUDGET // (n_actions + 7)
         plan = self._plan()
         n_contexts = int(np.count_nonzero(plan.here + plan.at_span))
-        wanted = n_contexts * int(starts[-1]) // 12 + len(plan.here) * 8 * n_actions**2
+        wanted = n_contexts * int(starts[-1]) // 24 + len(plan.here) * 8 * n_actions**2
         self.n_hashed_ = min(wanted, most // 4)
         rows, keys = self._extract(X, starts, grow=True)
         rows = self.vocabulary_.keep_frequent(rows, most - self.n_hashed_)

@@ -78,12 +78,11 @@ def text_columns(X: list[Any], n_columns: int) -> list[Column]:
             X, lambda token: _width(token) == n_columns, f"{n_columns} column(s), as in training"
         )
     try:
-        columns = [
-            intern(map(itemgetter(column), tokens), len(tokens)) for column in range(n_columns)
-        ]
+        values, codes = intern(chain.from_iterable(tokens), len(tokens) * n_columns)
     except TypeError as error:
         raise InputError(f"a token's columns must be text or numbers: {error}") from None
-    return [(list(map(str, values)), codes) for values, codes in columns]
+    texts = values if set(map(type, values)) <= {str} else list(map(str, values))
+    return [(texts, codes[column::n_columns]) for column in range(n_columns)]
 
 
 def named_rows(X: list[Any], vocabulary: Vocabulary, grow: bool) -> Rows:

@@ -13,7 +13,7 @@ from sp2rl.features.templates import Atom, column_of
 from sp2rl.features.vocabulary import Vocabulary
 
 Column = tuple[list[str], Ints]
-"""The distinct values of a column, and which of them each token has."""
+"""Distinct values, and which of them each token has in one column."""
 
 _MANY = 100_000
 """Past this many features, rare conjunctions cost more in cache misses than they add."""

@@ -24,7 +24,7 @@ from sp2rl.search.rollouts import roll_out
 from sp2rl.search.task import ArrayTask
 from sp2rl.threads import ordered_map, thread_count
 
-_FEWEST_HELD_OUT, _MOST_HELD_OUT = 5, 1000
+_FEWEST_HELD_OUT, _MOST_HELD_OUT = 5, 500
 _FEWEST_PER_PART, _PARTS_PER_THREAD = 100, 2
 
 

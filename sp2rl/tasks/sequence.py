@@ -53,13 +53,9 @@ class Sequences(Space):
         return state[POSITION]
 
     def features(self, state: State, out: FeatureList) -> None:
+        token, span_token, memory = state[POSITION], state[SPAN_BEGIN], state[LAST_SPAN:]
         for template in range(len(self.history.here)):
-            out.add(
-                self.history.feature(
-                    template, state[POSITION], state[SPAN_BEGIN], state[LAST_SPAN:]
-                ),
-                1.0,
-            )
+            out.add(self.history.feature(template, token, span_token, memory), 1.0)
 
     def key(self, state: State) -> int:
         """What `History` reads of the state, and the last tag, on which actions may depend."""

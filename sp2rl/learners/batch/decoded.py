@@ -21,7 +21,7 @@ _CHEAP_STATES = 128
 
 class DecodingLearner(Learner):
     """beam: a width, `exact` or `exhaustive`; by default exact where that is cheap, and else 8.
-    holdout: a share of the examples (at most 1,000) to stop early on, if `fit` has no `dev`.
+    holdout: a share of the examples (at most 500) to stop early on, if `fit` has no `dev`.
     patience: with held-out data, stop after this many passes without a better loss on it. The
         weights that were best there are kept.
     warm_start: `fit` goes on from the last fit, with its features and labels.

@@ -23,7 +23,7 @@ class CPI(Reducing, Learner):
     alpha: the new classifier's share: `line_search` on held-out loss, `theory`, or a number.
     restart: where rollouts begin on the optimal path: its `start`, or a `uniform` step.
     warm_start: a compiled classifier goes on from the last iteration's weights.
-    holdout: the share of examples (at most 1,000) that measure advantage and α, if `fit` has no `dev`.
+    holdout: the share of examples (at most 500) that measure advantage and α, if `fit` has no `dev`.
     tol, patience: stop once the advantage has been at most `tol` × the loss `patience` times in a row.
     refit: end by training on all the examples, held-out ones included, if the last α was 1.
     """

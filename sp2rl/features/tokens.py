@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice
 from numbers import Real
-from operator import itemgetter
 from typing import Any
 
 import numpy as np

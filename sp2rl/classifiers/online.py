@@ -10,6 +10,9 @@ from sp2rl.compiling import Record
 from sp2rl.component import Component
 from sp2rl.errors import check_integer, check_number
 
+_WINNOW_BOUND = 1e6
+"""On data that no weights separate, multiplying would otherwise overflow."""
+
 
 class Rule(Record):
     """`margin` is the score of the right side minus that of the wrong side."""
@@ -46,11 +49,16 @@ class LogisticRule(Rule):
 
 
 class WinnowRule(Rule):
+    def step(self, margin: float, weight: float, squared_norm: float) -> float:
+        # The step is an exponent, so two nearly equal candidates must not make it huge.
+        return self.rate * weight / max(squared_norm, self.rate)
+
     def change(self, current: float, step: float) -> float:
         # Balanced Winnow multiplies w+ by exp(step) and w- by exp(-step). Both start at 1/2, so
         # their product stays 1/4 and their difference, the weight, determines them.
         positive = (math.sqrt(current * current + 1) + current) / 2
-        return positive * math.expm1(step) - (positive - current) * math.expm1(-step)
+        change = positive * math.expm1(step) - (positive - current) * math.expm1(-step)
+        return min(max(change, -_WINNOW_BOUND - current), _WINNOW_BOUND - current)
 
 
 class OnlineClassifier(Component):

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from sp2rl.search.task import ArrayTask
 
 Settings = Mapping[str, Any]
-_NAMED_PARTS = {"classifier": catalog.CLASSIFIERS, "reduction": catalog.REDUCTIONS}
+NAMED_PARTS = {"classifier": catalog.CLASSIFIERS, "reduction": catalog.REDUCTIONS}
 
 
 @dataclass(frozen=True)
@@ -144,8 +144,8 @@ def _configure(component: Any, recipe: Recipe, overrides: Settings | None) -> An
     settings = {**recipe.settings, **(overrides or {})}
     for key in sorted(settings, key=lambda key: key.count(".")):
         owner, dot, _ = key.partition(".")
-        if dot and owner in _NAMED_PARTS and hasattr(component, owner):
-            part = catalog.build(owner, getattr(component, owner), _NAMED_PARTS[owner])
+        if dot and owner in NAMED_PARTS and hasattr(component, owner):
+            part = catalog.build(owner, getattr(component, owner), NAMED_PARTS[owner])
             component.set_params(**{owner: part})
         try:
             component.set_params(**{key.replace(".", "__"): settings[key]})

@@ -2,20 +2,22 @@ import csv
 import json
 import re
 from html.parser import HTMLParser
+from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from own_tasks import Parity
 from sklearn.linear_model import LogisticRegression
 from study_helpers import small_study
 
 import sp2rl
-from sp2rl import InputError
+from sp2rl import InputError, extras
 from sp2rl.cli.main import run
-from sp2rl.study import report, run_study, runner
+from sp2rl.study import report, report_study, run_study
 from sp2rl.study.definition import read_study
-from sp2rl.tasks import Chunking
+from sp2rl.tasks import Chunking, Multiclass, Parsing
 
 
 @pytest.fixture
@@ -24,8 +26,24 @@ def no_plots(monkeypatch):
     monkeypatch.setattr(report, "draw_plots", lambda *_: [])
 
 
-def first(split, count):
-    return tuple(side[:count] for side in Chunking().sample_data(split))
+_NO_DEV = {"train": "builtin:train", "test": "builtin:test"}
+_FEW_ROWS = {"train": [0, 40], "test": [0, 30]}
+
+
+def _problem(name="chunking", **keys):
+    return {"problems": {name: keys}}
+
+
+def first(split, count, task=Chunking):
+    return tuple(side[:count] for side in task().sample_data(split))
+
+
+def write_conllu(path, examples):
+    with open(path, "w") as stream:
+        for x, y in zip(*examples, strict=True):
+            for number, ((word, tag), arc) in enumerate(zip(x, y, strict=True), 1):
+                print(number, word, "_", tag, "_", "_", *arc, "_", "_", sep="\t", file=stream)
+            print(file=stream)
 
 
 def write_columns(path, examples):
@@ -67,6 +85,45 @@ def test_a_model_trained_under_another_loss_is_scored_under_the_problems(tmp_pat
         for gold, output in zip(Y, model.predict(X), strict=True)
     ]
     assert results.runs["test_loss"][0] == pytest.approx(1 - np.mean(weighted_f))
+
+
+def test_a_cost_matrix_is_part_of_the_loss_that_scores(tmp_path, no_plots):
+    costs = (1 - np.eye(10)) * np.arange(1, 11)[:, None]
+    recipes = {"cpi": {"settings": {"task.costs": None}}}
+    problems = _problem("multiclass", settings={"costs": costs}, data=_NO_DEV, rows=_FEW_ROWS)
+    results = run_study(small_study(seeds=1, recipes=recipes, **problems), tmp_path)
+    (X, Y), (x, y) = first("train", 40, Multiclass), first("test", 30, Multiclass)
+    expected = costs[y, sp2rl.CPI(Multiclass()).fit(X, Y).predict(x)].mean()
+    assert results.runs["test_loss"][0] == pytest.approx(expected) and expected > 0
+
+
+def test_a_task_in_plain_python_is_studied(tmp_path, no_plots):
+    study = small_study(seeds=1, recipes=["cpi"], **_problem("Parity", data=_NO_DEV))
+    results = run_study(study, tmp_path, trust=[Parity])
+    model = sp2rl.CPI(Parity()).fit(*Parity().sample_data("train"))
+    assert list(results.runs["test_loss"]) == [-model.score(*Parity().sample_data("test"))]
+
+
+def test_a_setting_that_changes_how_a_file_is_read_takes_effect(tmp_path, no_plots):
+    data = {split: str(tmp_path / f"{split}.conllu") for split in ("train", "test")}
+    for split, path in data.items():
+        write_conllu(Path(path), first(split, 30, Parsing))
+    choices = [["form"], ["form", "upos"]]
+    study = small_study(seeds=1, recipes=["cpi"], grid={"task.columns": choices})
+    results = run_study(study | _problem("parsing", data=data), tmp_path / "out")
+    for columns, loss in zip(choices, results.runs["test_loss"], strict=True):
+        train, test = map(Parsing(columns=columns).read, data.values())
+        assert loss == -sp2rl.CPI(Parsing()).fit(*train).score(*test)
+    assert results.runs["test_loss"].is_unique
+    assert len(results.provenance["data"]) == 6
+
+
+def test_a_stored_study_is_reported_elsewhere_without_a_run(tmp_path, no_plots):
+    results = run_study(small_study(), tmp_path / "first")
+    again = report_study(tmp_path / "first", tmp_path / "second")
+    assert again.n_new == 0 and again.summary.equals(results.summary)
+    pages = [(tmp_path / name / "report.html").read_bytes() for name in ("first", "second")]
+    assert pages[0] == pages[1]
 
 
 @pytest.mark.parametrize("dev", ["builtin:dev", ""])
@@ -193,10 +250,6 @@ def test_users_names_stay_text(tmp_path):
     assert {row["'@factor"] for row in rows} == {maths, "-2"}
 
 
-def _problem(**keys):
-    return {"problems": {"chunking": keys}}
-
-
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
@@ -209,6 +262,7 @@ def _problem(**keys):
         ({"recipes": {"x": {"learner": "os:system"}}}, "imports nothing"),
         ({"grid": {"task.histry": [0]}}, "did you mean 'history'"),
         ({"grid": {"classifier": ["winow"]}}, "did you mean 'winnow'"),
+        ({"grid": {"task.keep": [["NP"]]}}, "a problem of its own"),
         ({"grid": {"weighted": True}}, "grid.weighted must be a list"),
         ({"grid": {"random_state": [1]}}, "use seeds"),
         ({"grid": {f"k{n}": [0, 1] for n in range(60)}}, "limit of 100,000"),
@@ -263,6 +317,6 @@ def test_a_folder_with_someone_elses_files_is_refused(tmp_path):
 
 @pytest.mark.parametrize(("module", "extra"), [("pandas", "study"), ("distributed", "dask")])
 def test_a_missing_extra_is_named(tmp_path, monkeypatch, module, extra):
-    monkeypatch.setattr(runner, "find_spec", lambda name: None if name == module else name)
+    monkeypatch.setattr(extras, "find_spec", lambda name: None if name == module else name)
     with pytest.raises(InputError, match=f"needs {module}: install sp2rl's {extra} extra"):
         run_study(small_study(), tmp_path, scheduler="unused")

@@ -1,15 +1,15 @@
 """The picture of a diagnosis: a panel for each question that it can answer."""
 
 from collections.abc import Callable
-from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from sp2rl import extras
 from sp2rl.diagnosis.layers import PARTS
-from sp2rl.errors import InputError, check_choice
+from sp2rl.errors import check_choice
 from sp2rl.storage.atomic import atomic_write
 
 if TYPE_CHECKING:
@@ -26,8 +26,7 @@ def picture_format(path: str | PathLike[str]) -> str:
 
 
 def require_matplotlib() -> None:
-    if find_spec("matplotlib") is None:
-        raise InputError("plots need matplotlib: pip install 'sp2rl[study]'")
+    extras.require("study", "matplotlib")
 
 
 def save(figure: Any, path: str | PathLike[str]) -> None:

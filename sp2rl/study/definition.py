@@ -13,53 +13,41 @@ from sp2rl import catalog, recipes
 from sp2rl.errors import InputError, check_choice, check_integer, check_number
 from sp2rl.learners.base import Learner
 from sp2rl.study.fields import Fields, label_of, merged, within
+from sp2rl.study.ledger import Cell, Outline, levels_of
 from sp2rl.study.problems import Problem, read_problem
 
 MAX_RUNS = 100_000
 
-_STUDY_KEYS = "title description seeds tuning_seeds folds diagnose problems recipes grid variants exclude compare quick"  # noqa: E501
+_STUDY_KEYS = """title description seeds tuning_seeds folds diagnose problems recipes grid variants
+    exclude compare quick"""
 _PROBLEM_KEYS = "task settings data rows metric grid variants"
 _RECIPE_KEYS = "learner settings problems vary grid variants tune published"
 _RESERVED = """problem recipe seed seeds fold run error settings chosen iteration figure value metric
     mean low high failed published factor level baseline difference p_seeds p p_holm verdict"""
 _RESERVED_PREFIXES = ("test_", "dev_", "loss_", "diagnosis_", "fit_", "cpu_", "baseline_")
 
-Labels = dict[str, str]
 Factors = dict[str, dict[str, dict[str, Any]]]
 """The settings of each level of each factor."""
 
 
 @dataclass(frozen=True, eq=False)
-class Cell:
-    """A row of the summary. `candidates` has a learner per combination of the tuned settings."""
+class PlannedCell(Cell):
+    """`candidates` has a learner for each combination of the tuned settings."""
 
-    labels: Labels
     problem: Problem
     candidates: dict[str, Learner]
-    published: float | None
 
 
 @dataclass(frozen=True)
-class Study:
-    title: str
-    description: str
-    seeds: list[int]
+class Study(Outline):
+    cells: Sequence[PlannedCell]
     tuning_seeds: list[int]
     folds: int
     diagnose: bool
-    quick: bool
-    cells: list[Cell]
-    baselines: list[tuple[str, str]]
-    """Each comparison's factor, and the level that the others are compared with."""
 
     @property
     def problems(self) -> list[Problem]:
         return list({cell.problem.name: cell.problem for cell in self.cells}.values())
-
-    @property
-    def columns(self) -> list[str]:
-        """`problem`, `recipe`, and the other factors."""
-        return list(_levels(self.cells))
 
 
 def read_study(
@@ -86,8 +74,7 @@ class _Reader:
         self.n_runs = 0
 
     def study(self, title: str) -> Study:
-        cells = list(self._cells())
-        cells = self._without_excluded(cells)
+        cells = self._without_excluded(list(self._cells()))
         if not cells:
             raise InputError("no combination of a problem and a recipe is left to run")
         folds = self.top.integer("folds", 5, 2, 100)
@@ -100,7 +87,7 @@ class _Reader:
             diagnose=self.top.get("diagnose", bool, False),
             quick=self.quick,
             cells=cells,
-            baselines=self._baselines(_levels(cells)),
+            baselines=self._baselines(levels_of(cells)),
         )
 
     def _seeds(self) -> list[int]:
@@ -113,7 +100,7 @@ class _Reader:
             raise InputError("seeds must be a count, or a list of different seeds")
         return seeds
 
-    def _cells(self) -> Iterator[Cell]:
+    def _cells(self) -> Iterator[PlannedCell]:
         problems = self._entries("problems", "task", _PROBLEM_KEYS)
         entries = self._entries("recipes", "learner", _RECIPE_KEYS)
         shared = _factors(self.top)
@@ -138,7 +125,7 @@ class _Reader:
                         candidates = self._candidates(recipe, problem, settings, tuned)
                     labels = {"problem": name, "recipe": recipe_name, **labels}
                     figure = None if self.quick else published.values.get(name)
-                    yield Cell(labels, problem, candidates, figure)
+                    yield PlannedCell(labels, problem.metric, figure, problem, candidates)
 
     def _entries(self, key: str, kind: str, keys: str) -> dict[str, tuple[Fields, recipes.Recipe]]:
         """Tables by name. A list of names and TOML files is short for tables with nothing else."""
@@ -183,12 +170,10 @@ class _Reader:
             label = ", ".join(f"{key}={label_of(value)}" for key, value in choice.items())
             # A classifier given as an object must not be shared by the cells that configure it.
             learner = recipes.make_learner(recipe, problem.task, copy.deepcopy(settings | choice))
-            for key, known in (
-                ("classifier", catalog.CLASSIFIERS),
-                ("reduction", catalog.REDUCTIONS),
-            ):
+            for key, known in recipes.NAMED_PARTS.items():
                 if isinstance(getattr(learner, key, None), str):
                     check_choice(key, getattr(learner, key), known)
+            problem.check_comparable(learner.task)
             candidates[label] = learner
         return candidates
 
@@ -198,8 +183,8 @@ class _Reader:
         if self.n_runs > MAX_RUNS:
             raise InputError(f"the study has more than the limit of {MAX_RUNS:,} runs")
 
-    def _without_excluded(self, cells: list[Cell]) -> list[Cell]:
-        levels = _levels(cells)
+    def _without_excluded(self, cells: list[PlannedCell]) -> list[PlannedCell]:
+        levels = levels_of(cells)
         for rule in self.top.get("exclude", list, []):
             fields = Fields({"exclude": rule}).table("exclude").only(levels)
             named = {factor: fields.names(factor, levels[factor]) for factor in fields.values}
@@ -235,11 +220,3 @@ def _factors(fields: Fields) -> Factors:
                 "give it other names under [variants.NAME]"
             )
     return factors
-
-
-def _levels(cells: list[Cell]) -> dict[str, list[str]]:
-    levels: dict[str, dict[str, None]] = {}
-    for cell in cells:
-        for factor, level in cell.labels.items():
-            levels.setdefault(factor, {})[level] = None
-    return {factor: list(names) for factor, names in levels.items()}

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sp2rl.study.definition import Study
+from sp2rl.study.ledger import Outline
 from sp2rl.study.tables import Frame, Results
 
 _MOST_ROWS, _MOST_PANELS, _LONGEST_LABEL = 200, 24, 80
@@ -36,7 +36,7 @@ class Plot(NamedTuple):
     png: bytes
 
 
-def draw_plots(study: Study, results: Results) -> list[Plot]:
+def draw_plots(study: Outline, results: Results) -> list[Plot]:
     from matplotlib import rc_context
 
     plots = []
@@ -48,7 +48,7 @@ def draw_plots(study: Study, results: Results) -> list[Plot]:
     return plots
 
 
-def _figures(study: Study, results: Results) -> Iterator[tuple[str, str, Any]]:
+def _figures(study: Outline, results: Results) -> Iterator[tuple[str, str, Any]]:
     summary, factors = results.summary[results.summary["seeds"] > 0], study.columns[1:]
     if summary.empty:
         return
@@ -155,7 +155,7 @@ def _stacked(
     column = figure.subplots(len(groups), squeeze=False, height_ratios=heights)[:, 0]
     for axes, (problem, rows) in zip(column, groups, strict=True):
         shown = [name for name in factors if name == keep or rows[name].nunique() > 1] or ["recipe"]
-        labels = [_short(label_of_row(row, shown)) for row in rows.to_dict("records")]
+        labels = [_short(_label_of_row(row, shown)) for row in rows.to_dict("records")]
         axes.set_yticks(range(len(rows)), labels)
         axes.set(title=_short(problem), ylim=(len(rows) - 0.3, -0.7))
     if sum(len(rows) for _, rows in groups) < len(table):
@@ -163,7 +163,7 @@ def _stacked(
     return figure, [(axes, rows) for axes, (_, rows) in zip(column, groups, strict=True)]
 
 
-def label_of_row(row: dict[str, str], factors: list[str]) -> str:
+def _label_of_row(row: dict[str, str], factors: list[str]) -> str:
     named = (
         row[name] if name == "recipe" else f"{name}={row[name]}" for name in factors if row[name]
     )

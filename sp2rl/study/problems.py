@@ -1,9 +1,11 @@
 """A study's problems: a task with its data, read once and known by its hash."""
 
+import pickle
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import combinations
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import joblib
 
@@ -19,10 +21,20 @@ QUICK_EXAMPLES = 30
 
 Shelf = dict[str, Examples]
 """Examples by their digest."""
+Digests = dict[str, str]
+"""The digest of each split."""
+
+_SCORING = {
+    "Multiclass": ("costs",),
+    "Ranking": ("k",),
+    "VowelDuration": ("tolerances", "frame_ms"),
+}
+"""Settings that are part of a built-in task's loss, besides `loss`."""
+_DEFINING: dict[str, tuple[str, ...]] = {"Chunking": ("keep",), "Segmentation": ("background",)}
+"""Those that also shape its actions, so that a model cannot be scored under other ones."""
 
 
-@dataclass(frozen=True)
-class Part:
+class Part(NamedTuple):
     """Some `rows` of a source, or all of it."""
 
     source: str
@@ -36,34 +48,84 @@ class Problem:
     parts: dict[str, Part]
     encoding: str
     metric: str
-    digests: dict[str, str] = field(default_factory=dict)
-    """Of each split's examples, after `load`."""
+    quick: bool
+    _readings: dict[str, Digests] = field(default_factory=dict)
 
-    def load(self, shelf: Shelf, quick: bool) -> None:
-        sources = dict.fromkeys(part.source for part in self.parts.values())
-        read = {name: recipes.read_examples(self.task, name, self.encoding) for name in sources}
-        for split, part in self.parts.items():
-            X, Y = read[part.source]
-            rows = part.rows or range(min(len(X), QUICK_EXAMPLES) if quick else len(X))
-            if not rows:
-                raise InputError(f"{part.source} has no examples")
-            if rows.stop > len(X):
+    @property
+    def scoring(self) -> dict[str, Any]:
+        """The task's settings that define its loss. A plain `Task`'s is a method, not one of them."""
+        settings = self.task.get_params(deep=False)
+        return {
+            name: settings[name] for name in ("loss", *self._of_task(_SCORING)) if name in settings
+        }
+
+    def check_comparable(self, task: ArrayTask) -> None:
+        for name in self._of_task(_DEFINING):
+            if getattr(task, name, None) != getattr(self.task, name):
                 raise InputError(
-                    f"rows.{split} ends at {rows.stop:,}, but {part.source} has {len(X):,} examples"
+                    f"task.{name} changes which outputs are right, so its levels cannot be "
+                    "compared: give each a problem of its own"
                 )
-            examples = [X[row] for row in rows], [Y[row] for row in rows]
-            self.digests[split] = joblib.hash(examples, "sha1")
-            shelf[self.digests[split]] = examples
-        for one, other in combinations(self.digests, 2):
-            if self.digests[one] == self.digests[other]:
-                raise InputError(f"{one} and {other} hold the same examples")
 
     def check(self, shelf: Shelf) -> None:
         """Refuse now what would fail every run: a wrong setting, data or metric."""
-        X, Y = shelf[self.digests["train"]]
+        X, Y = shelf[self.load(self.task, shelf)["train"]]
         task = Batch.for_training(self.task, X, Y).task
         if self.metric != "loss":
             check_choice("metric", self.metric, ["loss", *scalars(task.metrics(Y[:50], Y[:50]))])
+
+    def load(self, task: ArrayTask, shelf: Shelf) -> Digests:
+        """Shelve the splits as `task` reads them: a setting such as a parser's `columns` matters."""
+        key = repr(task)
+        if key not in self._readings:
+            self._readings[key] = self._read(task, shelf)
+        return self._readings[key]
+
+    def splits(self, shelf: Shelf) -> Iterator[dict[str, Any]]:
+        """A record of each distinct split that was loaded."""
+        seen = set()
+        for place, (task, digests) in enumerate(self._readings.items()):
+            for split, digest in digests.items():
+                if digest not in seen:
+                    seen.add(digest)
+                    source, rows = self.parts[split]
+                    yield {
+                        "problem": f"{self.name}, read by {task}" if place else self.name,
+                        "split": split,
+                        "source": source,
+                        "rows": str(rows).removeprefix("range") if rows else "",
+                        "examples": len(shelf[digest][0]),
+                        "sha1": digest,
+                    }
+
+    def _read(self, task: ArrayTask, shelf: Shelf) -> Digests:
+        sources = dict.fromkeys(part.source for part in self.parts.values())
+        read = {name: recipes.read_examples(task, name, self.encoding) for name in sources}
+        first, digests = next(iter(self._readings.values()), {}), {}
+        for split, (source, rows) in self.parts.items():
+            size = len(read[source][0])
+            rows = rows or range(min(size, QUICK_EXAMPLES) if self.quick else size)
+            if not rows:
+                raise InputError(f"{source} has no examples")
+            if rows.stop > size:
+                raise InputError(
+                    f"rows.{split} ends at {rows.stop:,}, but {source} has {size:,} examples"
+                )
+            if first and len(rows) != len(shelf[first[split]][0]):
+                raise InputError(f"{task!r} reads another number of examples from {source}")
+            examples = picked(read[source], rows)
+            # Most settings change nothing, and pickling shows that far sooner than hashing would.
+            same = first and pickle.dumps(examples) == pickle.dumps(shelf[first[split]])
+            digests[split] = first[split] if same else joblib.hash(examples, "sha1")
+            shelf.setdefault(digests[split], examples)
+        for one, other in combinations(digests, 2):
+            if digests[one] == digests[other]:
+                raise InputError(f"{one} and {other} hold the same examples")
+        return digests
+
+    def _of_task(self, table: dict[str, tuple[str, ...]]) -> list[str]:
+        built_in = (cls for cls in type(self.task).__mro__ if cls.__module__.startswith("sp2rl."))
+        return [name for cls in built_in for name in table.get(cls.__name__, ())]
 
 
 def read_problem(
@@ -93,8 +155,13 @@ def read_problem(
     with within(fields.path):
         task = recipes.make_task(recipe, settings)
     return Problem(
-        name, task, parts, data.get("encoding", "utf-8"), fields.get("metric", str, "loss")
+        name, task, parts, data.get("encoding", "utf-8"), fields.get("metric", str, "loss"), quick
     )
+
+
+def picked(examples: Examples, rows: Iterable[int]) -> Examples:
+    (X, Y), rows = examples, list(rows)
+    return [X[row] for row in rows], [Y[row] for row in rows]
 
 
 def scalars(figures: dict[str, Any]) -> dict[str, float]:

@@ -8,14 +8,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from sp2rl.errors import InputError
 from sp2rl.storage.atomic import atomic_write
-from sp2rl.study.definition import Study
+from sp2rl.study.ledger import Outline
 from sp2rl.study.plots import Plot, draw_plots
 from sp2rl.study.tables import Frame, Results
 
 _TABLES = ("summary", "comparisons", "runs", "tuning", "history")
 _PAGES = ("report.html", "results.md")
-OUTPUTS = [*(f"{name}.csv" for name in _TABLES), *_PAGES, "provenance.json", "plots"]
+_OUTPUTS = [*(f"{name}.csv" for name in _TABLES), *_PAGES, "provenance.json", "plots"]
 
 _OWN_PLOT = re.compile(r"(scores|pairs|curves|bound|differences-\d+)\.png")
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
@@ -37,7 +38,15 @@ class Section(NamedTuple):
         return list(zip(*self.columns.values(), strict=True))
 
 
-def write_outputs(study: Study, results: Results, out: Path) -> None:
+def check_folder(out: Path) -> None:
+    """Refuse to replace files that no study wrote."""
+    if not ((out / "runs").is_dir() or (out / "provenance.json").is_file()):
+        for name in _OUTPUTS:
+            if (out / name).exists():
+                raise InputError(f"{out / name} is not a study's: choose another folder")
+
+
+def write_outputs(study: Outline, results: Results, out: Path) -> None:
     from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
     for name in _TABLES:
@@ -64,7 +73,7 @@ def write_outputs(study: Study, results: Results, out: Path) -> None:
         _write(out / name, pages.get_template(name).render(study=study, sections=sections))
 
 
-def _sections(study: Study, results: Results, plots: dict[str, Plot]) -> Iterator[Section]:
+def _sections(study: Outline, results: Results, plots: dict[str, Plot]) -> Iterator[Section]:
     def section(heading: str, note: str, labels: Any, figures: Any, *names: str) -> Section:
         shown = [plots[name] for name in names if name in plots]
         return Section(heading, note, labels | figures, len(labels), shown)

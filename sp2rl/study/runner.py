@@ -2,25 +2,28 @@
 
 import os
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
-from importlib.util import find_spec
+from dataclasses import replace
+from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import joblib
 
-from sp2rl import progress
-from sp2rl.errors import InputError
-from sp2rl.study.definition import Cell, Study, read_study
+from sp2rl import extras, progress
+from sp2rl.study.definition import PlannedCell, Study, read_study
 from sp2rl.study.fields import within
+from sp2rl.study.ledger import Cell, Ledger, Trial
 from sp2rl.study.problems import Shelf
-from sp2rl.study.report import OUTPUTS, write_outputs
-from sp2rl.study.runs import Outcome, Run
-from sp2rl.study.store import Store
-from sp2rl.study.tables import Results, Trial, best_settings, tabulate
+from sp2rl.study.report import check_folder, write_outputs
+from sp2rl.study.runs import Run
+from sp2rl.study.store import Store, make_folder
+from sp2rl.study.tables import Results, best_settings, tabulate
 from sp2rl.study.workers import Workers, dask_workers, local_workers
 from sp2rl.threads import thread_count
+
+_REPORT_MODULES = ("jinja2", "matplotlib", "pandas")
 
 
 def run_study(
@@ -43,35 +46,73 @@ def run_study(
 
     A run that fails does not raise: see `Results.failures`.
     """
-    _require("study", "jinja2", "matplotlib", "pandas")
+    extras.require("study", *_REPORT_MODULES)
     if scheduler is not None:
-        _require("dask", "distributed")
+        extras.require("dask", "distributed")
     n_jobs, out = thread_count(n_jobs), Path(out)
     study = read_study(source, quick, trust)
-    store = Store(out, OUTPUTS)
-    shelf: Shelf = {}
-    for problem in study.problems:
-        with within(f"problem {problem.name}"):
-            problem.load(shelf, quick)
-            problem.check(shelf)
+    check_folder(out)
+    store = Store(out)
+    store.create()
+    shelf = _load_data(study)
     if scheduler is None:
         workers = local_workers(shelf, n_jobs)
     else:
         name = f"sp2rl-{joblib.hash((uuid.getnode(), str(out.resolve())))}"
         workers = dask_workers(shelf, scheduler, name)
     with progress.shown(verbose), _Session(store, workers) as session:
-        tuning = [trial for cell in study.cells for trial in _tuning_trials(study, cell)]
-        session.complete(tuning)
-        chosen = best_settings(tuning)
-        final = [trial for cell in study.cells for trial in _final_trials(study, cell, chosen)]
-        session.complete(final)
-    results = tabulate(study, tuning, final, shelf, session.n_done)
-    write_outputs(study, results, out)
+        tuning = session.complete(_tuning_jobs(study, shelf))
+        final = session.complete(_final_jobs(study, shelf, best_settings(tuning)))
+    data = [split for problem in study.problems for split in problem.splits(shelf)]
+    ledger = Ledger(study, tuning, final, data)
+    store.put_ledger(ledger)
+    return _report(ledger, out, session.n_done)
+
+
+def report_study(
+    folder: str | os.PathLike[str], out: str | os.PathLike[str] | None = None
+) -> Results:
+    """Write a finished study's tables, plots and report again, to `out` or else to its `folder`.
+
+    It runs nothing and reads only `folder/runs`, which may be from any earlier release.
+    """
+    extras.require("study", *_REPORT_MODULES)
+    ledger, out = Store(Path(folder)).ledger(), Path(folder if out is None else out)
+    check_folder(out)
+    make_folder(out)
+    return _report(ledger, out, n_new=0)
+
+
+def _report(ledger: Ledger, out: Path, n_new: int) -> Results:
+    results = tabulate(ledger, n_new)
+    write_outputs(ledger.outline, results, out)
     return results
 
 
+def _load_data(study: Study) -> Shelf:
+    shelf: Shelf = {}
+    for problem in study.problems:
+        with within(f"problem {problem.name}"):
+            problem.check(shelf)
+    for cell in study.cells:
+        with within(f"problem {cell.problem.name}"):
+            for learner in cell.candidates.values():
+                cell.problem.load(learner.task, shelf)
+    return shelf
+
+
+class _Job(NamedTuple):
+    cell: Cell
+    settings: str
+    run: Run
+
+    def trial(self) -> Trial:
+        fold = None if self.run.fold is None else self.run.fold[0]
+        return Trial(self.cell, self.settings, self.run.seed, fold, self.run.key)
+
+
 class _Session(ExitStack):
-    """Fills trials in from the store. Workers start only once there is something to run."""
+    """Takes outcomes from the store. Workers start only once there is something to run."""
 
     def __init__(self, store: Store, workers: AbstractContextManager[Workers]) -> None:
         super().__init__()
@@ -79,15 +120,16 @@ class _Session(ExitStack):
         self._workers: Workers | None = None
         self.n_done = 0
 
-    def complete(self, trials: list[Trial]) -> None:
-        distinct = {trial.run.key: trial for trial in trials}
-        outcomes: dict[str, Outcome] = {key: self._store.finished(key) or {} for key in distinct}
-        pending = [trial.run for key, trial in distinct.items() if not outcomes[key]]
+    def complete(self, jobs: Iterable[_Job]) -> list[Trial]:
+        jobs = list(jobs)
+        distinct = {job.run.key: job for job in jobs}
+        outcomes = {key: self._store.finished(key) or {} for key in distinct}
+        pending = [job.run for key, job in distinct.items() if not outcomes[key]]
         if pending:
             progress.note(runs=len(distinct), stored=len(distinct) - len(pending))
             self._workers = self._workers or self.enter_context(self._unstarted)
             for count, (run, outcome) in enumerate(self._workers(pending), 1):
-                description = distinct[run.key].description
+                description = distinct[run.key].trial().description
                 self._store.put(run.key, description, outcome)
                 outcomes[run.key] = outcome
                 self.n_done += 1
@@ -97,40 +139,30 @@ class _Session(ExitStack):
                     **outcome.get("seconds", {}),
                     failed=outcome.get("error"),
                 )
-        for trial in trials:
-            trial.outcome = outcomes[trial.run.key]
+        return [replace(job.trial(), outcome=outcomes[job.run.key]) for job in jobs]
 
 
-def _tuning_trials(study: Study, cell: Cell) -> list[Trial]:
-    if len(cell.candidates) == 1:
-        return []
-    data, loss = cell.problem.digests, getattr(cell.problem.task, "loss", None)
-    folds = [None] if "dev" in data else [(index, study.folds) for index in range(study.folds)]
-    return [
-        Trial(cell, settings, Run(learner, loss, seed, data["train"], data.get("dev"), fold=fold))
-        for settings, learner in cell.candidates.items()
-        for seed in study.tuning_seeds
-        for fold in folds
-    ]
+def _tuning_jobs(study: Study, shelf: Shelf) -> Iterator[_Job]:
+    for cell in (cell for cell in study.cells if len(cell.candidates) > 1):
+        crossed = [(index, study.folds) for index in range(study.folds)]
+        folds = [None] if "dev" in cell.problem.parts else crossed
+        for settings, seed, fold in product(cell.candidates, study.tuning_seeds, folds):
+            yield _Job(
+                cell, settings, replace(_run(cell, settings, seed, shelf), test=None, fold=fold)
+            )
 
 
-def _final_trials(study: Study, cell: Cell, chosen: dict[Cell, str]) -> list[Trial]:
+def _final_jobs(study: Study, shelf: Shelf, chosen: dict[Cell, str]) -> Iterator[_Job]:
     """Nothing for a cell whose every candidate failed."""
-    settings = next(iter(cell.candidates)) if len(cell.candidates) == 1 else chosen.get(cell)
-    if settings is None:
-        return []
-    learner, loss = cell.candidates[settings], getattr(cell.problem.task, "loss", None)
-    train, dev, test = (cell.problem.digests.get(split) for split in ("train", "dev", "test"))
-    return [
-        Trial(cell, settings, Run(learner, loss, seed, str(train), dev, test, None, study.diagnose))
-        for seed in study.seeds
-    ]
+    for cell in study.cells:
+        settings = next(iter(cell.candidates)) if len(cell.candidates) == 1 else chosen.get(cell)
+        if settings is not None:
+            for seed in study.seeds:
+                run = _run(cell, settings, seed, shelf)
+                yield _Job(cell, settings, replace(run, diagnose=study.diagnose))
 
 
-def _require(extra: str, *modules: str) -> None:
-    missing = [module for module in modules if find_spec(module) is None]
-    if missing:
-        raise InputError(
-            f"this needs {', '.join(missing)}: install sp2rl's {extra} extra, "
-            f'as with pip install ".[{extra}]" in its folder'
-        )
+def _run(cell: PlannedCell, settings: str, seed: int, shelf: Shelf) -> Run:
+    learner = cell.candidates[settings]
+    data = cell.problem.load(learner.task, shelf)
+    return Run(learner, cell.problem.scoring, seed, data["train"], data.get("dev"), data["test"])

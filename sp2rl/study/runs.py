@@ -24,10 +24,8 @@ from sp2rl.errors import InputError
 from sp2rl.learners.base import Learner, evaluate_paths
 from sp2rl.search.batch import Batch
 from sp2rl.search.task import Examples
-from sp2rl.study.problems import scalars
-
-Outcome = dict[str, Any]
-"""A run's figures as JSON holds them, or its `error`."""
+from sp2rl.study.ledger import Outcome
+from sp2rl.study.problems import picked, scalars
 
 Fetch = Callable[[str], Examples]
 
@@ -36,12 +34,12 @@ Fetch = Callable[[str], Examples]
 class Run:
     """Data is named by digest. A run that chooses settings has no `test`, so it cannot see any.
 
-    loss: the problem's own, which scores the model whatever it was trained under.
+    scoring: the problem's settings that define its loss, whatever the model was trained under.
     fold: (index, count) of the part of `train` to score on, where there is no `dev`.
     """
 
     learner: Learner
-    loss: Any
+    scoring: dict[str, Any]
     seed: int
     train: str
     dev: str | None = None
@@ -52,7 +50,7 @@ class Run:
     @cached_property
     def key(self) -> str:
         """Changes with all that the outcome depends on, and not with names or labels."""
-        parts = self.learner, self.loss, self.seed, self.train, self.dev, self.test, self.fold
+        parts = self.learner, self.scoring, self.seed, self.train, self.dev, self.test, self.fold
         text = repr(_identity([sp2rl.__version__, *parts, self.diagnose]))
         return hashlib.sha256(text.encode()).hexdigest()[:20]
 
@@ -93,8 +91,7 @@ def _perform(run: Run, fetch: Fetch) -> Outcome:
     wall, cpu = time.perf_counter(), time.process_time()
     model.fit(*train, dev)
     seconds = {"fit_seconds": time.perf_counter() - wall, "cpu_seconds": time.process_time() - cpu}
-    if run.loss is not None:
-        model.task_.set_params(loss=run.loss)
+    model.task_.set_params(**run.scoring)
     batch = Batch.of(model.task_, *scored)
     paths = model.decode(batch)
     outcome = {
@@ -112,15 +109,12 @@ def _perform(run: Run, fetch: Fetch) -> Outcome:
 
 def _divided(examples: Examples, index: int, count: int) -> tuple[Examples, Examples]:
     """The examples outside a fold, and those in it. Every run gets the same folds."""
-    X, Y = examples
-    inside = np.random.default_rng(0).permutation(len(X)) % count == index
+    size = len(examples[0])
+    inside = np.random.default_rng(0).permutation(size) % count == index
     rest, fold = np.flatnonzero(~inside), np.flatnonzero(inside)
     if not len(fold):
-        raise InputError(f"{len(X)} training examples are too few for {count} folds")
-    return ([X[i] for i in rest], [Y[i] for i in rest]), (
-        [X[i] for i in fold],
-        [Y[i] for i in fold],
-    )
+        raise InputError(f"{size} training examples are too few for {count} folds")
+    return picked(examples, rest), picked(examples, fold)
 
 
 def _identity(value: Any) -> Any:

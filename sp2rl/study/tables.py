@@ -3,14 +3,12 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from sp2rl.study.definition import Cell, Study
-from sp2rl.study.problems import Shelf
-from sp2rl.study.runs import Outcome, Run
+from sp2rl.study.ledger import Cell, Ledger, Outcome, Outline, Trial
 from sp2rl.study.statistics import LEVEL, holm, over_seeds, over_seeds_and_examples
 
 Row = dict[str, Any]
@@ -27,27 +25,6 @@ _COLUMNS = {
     "comparisons": """factor level baseline metric seeds mean baseline_mean difference low high
         p_seeds loss_difference loss_low loss_high p p_holm verdict""",
 }
-
-
-@dataclass
-class Trial:
-    """A run in its cell. `settings` are the tuned ones, as text."""
-
-    cell: Cell
-    settings: str
-    run: Run
-    outcome: Outcome = field(default_factory=dict)
-
-    @property
-    def description(self) -> str:
-        (_, problem), (_, recipe), *factors = self.cell.labels.items()
-        parts = [problem, recipe, *(f"{factor}={level}" for factor, level in factors)]
-        fold = self.run.fold and f"fold {self.run.fold[0]}"
-        return ", ".join(filter(None, [*parts, self.settings, f"seed {self.run.seed}", fold]))
-
-    @property
-    def loss(self) -> float:
-        return float(self.outcome.get("scores", {}).get("loss", math.nan))
 
 
 @dataclass(frozen=True)
@@ -82,16 +59,15 @@ def best_settings(tuning: list[Trial]) -> dict[Cell, str]:
     return best
 
 
-def tabulate(
-    study: Study, tuning: list[Trial], final: list[Trial], shelf: Shelf, n_new: int
-) -> Results:
+def tabulate(ledger: Ledger, n_new: int) -> Results:
     import pandas as pd
 
+    study, tuning, final = ledger.outline, ledger.tuning, ledger.final
     chosen, settings = best_settings(tuning), {trial.cell: trial.settings for trial in final}
     finished: dict[Cell, BySeed] = {cell: {} for cell in study.cells}
     for trial in final:
         if "error" not in trial.outcome:
-            finished[trial.cell][trial.run.seed] = trial.outcome
+            finished[trial.cell][trial.seed] = trial.outcome
     rows = {
         "runs": [_run_row(trial) for trial in final],
         "tuning": [_tuning_row(trial, chosen) for trial in tuning],
@@ -107,10 +83,8 @@ def tabulate(
         columns = dict.fromkeys([*study.columns, *_COLUMNS[name].split(), *found])
         frames[name] = pd.DataFrame(table, columns=list(columns))
         frames[name][study.columns] = frames[name][study.columns].fillna("")
-    trials = [*tuning, *final]
-    failures = {t.description: t.outcome["error"] for t in trials if "error" in t.outcome}
-    provenance = _provenance(study, trials, shelf)
-    return Results(**frames, failures=failures, provenance=provenance, n_new=n_new)
+    failures = {t.description: t.outcome["error"] for t in ledger.trials if "error" in t.outcome}
+    return Results(**frames, failures=failures, provenance=_provenance(ledger), n_new=n_new)
 
 
 def _figures(outcome: Outcome) -> Row:
@@ -120,10 +94,8 @@ def _figures(outcome: Outcome) -> Row:
 
 
 def _trial_row(trial: Trial, figures: Row) -> Row:
-    ending = {"error": trial.outcome.get("error", ""), "run": trial.run.key}
-    return (
-        trial.cell.labels | {"settings": trial.settings, "seed": trial.run.seed} | figures | ending
-    )
+    ending = {"error": trial.outcome.get("error", ""), "run": trial.key}
+    return trial.cell.labels | {"settings": trial.settings, "seed": trial.seed} | figures | ending
 
 
 def _run_row(trial: Trial) -> Row:
@@ -131,14 +103,13 @@ def _run_row(trial: Trial) -> Row:
 
 
 def _tuning_row(trial: Trial, chosen: dict[Cell, str]) -> Row:
-    fold = trial.run.fold and trial.run.fold[0]
     is_chosen = chosen.get(trial.cell) == trial.settings
-    return _trial_row(trial, {"fold": fold, "dev_loss": trial.loss, "chosen": is_chosen})
+    return _trial_row(trial, {"fold": trial.fold, "dev_loss": trial.loss, "chosen": is_chosen})
 
 
 def _history_rows(trial: Trial) -> Iterator[Row]:
     for iteration, figures in enumerate(trial.outcome.get("history", ()), 1):
-        start = trial.cell.labels | {"seed": trial.run.seed, "iteration": iteration}
+        start = trial.cell.labels | {"seed": trial.seed, "iteration": iteration}
         for name, value in figures.items():
             if name != "iteration":
                 yield start | {"figure": name, "value": value}
@@ -148,11 +119,11 @@ def _scores(outcomes: BySeed, name: str) -> list[float]:
     return [outcome["scores"].get(name, math.nan) for outcome in outcomes.values()]
 
 
-def _summary_row(study: Study, cell: Cell, settings: str, outcomes: BySeed) -> Row:
+def _summary_row(study: Outline, cell: Cell, settings: str, outcomes: BySeed) -> Row:
     row: Row = {
         **cell.labels,
         "settings": settings,
-        "metric": cell.problem.metric,
+        "metric": cell.metric,
         "seeds": len(outcomes),
         "failed": len(study.seeds) - len(outcomes),
         "published": math.nan if cell.published is None else cell.published,
@@ -184,9 +155,7 @@ def _compare(finished: dict[Cell, BySeed], factor: str, baseline: str) -> list[R
             base = cells.get(tuple(map(cell.labels.get, others)))
             if base and level != baseline and outcomes.keys() & finished[base].keys():
                 names = {"factor": factor, "level": level, "baseline": baseline}
-                rows.append(
-                    cell.labels | names | _paired(outcomes, finished[base], cell.problem.metric)
-                )
+                rows.append(cell.labels | names | _paired(outcomes, finished[base], cell.metric))
     for row, p in zip(rows, holm([row["p"] for row in rows]), strict=True):
         side = "better" if row["loss_difference"] < 0 else "worse"
         row |= {"p_holm": float(p), "verdict": side if p < LEVEL else "unclear"}
@@ -209,19 +178,11 @@ def _paired(ours: BySeed, theirs: BySeed, metric: str) -> Row:
     }
 
 
-def _provenance(study: Study, trials: list[Trial], shelf: Shelf) -> dict[str, Any]:
-    used = (trial.outcome["versions"] for trial in trials if "versions" in trial.outcome)
-    data = [
-        {
-            "problem": problem.name,
-            "split": split,
-            "source": part.source,
-            "rows": str(part.rows).removeprefix("range") if part.rows else "",
-            "examples": len(shelf[problem.digests[split]][0]),
-            "sha1": problem.digests[split],
-        }
-        for problem in study.problems
-        for split, part in problem.parts.items()
-    ]
-    versions = list({str(each): each for each in used}.values())
-    return {"title": study.title, "seeds": study.seeds, "versions": versions, "data": data}
+def _provenance(ledger: Ledger) -> dict[str, Any]:
+    used = (trial.outcome["versions"] for trial in ledger.trials if "versions" in trial.outcome)
+    return {
+        "title": ledger.outline.title,
+        "seeds": ledger.outline.seeds,
+        "versions": list({str(each): each for each in used}.values()),
+        "data": ledger.data,
+    }

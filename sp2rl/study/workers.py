@@ -13,8 +13,9 @@ import joblib
 
 from sp2rl.errors import InputError
 from sp2rl.search.task import Examples
+from sp2rl.study.ledger import Outcome
 from sp2rl.study.problems import Shelf
-from sp2rl.study.runs import Outcome, Run, attempt, failure
+from sp2rl.study.runs import Run, attempt, failure
 
 Finished = Iterator[tuple[Run, Outcome]]
 Workers = Callable[[list[Run]], Finished]

@@ -201,10 +201,15 @@ print(hashlib.sha256(weights.per_action.tobytes()).hexdigest())
         ({"a": "b", ("a", np.int64(1)): 2}, {"a=b": 1, "a|1": 2}),
         (np.array([0.5, 0, 2]), {"#0": 0.5, "#2": 2}),
         ((value for value in (3, "a")), {"#0": 3, "a": 1}),
+        ({"a": np.array([0.5, 0, 2])}, {"a/#0": 0.5, "a/#2": 2}),
+        ({"a": [0.5, 0, 2], "b": 1}, {"a/#0": 0.5, "a/#2": 2, "b": 1}),
+        ({"a": {"b": "c"}}, {"a/b=c": 1}),
+        (["a", np.array([3])], {"a": 1, "#1/#0": 3}),
+        ({"a": [1, 2]}, {"a=[1, 2]": 1}),
     ],
 )
 def test_forms_of_features(features, expected):
-    names = FeatureNames(names=["#0", "#2", "a", "a=b", "a|1", "b"], spare=1)
+    names = FeatureNames(names=sorted(expected), spare=1)
     vector = names.vector(named_values(features))
     assert dict(zip((names.names[i] for i in vector.ids), vector.values, strict=True)) == expected
 

@@ -55,7 +55,9 @@ def check_task(
         raise InputError(f"expected a task such as Chunking(), not {task!r}")
     if (X is None) != (Y is None):
         raise InputError("give both X and Y, or neither")
-    X, Y = task.sample_data() if X is None else (as_list("X", X), as_list("Y", Y))
+    X, Y = (
+        task.sample_data() if X is None else (as_list("X", task.split_inputs(X)), as_list("Y", Y))
+    )
     batch, numbers = _smallest_first(task, X, Y)
     _check_declarations(batch)
     rng = random.Random(seed)

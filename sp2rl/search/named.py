@@ -13,6 +13,8 @@ from sp2rl.errors import TaskError
 from sp2rl.features.rows import Vector
 
 _LARGEST = float(np.finfo(np.float32).max)
+_NUMBER = (float, int, Real, np.bool_)
+"""The first two are much quicker to test for."""
 
 
 def name_of(item: Any) -> str:
@@ -34,26 +36,42 @@ def name_of(item: Any) -> str:
 
 def named_values(features: Any) -> Iterable[tuple[str, Any]]:
     """The names and values in a list of names, a dictionary, or a vector of numbers."""
+    found: list[tuple[str, Any]] = []
     if isinstance(features, Mapping):
-        return [
-            (name_of(name), value)
-            if isinstance(value, float | int | Real | np.bool_)
-            else (f"{name_of(name)}={name_of(value)}", 1.0)
-            for name, value in features.items()
-        ]
+        for name, value in features.items():
+            if isinstance(value, _NUMBER):
+                found.append((name_of(name), value))
+            elif type(value) is not str and _nests(value):
+                found += _nested(name_of(name), value)
+            else:
+                found.append((f"{name_of(name)}={name_of(value)}", 1.0))
+        return found
     if isinstance(features, str) or not isinstance(features, Iterable):
         raise TaskError(
             f"features must be a list of strings, a dictionary or a vector, not {features!r}"
         )
     items = features.ravel().tolist() if isinstance(features, np.ndarray) else features
-    return [
-        (item, 1.0)
-        if type(item) is str
-        else (f"#{place}", item)
-        if isinstance(item, Real | np.bool_)
-        else (name_of(item), 1.0)
-        for place, item in enumerate(items)
-    ]
+    for place, item in enumerate(items):
+        if isinstance(item, str | tuple):
+            found.append((name_of(item), 1.0))
+        elif isinstance(item, _NUMBER):
+            found.append((f"#{place}", item))
+        elif _nests(item):
+            found += _nested(f"#{place}", item)
+        else:
+            found.append((name_of(item), 1.0))
+    return found
+
+
+def _nests(value: Any) -> bool:
+    """Whether it holds features of its own. As text, an embedding would never be seen twice."""
+    if isinstance(value, list):
+        return any(isinstance(item, float | np.floating) for item in value)
+    return isinstance(value, np.ndarray | Mapping)
+
+
+def _nested(name: str, features: Any) -> list[tuple[str, Any]]:
+    return [(f"{name}/{inner}", value) for inner, value in named_values(features)]
 
 
 class FeatureNames(Component):

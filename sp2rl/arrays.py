@@ -15,6 +15,13 @@ Doubles = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 
 Item = TypeVar("Item")
+Label = str | int | float
+
+
+def within(values: ArrayLike, low: int, end: int) -> bool:
+    """Whether all the values are in `range(low, end)`."""
+    values = np.asarray(values)
+    return not values.size or bool(low <= values.min() and values.max() < end)
 
 
 def offsets(lengths: ArrayLike) -> Longs:

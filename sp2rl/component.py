@@ -4,7 +4,7 @@ import copy
 import inspect
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, Self, dataclass_transform
+from typing import Any, ClassVar, Self, dataclass_transform
 
 from sp2rl.errors import InputError, check_choice
 
@@ -16,6 +16,9 @@ class Component:
     Annotated class attributes are keyword parameters. What is learned from data is stored under
     names that end in an underscore, declared with `field(init=False)`. A model file holds both.
     """
+
+    optional_attributes: ClassVar[tuple[str, ...]] = ()
+    """The declared attributes that fitting may leave unset."""
 
     def __init_subclass__(cls) -> None:
         own_init = any(
@@ -48,6 +51,13 @@ class Component:
     def fitted_attributes(self) -> dict[str, Any]:
         """What was learned from data, by name."""
         return {k: v for k, v in vars(self).items() if k.endswith("_") and not k.startswith("_")}
+
+    def is_consistent(self) -> bool:
+        """Whether the sizes and indices in a model file are ones that prediction can follow.
+
+        The loader has checked the parts of this one, and that its attributes have their types.
+        """
+        return True
 
     def unfitted_copy(self) -> Self:
         twin = copy.copy(self)

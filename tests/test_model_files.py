@@ -2,12 +2,15 @@
 
 import json
 import zipfile
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
@@ -19,7 +22,7 @@ from sp2rl import CPI, InputError
 from sp2rl.reductions import WAP
 from sp2rl.storage import packing
 from sp2rl.storage.atomic import atomic_write
-from sp2rl.tasks import Chunking
+from sp2rl.tasks import Chunking, Multiclass
 
 X, Y = (part[:30] for part in Chunking(keep=["NP"]).sample_data("train"))
 UNSEEN = Chunking().sample_data("dev")[0][:20]
@@ -131,6 +134,46 @@ def test_a_file_past_the_size_limit_is_refused_unread(saved, monkeypatch):
     monkeypatch.setattr("sp2rl.storage.tree.MAX_BYTES", 1000)
     with pytest.raises(InputError, match="more than the limit"):
         sp2rl.load(saved)
+
+
+class Counting(Chunking):
+    def learn_labels(self, Y):
+        super().learn_labels(Y)
+        self.counts_, self.groups_ = Counter("aab"), defaultdict(list, a=[1])
+
+
+def test_counters_and_default_dictionaries_keep_their_defaults(tmp_path):
+    model = CPI(Counting(), max_iter=1).fit(X[:5], Y[:5])
+    model.save(tmp_path / "model")
+    task = sp2rl.load(tmp_path / "model", [Counting]).task_
+    assert [task.counts_[key] for key in "abc"] == [2, 1, 0]
+    assert [task.groups_[key] for key in "ab"] == [[1], []]
+    model.task_.groups_ = defaultdict(lambda: 7)
+    with pytest.raises(InputError, match="cannot hold a defaultdict"):
+        model.save(tmp_path / "model")
+
+
+@pytest.mark.parametrize(
+    "costs",
+    [
+        pd.DataFrame([[0, 5], [1, 0]], index=["b", "a"], columns=["b", "a"]),
+        pd.DataFrame([[0, 5], [1, 0]], columns=["b", "a"]),
+        pd.DataFrame([[0, 1], [5, 0]]),
+    ],
+)
+def test_settings_from_pandas_are_saved(tmp_path, costs):
+    rows, labels = [[0], [1], [0], [1]], pd.Series(list("abab"))
+    model = CPI(Multiclass(costs=costs, classes=labels.unique())).fit(rows, labels)
+    model.save(tmp_path / "model")
+    for each in (model, sp2rl.load(tmp_path / "model")):
+        assert (each.score([[0]], ["b"]), each.score([[1]], ["a"])) == (-5, -1)
+
+
+def test_a_frozen_model_among_the_settings_is_saved(saved, tmp_path):
+    teacher = FrozenEstimator(sp2rl.load(saved))
+    model = sp2rl.DAgger(Chunking(), roll_in=teacher, max_iter=1).fit(X, Y)
+    model.save(tmp_path / "model")
+    assert sp2rl.load(tmp_path / "model").predict(UNSEEN) == model.predict(UNSEEN)
 
 
 def mistakes(gold, predicted):

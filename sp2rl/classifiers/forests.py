@@ -8,6 +8,7 @@ import numpy as np
 from sp2rl.arrays import Array, Doubles, Floats, Ints, Longs, offsets
 from sp2rl.compiling import Record, kernel
 from sp2rl.errors import InputError
+from sp2rl.storage.estimators import check_boosted_tree
 
 _LEAF = -1
 
@@ -70,19 +71,16 @@ def boosted_margins(fitted: Any, X: Floats) -> Doubles | None:
 
 
 def _flattened(trees: list[Array]) -> _Forest:
+    for tree in trees:  # Compiled code checks no bounds, and the trees may come from a file.
+        check_boosted_tree(tree, np.iinfo(np.int32).max)
     starts, nodes = offsets(list(map(len, trees))), np.concatenate(trees)
     leaves = nodes["is_leaf"] > 0
     children = np.stack([nodes["left"], nodes["right"]], axis=1).astype(np.int64)
     children += np.repeat(starts[:-1], np.diff(starts))[:, None]
-    inner = np.flatnonzero(~leaves)
     features = np.where(leaves, _LEAF, nodes["feature_idx"])
-    # Compiled code checks no bounds, and the trees may come from a file.
-    forward = (inner[:, None] < children[inner]) & (children[inner] < len(nodes))
-    if not (forward.all() and np.diff(starts).all() and (features[inner] >= 0).all()):
-        raise InputError("the model's trees are damaged")
     return _Forest(
         roots=starts[:-1],
-        features=features.clip(max=np.iinfo(np.int32).max).astype(np.int32),
+        features=features.astype(np.int32),
         numbers=np.where(leaves, nodes["value"], nodes["num_threshold"]),
         children=children.astype(np.int32),
     )

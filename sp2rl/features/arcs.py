@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sp2rl.arrays import Array, Ints, Longs
+from sp2rl.arrays import Array, Ints, Longs, within
 from sp2rl.compiling import Record, jitable
 from sp2rl.errors import InputError, check_choice
 from sp2rl.features import stacks
@@ -138,6 +138,10 @@ def template_table(templates: Sequence[str]) -> Ints:
             check_choice("atom", part, ATOMS)
         row[: len(parts)] = list(map(ATOMS.index, parts))
     return table
+
+
+def is_template_table(table: Ints) -> bool:
+    return table.shape[1:] == (_MOST_PARTS,) and within(table, 0, _N_ATOMS)
 
 
 def word_table(X: list[Any], starts: Longs, n_columns: int) -> Ints:

@@ -23,6 +23,9 @@ class FrameFeatures(Component):
         self.means_, deviations = frames.mean(axis=0), frames.std(axis=0)
         self.deviations_ = np.where(deviations > 1e-9 * np.abs(self.means_), deviations, np.inf)
 
+    def is_consistent(self) -> bool:
+        return self.means_.shape == self.deviations_.shape == (max(self.means_.size, 1),)
+
     def encode(self, X: list[Any]) -> tuple[Longs, Floats, Floats]:
         """Where each signal's boundaries start; their features; the channels' sums up to them."""
         signals, width = signals_of(X, len(self.means_)), len(self.means_)

@@ -67,13 +67,30 @@ def sparse_rows(
     ]
 
 
+def is_frame(value: Any) -> bool:
+    return hasattr(value, "columns") and hasattr(value, "to_numpy")
+
+
+def plain_table(frame: Any) -> Any:
+    """A square data frame as dictionaries by row and column, or as an array if it names neither.
+
+    Rows without names are in the order of the columns.
+    """
+    rows, columns, places = list(frame.index), list(frame.columns), list(range(len(frame)))
+    if rows == columns == places or len(rows) != len(columns):
+        return frame.to_numpy()
+    names = columns if rows == places and set(rows) != set(columns) else rows
+    cells = (dict(zip(columns, row, strict=True)) for row in frame.to_numpy().tolist())
+    return dict(zip(names, cells, strict=True))
+
+
 def split_rows(table: Any) -> Any:
     """A SciPy matrix or a data frame as one item per row. Anything else is left as it is."""
     if hasattr(table, "tocsr") and table.ndim == 2:
         table = table.tocsr(copy=True)
         table.sum_duplicates()
         return sparse_rows(Rows(table.indptr, table.indices, table.data), table.shape[1])
-    if hasattr(table, "columns") and hasattr(table, "to_numpy"):
+    if is_frame(table):
         titled = all(isinstance(name, str) for name in table.columns)
         return Named.of(table.to_numpy(), tuple(table.columns) if titled else None)
     return table

@@ -6,10 +6,10 @@ from itertools import chain
 
 import numpy as np
 
-from sp2rl.arrays import Array, Ints, lengths_of, offsets
+from sp2rl.arrays import Array, Ints, lengths_of, offsets, within
 from sp2rl.component import Component
 from sp2rl.features.classes import word_classes
-from sp2rl.features.ngrams import NGrams, count_ngrams, with_boundaries
+from sp2rl.features.ngrams import NGrams, count_ngrams, is_trie, with_boundaries
 from sp2rl.features.vocabulary import intern
 
 _FEWEST_USES, _FEWEST_ENDING_USES = 3, 20
@@ -48,6 +48,14 @@ class Lexicon(Component):
         ngrams = count_ngrams(starts, ids, size, np.vstack([kept, np.ones(len(sentences), bool)]))
         self.ngrams_ = ngrams._replace(shares=ngrams.shares[:, -1:].copy())
         return ngrams
+
+    def is_consistent(self) -> bool:
+        size = len(self.classes_)
+        return (
+            self.classes_.shape == (size, len(_CLASS_COUNTS))
+            and within([_UNKNOWN, *self.words_.values(), *self.endings_.values()], _UNKNOWN, size)
+            and is_trie(self.ngrams_, size)
+        )
 
     def ids(self, words: list[str]) -> Ints:
         distinct, codes = intern(words, len(words))

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from sp2rl.arrays import Array, Floats, Ints, Longs, offsets, owners
+from sp2rl.arrays import Array, Floats, Ints, Longs, offsets, owners, within
 from sp2rl.compiling import Record
 
 BOUNDARY = 0
@@ -49,6 +49,18 @@ class NGrams(Record):
 
     def log_ratio(self, version: int, context: int, word: int, shorter: float) -> float:
         return math.log(self.chance(version, context, word, shorter) / shorter)
+
+
+def is_trie(ngrams: NGrams, n_words: int) -> bool:
+    """Whether every word has a node, and every node its children and one version of its shares."""
+    size = len(ngrams.words)
+    shapes = ngrams.starts.shape, ngrams.words.shape, ngrams.shares.shape
+    return (
+        shapes == ((size + 1,), (size,), (size, 1, 2))
+        and n_words < size
+        and within(ngrams.starts, 1, size + 1)
+        and bool((np.diff(ngrams.starts) >= 0).all())
+    )
 
 
 def with_boundaries(starts: Longs, words: Ints) -> tuple[Longs, Ints]:

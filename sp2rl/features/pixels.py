@@ -16,6 +16,8 @@ _PRIOR_SIZE, _BINS, _BIN_RANGE = 24, 14, 3.5
 _ROUNDS = 3
 _SAMPLE_PIXELS, _SAMPLE_IMAGES = 200_000, 64
 _USUAL_SIDE = 32
+_N_COMMON, _N_PER_LABEL = 10, 8
+"""How many planes follow the colours."""
 
 
 class Planes(Component):
@@ -52,6 +54,18 @@ class Planes(Component):
         raw = np.concatenate([_flat(self._raw(image))[::stride] for image in sample])
         self.means_, self.scales_ = raw.mean(axis=0), 1 / np.maximum(raw.std(axis=0), 0.05)
         return self
+
+    def is_consistent(self) -> bool:
+        n_labels, (n_channels, n_components) = len(self.places_), self.axes_.shape
+        return (
+            self.centre_.shape == (n_channels,)
+            and N_COLOURS <= n_components <= _MOST_COMPONENTS
+            and self.places_.shape == (max(n_labels, 1), _PRIOR_SIZE, _PRIOR_SIZE)
+            and self.colours_.shape == (n_labels, _BINS**N_COLOURS)
+            and self.means_.shape == self.scales_.shape
+            and self.means_.shape
+            == (n_components + _N_COMMON + _N_PER_LABEL * len(self._shown(self.places_)),)
+        )
 
     def __len__(self) -> int:
         return len(self.means_)

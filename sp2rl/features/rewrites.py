@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from sp2rl.arrays import Ints, Longs, lengths_of, offsets
+from sp2rl.arrays import Ints, Label, Longs, lengths_of, offsets, within
 from sp2rl.compiling import Record
 from sp2rl.component import Component
 from sp2rl.errors import InputError
@@ -47,8 +47,8 @@ class Rewrites(Component):
     """`choices_` has each symbol's runs, commonest first, and last those of unknown symbols."""
 
     max_choices: int
-    symbols_: list[Any] = field(init=False)
-    tokens_: list[Any] = field(init=False)
+    symbols_: list[Label] = field(init=False)
+    tokens_: list[Label] = field(init=False)
     runs_: list[list[int]] = field(init=False)
     choices_: list[list[int]] = field(init=False)
 
@@ -64,6 +64,14 @@ class Rewrites(Component):
         runs = (tuple(flat[first:end]) for first, end in bounds.tolist())
         self._list_choices(Counter(zip(symbols.tolist(), runs, strict=True)))
         return self
+
+    def is_consistent(self) -> bool:
+        return (
+            len(self.choices_) == len(self.symbols_) + 1
+            and all(self.choices_)
+            and within(list(chain.from_iterable(self.choices_)), 0, len(self.runs_))
+            and within(list(chain.from_iterable(self.runs_)), COPY, len(self.tokens_))
+        )
 
     def _list_choices(self, counts: Counter[tuple[int, tuple[int, ...]]]) -> None:
         """Where most symbols are copied, copying is one run for all, and any symbol's fallback."""

@@ -1,14 +1,14 @@
 """Which columns the training vectors had, and how later vectors map onto them."""
 
 from dataclasses import field
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
-from sp2rl.arrays import Array, Ints, offsets
+from sp2rl.arrays import Array, Ints, offsets, within
 from sp2rl.component import Component
 from sp2rl.errors import InputError
-from sp2rl.features.items import Block, Names, blocks
+from sp2rl.features.items import MAX_INDEX, Block, Names, blocks
 from sp2rl.features.labels import label_codes
 from sp2rl.features.rows import NO_ROWS, Rows, check_finite, join_rows, known_only, matrix_rows
 from sp2rl.features.tokens import named_rows
@@ -23,6 +23,8 @@ class Schema(Component):
     Columns are matched by name where both sides have names, and else by place. A column of text
     has an id for each of its `categories_`. Unknown indices, keys and categories are ignored.
     """
+
+    optional_attributes: ClassVar[tuple[str, ...]] = ("indices_", "vocabulary_")
 
     form_: str = field(init=False)
     width_: int = field(init=False)
@@ -41,12 +43,8 @@ class Schema(Component):
         if not items:
             raise InputError("there are no feature vectors to train on")
         parts = list(blocks(items))
-        self.form_, self.names_, self.text_columns_, self.categories_ = (
-            _form(parts[0]),
-            None,
-            [],
-            [],
-        )
+        self.form_, self.names_ = _form(parts[0]), None
+        self.text_columns_, self.categories_ = [], []
         if self.form_ == DICTIONARIES:
             self.vocabulary_ = Vocabulary()
             named_rows([items], self.vocabulary_, grow=True)
@@ -64,6 +62,19 @@ class Schema(Component):
 
     def encode_parts(self, items: list[Any]) -> list[Rows]:
         return list(map(self._checked_rows, blocks(items)))
+
+    def is_consistent(self) -> bool:
+        if self.form_ == DICTIONARIES:
+            return self.width_ == len(self.vocabulary_) and not self.categories_
+        if self.form_ == INDICES and self.indices_.shape != (self.width_,):
+            return False
+        return (
+            self.form_ in (COLUMNS, INDICES)
+            and 0 <= self.width_ <= MAX_INDEX + 1
+            and (self.names_ is None or len(self.names_) == self.width_)
+            and len(self.text_columns_) == len(self.categories_)
+            and within(self.text_columns_, 0, self.width_)
+        )
 
     def _learn_columns(self, parts: list[Block]) -> None:
         first = parts[0]

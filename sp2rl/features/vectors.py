@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sp2rl.arrays import Floats
+from sp2rl.arrays import Floats, within
 from sp2rl.compiling import copy_into, kernel
 from sp2rl.component import Component
 from sp2rl.errors import InputError, check_flag, check_integer
@@ -51,8 +51,22 @@ class VectorFeatures(Component):
         return self._expanded(parts, len(items))
 
     def encode(self, items: list[Any]) -> Rows:
-        self._check_shapes()
         return self._expanded(self.schema_.encode_parts(items), len(items))
+
+    def is_consistent(self) -> bool:
+        size, scaling, landmarks = self.schema_.n_ids, self.scaling_, self.landmarks_
+        if scaling and not (
+            scaling.means.shape == scaling.factors.shape == (size,)
+            and scaling.centred.ndim == 1
+            and within(scaling.centred, 0, size)
+        ):
+            return False
+        count = self.n_features - size - 1
+        return not landmarks or (
+            count > 0
+            and (landmarks.points.shape, landmarks.mixing.shape) == ((size, count), (count, count))
+            and np.isfinite(landmarks.mixing).all().item()
+        )
 
     def _landmark_count(self, n_rows: int, n_columns: int) -> int:
         """By default none for wide data, where they add little, and fewer the more rows there are."""
@@ -67,15 +81,6 @@ class VectorFeatures(Component):
                 f"{n_columns:,} columns allow at most {_MAX_LANDMARK_CELLS // n_columns} landmarks"
             )
         return self.landmarks if n_columns else 0
-
-    def _check_shapes(self) -> None:
-        """A model file may be damaged, and compiled code checks no bounds."""
-        size, scaling, landmarks = self.schema_.n_ids, self.scaling_, self.landmarks_
-        if scaling and not scaling.means.shape == scaling.factors.shape == (size,):
-            raise InputError("the model's scaling does not fit its columns")
-        count = self.n_features - size - 1
-        if landmarks and landmarks.points.shape + landmarks.mixing.shape != (size, *[count] * 3):
-            raise InputError("the model's landmarks do not fit its columns")
 
     def _scaled(self, rows: Rows) -> Rows:
         return scaled(rows, self.scaling_) if self.scaling_ else rows

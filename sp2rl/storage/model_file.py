@@ -9,6 +9,7 @@ from typing import Any
 from sp2rl.component import Component
 from sp2rl.errors import InputError
 from sp2rl.storage.atomic import atomic_write
+from sp2rl.storage.soundness import rehearse
 from sp2rl.storage.tree import Reader, Writer, check_size, write_member
 from sp2rl.storage.trust import Trust
 from sp2rl.version import __version__
@@ -36,9 +37,12 @@ def load(path: str | PathLike[str], trusted: Iterable[Any] = ()) -> Any:
             manifest = json.loads(archive.read(_MANIFEST))
             if manifest["format_version"] > FORMAT_VERSION:
                 raise InputError(f"it was written by sp2rl {manifest['sp2rl']}: upgrade to open it")
-            model = Reader(archive, trust).read(manifest["model"])
+            reader = Reader(archive, trust)
+            model = reader.read(manifest["model"])
         if not model.__sklearn_is_fitted__():
             raise ValueError("it holds no trained model")
+        if reader.met_estimator:
+            rehearse(model)
     except (InputError, FileNotFoundError, IsADirectoryError, PermissionError) as error:
         raise InputError(f"{fspath(path)}: {getattr(error, 'strerror', error)}") from None
     except Exception as error:  # Damage can show in any of zipfile, json, NumPy and skops.

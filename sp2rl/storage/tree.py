@@ -4,6 +4,7 @@ import io
 import math
 import os
 import zipfile
+from collections import Counter, OrderedDict, defaultdict
 from typing import Any
 
 import numpy as np
@@ -12,15 +13,19 @@ from sp2rl.arrays import Array
 from sp2rl.compiling import Record
 from sp2rl.component import Component
 from sp2rl.errors import InputError
+from sp2rl.features.items import is_frame, plain_table
 from sp2rl.linear.weights import MAX_WEIGHTS, Weights
 from sp2rl.storage import packing
-from sp2rl.storage.indices import check_indices
+from sp2rl.storage.estimators import check_indices
+from sp2rl.storage.soundness import check_part
 from sp2rl.storage.trust import MissingFunction, Trust, name_of
 
 MAX_BYTES = 8 << 30
 """The most that a model file may hold once decompressed."""
 
 _COLLECTIONS = {"tuple": tuple, "set": set, "frozenset": frozenset}
+_MAPPINGS: dict[str, Any] = {"dict": dict, "counter": Counter, "ordered": OrderedDict}
+_FACTORIES = {kind.__name__: kind for kind in (bool, dict, float, int, list, set, str, Counter)}
 
 
 def write_member(archive: zipfile.ZipFile, name: str, content: bytes | memoryview | str) -> str:
@@ -31,6 +36,13 @@ def write_member(archive: zipfile.ZipFile, name: str, content: bytes | memoryvie
 def check_size(archive: zipfile.ZipFile) -> None:
     if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
         raise ValueError(f"it unpacks to more than the limit of {MAX_BYTES >> 30} GiB")
+
+
+def _is_column(value: Any) -> bool:
+    """An array of objects, or what pandas has in place of a list."""
+    if isinstance(value, np.ndarray):
+        return value.dtype.hasobject
+    return hasattr(value, "to_numpy") and hasattr(value, "tolist")
 
 
 class Writer:
@@ -48,11 +60,17 @@ class Writer:
             return [self.write(item) for item in value]
         if isinstance(value, os.PathLike):
             return os.fspath(value)
+        if is_frame(value):
+            return self.write(plain_table(value))
+        if _is_column(value):
+            return self.write(value.tolist())
+        if type(value).__name__ == "FrozenEstimator" and isinstance(value.estimator, Component):
+            return self.write(value.estimator)
         kind, content = self._describe(value)
         return {kind: content}
 
     def _describe(self, value: Any) -> tuple[str, Any]:
-        if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+        if isinstance(value, np.ndarray):
             return "array", self._array(value)
         if isinstance(value, Weights):
             arrays = (*packing.pack(value.per_action), value.shared)
@@ -64,8 +82,11 @@ class Writer:
             params, fitted = value.get_params(deep=False), value.fitted_attributes()
             parts = {"params": self._named(params), "fitted": self._named(fitted)}
             return "component", {"class": name_of(type(value)), **parts}
-        if isinstance(value, dict):
-            return "dict", [[self.write(key), self.write(item)] for key, item in value.items()]
+        for kind, mapping in _MAPPINGS.items():
+            if type(value) is mapping:
+                return kind, self.write(list(map(list, value.items())))
+        if type(value) is defaultdict and value.default_factory in _FACTORIES.values():
+            return "defaultdict", [value.default_factory.__name__, self.write(dict(value))]  # type: ignore[union-attr]
         if type(value) in _COLLECTIONS.values():
             items = value if isinstance(value, tuple) else sorted(value, key=repr)
             return type(value).__name__, [self.write(item) for item in items]
@@ -75,7 +96,7 @@ class Writer:
             return "function", value.name if isinstance(value, MissingFunction) else name_of(value)
         raise InputError(
             f"a model file cannot hold a {type(value).__name__}: keep to numbers, text, "
-            "lists, tuples, sets, dictionaries and numeric arrays"
+            "lists, tuples, sets, plain dictionaries, counters and arrays"
         )
 
     def _named(self, values: dict[str, Any]) -> dict[str, Any]:
@@ -103,6 +124,7 @@ class Reader:
         self._archive, self._trust = archive, trust
         self._unread = set(archive.namelist())
         self._weights_left = 2 * MAX_WEIGHTS
+        self.met_estimator = False
 
     def read(self, node: Any) -> Any:
         if isinstance(node, list):
@@ -112,12 +134,14 @@ class Reader:
         ((kind, content),) = node.items()
         if kind in _COLLECTIONS:
             return _COLLECTIONS[kind](self.read(content))
+        if kind in _MAPPINGS:
+            return _MAPPINGS[kind](dict(self.read(content)))
         readers: dict[str, Any] = {
             "array": self._array,
             "weights": self._weights,
             "record": self._record,
             "component": self._component,
-            "dict": lambda pairs: dict(self.read(pairs)),
+            "defaultdict": lambda both: defaultdict(_FACTORIES[both[0]], self.read(both[1])),
             "estimator": self._estimator,
             "function": self._trust.find_function,
         }
@@ -127,7 +151,9 @@ class Reader:
         return {name: self.read(node) for name, node in nodes.items()}
 
     def _record(self, content: dict[str, Any]) -> Any:
-        return self._trust.find_class(content["class"])(**self._named(content["fields"]))
+        record = self._trust.find_class(content["class"])(**self._named(content["fields"]))
+        check_part(record)
+        return record
 
     def _component(self, content: dict[str, Any]) -> Any:
         component = self._trust.find_class(content["class"])(**self._named(content["params"]))
@@ -135,6 +161,7 @@ class Reader:
         vars(component).update(fitted)
         if not fitted.keys() <= component.fitted_attributes().keys():
             raise ValueError("it sets an attribute that is not a fitted one")
+        check_part(component)
         return component
 
     def _weights(self, names: list[str]) -> Weights:
@@ -161,6 +188,7 @@ class Reader:
         trusted = self._trust.skops_types(skops.io.get_untrusted_types(data=data))
         estimator = skops.io.loads(data, trusted=trusted)
         check_indices(estimator)
+        self.met_estimator = True
         return estimator
 
     def _member(self, name: str) -> bytes:

@@ -7,10 +7,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from sp2rl.arrays import Array, Doubles, Ints
+from sp2rl.arrays import Array, Doubles, Ints, Label
 from sp2rl.data import synthetic
 from sp2rl.data.classes import ClassReader
 from sp2rl.errors import InputError
+from sp2rl.features.items import is_frame, plain_table
 from sp2rl.features.labels import label_codes, sorted_labels
 from sp2rl.features.rows import Rows
 from sp2rl.losses.classes import ClassCosts, class_scores
@@ -69,7 +70,7 @@ class Multiclass(VectorTask):
     classes: Sequence[Any] | None = None
     label_column: int | str | None = None
     header: bool | None = None
-    labels_: list[Any] = field(init=False)
+    labels_: list[Label] = field(init=False)
 
     def prepare(self, X: list[Any], Y: list[Any]) -> Inputs:
         self.labels_ = sorted_labels(_plain(Y))
@@ -83,6 +84,9 @@ class Multiclass(VectorTask):
 
     def encode(self, X: list[Any]) -> Inputs:
         return self._inputs(self.features_.encode(X))
+
+    def is_consistent(self) -> bool:
+        return bool(self.labels_)
 
     def judge(self, X: list[Any], Y: list[Any], inputs: Inputs) -> Judge:
         self.check_loss()
@@ -159,9 +163,10 @@ class Multiclass(VectorTask):
         return np.vstack([table, np.full(size, table.max())])
 
     def _cost_rows(self) -> Any:
-        labels, costs = self.labels_, self.costs
-        if hasattr(costs, "columns") and {*costs.index, *costs.columns} == set(labels):
-            costs = costs.to_dict("index")
+        labels, costs = (
+            self.labels_,
+            plain_table(self.costs) if is_frame(self.costs) else self.costs,
+        )
         if not isinstance(costs, Mapping):
             return costs
         for label in {*costs}.union(*costs.values()) - set(labels):

@@ -7,12 +7,20 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from sp2rl.arrays import Flags, Ints
+from sp2rl.arrays import Flags, Ints, Label
 from sp2rl.data import label_sets as files
 from sp2rl.data import synthetic
 from sp2rl.errors import check_flag, check_integer
 from sp2rl.features.hashing import mix
-from sp2rl.features.label_sets import FLAGS, SETS, as_rows, flag_matrix, form_of, learn_labels
+from sp2rl.features.label_sets import (
+    FLAGS,
+    LISTS,
+    SETS,
+    as_rows,
+    flag_matrix,
+    form_of,
+    learn_labels,
+)
 from sp2rl.features.rows import Rows
 from sp2rl.losses.label_sets import LOSSES, SetLoss, SummedSetLoss, set_scores
 from sp2rl.search.contract import ActionList, FeatureList, Judge, Space, State
@@ -89,7 +97,7 @@ class Multilabel(VectorTask):
     n_labels: int | None = None
     chain: bool = True
     form_: str = field(init=False)
-    labels_: list[Any] = field(init=False)
+    labels_: list[Label] = field(init=False)
 
     def prepare(self, X: list[Any], Y: list[Any]) -> Inputs:
         check_flag("chain", self.chain)
@@ -101,6 +109,9 @@ class Multilabel(VectorTask):
 
     def encode(self, X: list[Any]) -> Inputs:
         return self._inputs(self.features_.encode(X))
+
+    def is_consistent(self) -> bool:
+        return self.form_ in (FLAGS, SETS, LISTS) and 0 < len(self.labels_) <= MAX_LABELS
 
     def judge(self, X: list[Any], Y: list[Any], inputs: Inputs) -> Judge:
         self.check_loss()

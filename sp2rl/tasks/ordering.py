@@ -86,6 +86,9 @@ class WordOrdering(ArrayTask):
     def encode(self, X: list[Any]) -> Inputs:
         return self._inputs(_sorted_bags(X), self.lexicon_.ngrams_, np.zeros(len(X), np.int64))
 
+    def is_consistent(self) -> bool:
+        return 0 < self.n_buckets_ <= _MOST_BUCKETS
+
     def judge(self, X: list[Any], Y: list[Any], inputs: Inputs) -> Judge:
         if not callable(self.loss):
             check_choice("loss", self.loss, ("bleu", "hamming", "zero_one"))

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from sp2rl.arrays import Ints, Longs, unflatten
+from sp2rl.arrays import Ints, Label, Longs, unflatten
 from sp2rl.data import conllu, treebank, trees
 from sp2rl.data.text import TextFile, collector_paused
 from sp2rl.errors import InputError, check_choice
 from sp2rl.features import stacks
 from sp2rl.features.arc_templates import LABEL_TEMPLATES, TRANSITION_TEMPLATES
-from sp2rl.features.arcs import ArcFeatures, template_table, word_table
+from sp2rl.features.arcs import ArcFeatures, is_template_table, template_table, word_table
 from sp2rl.features.hashing import mix
 from sp2rl.features.labels import label_codes, sorted_labels
 from sp2rl.features.stacks import (
@@ -100,9 +100,9 @@ class Parsing(ArrayTask):
     columns: Sequence[str] = ("form", "upos", "xpos", "feats")
     templates: Sequence[str] | None = None
     label_templates: Sequence[str] | None = None
-    labels_: list[Any] = field(init=False)
-    root_labels_: list[Any] = field(init=False)
-    other_labels_: list[Any] = field(init=False)
+    labels_: list[Label] = field(init=False)
+    root_labels_: list[Label] = field(init=False)
+    other_labels_: list[Label] = field(init=False)
     tables_: tuple[Ints, Ints] = field(init=False)
     filled_: list[bool] = field(init=False)
     """For each column of a token, whether most training words had a value."""
@@ -150,6 +150,15 @@ class Parsing(ArrayTask):
             n_features=labels.n_buckets,
             n_shared=transitions.n_buckets + FIRST_LABEL,
             max_features=max(transitions.room(), labels.room()),
+        )
+
+    def is_consistent(self) -> bool:
+        return (
+            all(map(is_template_table, self.tables_))
+            and len(self.labels_) <= stacks.MAX_LABELS
+            and {*self.root_labels_, *self.other_labels_} <= set(self.labels_)
+            and all([self.root_labels_, self.other_labels_, self.filled_])
+            and self.n_words_ >= 0
         )
 
     def judge(self, X: list[Any], Y: list[Any], inputs: Inputs) -> Judge:

@@ -98,13 +98,13 @@ class Ranking(VectorTask):
     depth: int = 1000
 
     def prepare(self, X: list[Any], Y: list[Any]) -> Inputs:
-        check_integer("k", self.k, 1, MAX_DOCUMENTS)
-        check_integer("depth", self.depth, 1)
+        self._check_depths()
         starts, documents = flattened(X)
         depth = self.k if self.loss in ("ndcg", "hamming") else max(self.k, self.depth)
         return self._inputs(starts, documents, self.prepare_rows(documents), depth)
 
     def encode(self, X: list[Any]) -> Inputs:
+        self._check_depths()
         starts, documents = flattened(X)
         rows = self.features_.encode(documents)
         return self._inputs(starts, documents, rows, max(self.k, self.depth))
@@ -162,6 +162,10 @@ class Ranking(VectorTask):
             + summary_of(documents[order[action]])
             for action in dict.fromkeys([*picked, *range(len(order))])
         )
+
+    def _check_depths(self) -> None:
+        check_integer("k", self.k, 1, MAX_DOCUMENTS)
+        check_integer("depth", self.depth, 1)
 
     def _order(self, starts: Longs, documents: list[Any]) -> Longs:
         return content_order(self.features_.schema_.encode(documents), starts)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from sp2rl.arrays import Array, Ints, offsets, owners
+from sp2rl.arrays import Array, Floats, Ints, offsets, owners
 from sp2rl.data import images as image_files
 from sp2rl.data import shapes
 from sp2rl.data.images import as_image, as_mask
@@ -37,7 +37,7 @@ class Segmentation(ArrayTask):
     background: int = 0
     labels_: list[int] = field(init=False)
     n_channels_: int = field(init=False)
-    palette_: Array | None = field(init=False)
+    palette_: Floats | None = field(init=False)
     planes_: Planes | None = field(init=False)
 
     def prepare(self, X: list[Any], Y: list[Any]) -> Inputs:
@@ -79,6 +79,15 @@ class Segmentation(ArrayTask):
             n_features=n_features,
             max_features=max_features,
         )
+
+    def is_consistent(self) -> bool:
+        if not 0 < len(self.labels_) <= MAX_LABELS:
+            return False
+        if self.planes_ is None:
+            palette = np.asarray(self.palette_)
+            return palette.shape[1:] == (self.n_channels_,) and palette.size > 0
+        sizes = len(self.planes_.centre_), len(self.planes_.places_)
+        return sizes == (self.n_channels_, len(self.labels_))
 
     def judge(self, X: list[Any], Y: list[Any], inputs: Inputs) -> Judge:
         if not callable(self.loss):

@@ -104,6 +104,12 @@ class Transduction(ArrayTask):
     def encode(self, X: list[Any]) -> Inputs:
         return self._inputs(self.rewrites_.lattice(self._in_order("input", X)))
 
+    def is_consistent(self) -> bool:
+        return (
+            self.vowels_.shape == (len(self.rewrites_.choices_),)
+            and 0 < self.n_buckets_ <= _MOST_BUCKETS
+        )
+
     def judge(self, X: list[Any], Y: list[Any], inputs: Inputs) -> Judge:
         if not callable(self.loss):
             check_choice("loss", self.loss, ("edit_distance", "zero_one"))

@@ -20,6 +20,7 @@ from sp2rl.tasks.vector import lines_for
 
 EXAMPLE, ONSET, OFFSET = range(3)
 _TOLERANCES = {"tolerance": (10, 15), "structed": (5, 10)}
+_LONGEST = 10**9
 _FRAMES_AT_ONCE = 20_000
 _BARS = np.array(list("▁▂▃▄▅▆▇█"))
 
@@ -119,7 +120,7 @@ class VowelDuration(ArrayTask):
         self.features_.prepare(X)
         lengths = np.diff(_intervals(Y, np.array(list(map(len, signals_of(X))))))
         shortest = max(lengths.min() // 2, 1) if self.min_length is None else self.min_length
-        check_integer("min_length", shortest, 1, 10**9)
+        check_integer("min_length", shortest, 1, _LONGEST)
         longest = (
             max(math.ceil(1.5 * lengths.max()), shortest)
             if self.max_length is None
@@ -128,7 +129,7 @@ class VowelDuration(ArrayTask):
         if self.min_length is None:
             check_integer("max_length", longest, 1)
             shortest = min(shortest, longest)
-        check_integer("max_length", longest, shortest, 10**9)
+        check_integer("max_length", longest, shortest, _LONGEST)
         self.lengths_ = np.array([shortest, longest], np.int64)
         self.log_length_ = np.array([np.log(lengths).mean(), max(np.log(lengths).std(), 0.1)])
         return self.encode(X)
@@ -149,6 +150,12 @@ class VowelDuration(ArrayTask):
             n_shared=edges.shape[1] + most,
             max_features=most,
             max_width=n_actions,
+        )
+
+    def is_consistent(self) -> bool:
+        return (
+            self.lengths_.shape == self.log_length_.shape == (2,)
+            and 1 <= self.lengths_[0] <= self.lengths_[1] <= _LONGEST
         )
 
     def judge(self, X: list[Any], Y: list[Any], inputs: Inputs) -> Judge:

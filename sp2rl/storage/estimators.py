@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from sp2rl.arrays import Array
+from sp2rl.arrays import Array, within
 
 
 def check_indices(estimator: Any) -> None:
-    """Raises `ValueError` for a tree or a sparse matrix that points outside itself or its input."""
+    """Raises `ValueError` for a tree, a sparse matrix or a kernel machine that points outside itself."""
     pending: list[tuple[Any, float]] = [(estimator, np.inf)]
     seen = set()
     while pending:
@@ -27,16 +27,32 @@ def check_indices(estimator: Any) -> None:
                 width,
             )
         elif kind == "TreePredictor":
-            nodes = part.nodes
-            _check_tree(
-                nodes["left"], nodes["right"], nodes["feature_idx"], nodes["is_leaf"] > 0, width
-            )
+            check_boosted_tree(part.nodes, width)
         elif hasattr(part, "check_format"):
             part.check_format()
         else:
+            if hasattr(part, "_dual_coef_"):
+                _check_support_vectors(part)
             # An ensemble checks its input once, for all its trees.
             width = min(width, getattr(part, "__dict__", {}).get("n_features_in_", np.inf))
             pending.extend((inner, width) for inner in _contents(part))
+
+
+def check_boosted_tree(nodes: Array, width: float) -> None:
+    _check_tree(nodes["left"], nodes["right"], nodes["feature_idx"], nodes["is_leaf"] > 0, width)
+
+
+def _check_support_vectors(machine: Any) -> None:
+    """A model's machines have two classes, or regress."""
+    count, width = machine.support_vectors_.shape
+    shapes = [part.shape for part in (machine._dual_coef_, machine._intercept_, machine.support_)]
+    if (
+        shapes != [(1, count), (1,), (count,)]
+        or width != machine.n_features_in_
+        or machine._n_support.shape != (2,)
+        or not within(machine._n_support, 0, count + 1)
+    ):
+        raise ValueError("the support vectors and their weights disagree")
 
 
 def _contents(part: Any) -> list[Any]:

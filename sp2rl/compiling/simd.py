@@ -3,6 +3,8 @@
 LLVM's own vectoriser leaves a row of 24 weights to its scalar remainder loop.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -18,6 +20,9 @@ LANES = 8
 """Rows given to `add_rows` have a multiple of this many columns."""
 
 _CACHE_LINE = 64
+_BLOCK = 4
+"""Vectors that are summed side by side."""
+_VECTOR, _LANE = ir.VectorType(ir.FloatType(), LANES), ir.IntType(32)
 
 
 def aligned_zeros(n_rows: int, n_columns: int) -> Floats:
@@ -46,46 +51,62 @@ def _add_row_vectors(_: Any, total: Any, matrix: Any, ids: Any, values: Any) -> 
             for t, a in zip(signature.args, args, strict=True)
         ]
         width = builder.extract_value(arrays[1].shape, 1)
-        with cgutils.for_range_slice(builder, width.type(0), width, width.type(4 * LANES)) as (
-            column,
-            _,
-        ):
+        block = width.type(_BLOCK * LANES)
+        with cgutils.for_range_slice(builder, width.type(0), width, block) as (column, _):
             left = builder.sub(width, column)
-            for lanes in range(LANES, 5 * LANES, LANES):
-                fits = builder.icmp_signed(
-                    ">=" if lanes == 4 * LANES else "==", left, left.type(lanes)
-                )
+            for count in range(1, _BLOCK + 1):
+                comparison = ">=" if count == _BLOCK else "=="
+                fits = builder.icmp_signed(comparison, left, left.type(count * LANES))
                 with builder.if_then(fits):
-                    _emit_block(builder, arrays, width, column, lanes)
+                    _emit_block(builder, arrays, width, column, count)
 
     return types.void(total, matrix, ids, values), generate
 
 
-def _emit_block(builder: Any, arrays: list[Any], width: Any, column: Any, lanes: int) -> None:
-    """Sum `lanes` columns over all the rows, in registers."""
+def _emit_block(builder: Any, arrays: list[Any], width: Any, column: Any, count: int) -> None:
+    """Sum `count` vectors of columns over all the rows, in registers.
+
+    LLVM would take one vector of 24 lanes apart and rebuild it at every row.
+    """
     total, matrix, ids, values = arrays
-    vector = ir.VectorType(ir.FloatType(), lanes)
-    lane = ir.IntType(32)
 
-    def vector_at(array: Any, place: Any) -> Any:
-        return builder.bitcast(builder.gep(array.data, [place]), vector.as_pointer())
+    def vectors_at(array: Any, place: Any) -> list[Any]:
+        first = builder.bitcast(builder.gep(array.data, [place]), _VECTOR.as_pointer())
+        return [builder.gep(first, [_LANE(part)], source_etype=_VECTOR) for part in range(count)]
 
-    running = cgutils.alloca_once_value(
-        builder, builder.load(vector_at(total, column), align=4, typ=vector)
-    )
+    def load(pointer: Any) -> Any:
+        return builder.load(pointer, align=4, typ=_VECTOR)
+
+    sums = [cgutils.alloca_once_value(builder, load(part)) for part in vectors_at(total, column)]
     with builder.if_else(cgutils.is_not_null(builder, values.nitems)) as branches:
         for branch, scaled in zip(branches, (True, False), strict=True):
-            with branch, cgutils.for_range(builder, ids.nitems) as loop:
-                row = builder.sext(builder.load(builder.gep(ids.data, [loop.index])), width.type)
-                place = builder.add(builder.mul(row, width), column)
-                term = builder.load(vector_at(matrix, place), align=4, typ=vector)
-                if scaled:
-                    value = builder.load(builder.gep(values.data, [loop.index]))
-                    first = builder.insert_element(vector(None), value, lane(0))
-                    spread = builder.shuffle_vector(first, first, ir.VectorType(lane, lanes)(None))
-                    term = builder.fmul(term, spread)
-                builder.store(builder.fadd(builder.load(running), term), running)
-    builder.store(builder.load(running), vector_at(total, column), align=4)
+            with branch, _plain_loop(builder, ids.nitems) as index:
+                row = builder.sext(builder.load(builder.gep(ids.data, [index])), width.type)
+                terms = map(load, vectors_at(matrix, builder.add(builder.mul(row, width), column)))
+                scale = _spread(builder, builder.load(builder.gep(values.data, [index]))) if scaled else None
+                for running, term in zip(sums, terms, strict=True):
+                    term = builder.fmul(term, scale) if scaled else term
+                    builder.store(builder.fadd(builder.load(running), term), running)
+    for running, part in zip(sums, vectors_at(total, column), strict=True):
+        builder.store(builder.load(running), part, align=4)
+
+
+def _spread(builder: Any, value: Any) -> Any:
+    first = builder.insert_element(_VECTOR(None), value, _LANE(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_LANE, LANES)(None))
+
+
+@contextmanager
+def _plain_loop(builder: Any, count: Any) -> Iterator[Any]:
+    """A loop that LLVM does not unroll, which on short rows would only add mispredicted branches."""
+    with cgutils.for_range(builder, count) as loop:
+        yield loop.index
+        last_block = builder.block
+    hint = builder.module.add_metadata([ir.MetaDataString(builder.module, "llvm.loop.unroll.disable")])
+    # LLVM wants a loop's metadata to name itself first, and llvmlite merges equal nodes.
+    node = builder.module.add_metadata([ir.MetaDataString(builder.module, last_block.name), hint])
+    node.operands = (node, hint)
+    last_block.terminator.set_metadata("llvm.loop", node)
 
 
 def prefetch(array: Array, place: int) -> None:

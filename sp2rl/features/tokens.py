@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice
 from numbers import Real
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
-from sp2rl.arrays import Longs, lengths_of, offsets, ranges
+from sp2rl.arrays import Ints, Longs, lengths_of, offsets, ranges
 from sp2rl.errors import InputError
 from sp2rl.features.hashing import hash_strings
 from sp2rl.features.rows import ALL_ONES, Rows, check_finite, known_only, matrix_rows
@@ -16,6 +17,8 @@ from sp2rl.features.windows import Column
 from sp2rl.limits import check_steps
 
 COLUMNS, NAMED, VECTORS = "columns", "named features", "vectors"
+_COLUMN_TYPES = (tuple, list, np.ndarray)
+_NAMED_TYPES = (Mapping, list, tuple, set, frozenset)
 
 
 def sequence_starts(X: list[Any]) -> Longs:
@@ -49,7 +52,7 @@ def form_of(X: list[Any]) -> tuple[str, int]:
         return VECTORS, token.shape[-1]
     if isinstance(token, Mapping | set | frozenset):
         return NAMED, 0
-    if not isinstance(token, tuple | list | np.ndarray):
+    if not isinstance(token, _COLUMN_TYPES):
         raise InputError(
             f"a token must be text, a tuple of columns, a dictionary, a list or a vector, not {token!r}"
         )
@@ -66,22 +69,36 @@ def form_of(X: list[Any]) -> tuple[str, int]:
 
 
 def text_columns(X: list[Any], n_columns: int) -> list[Column]:
-    tokens = list(_tokens(X))
-    kinds = set(map(type, tokens))
-    if n_columns == 1 and all(issubclass(kind, str) for kind in kinds):
-        return [intern(tokens, len(tokens))]
-    if not all(issubclass(kind, tuple | list | np.ndarray) for kind in kinds) or set(
-        map(len, tokens)
-    ) - {n_columns}:
-        raise _first_misfit(
-            X, lambda token: _width(token) == n_columns, f"{n_columns} column(s), as in training"
-        )
+    """Only distinct tokens are taken apart and checked."""
     try:
-        values, codes = intern(chain.from_iterable(tokens), len(tokens) * n_columns)
+        distinct, codes = intern(_tokens(X))
+    except TypeError:  # Lists and arrays have no hash.
+        distinct, codes = _intern_as_tuples(X, n_columns)
+    kinds, places = set(map(type, distinct)), codes.astype(np.intp)
+    if n_columns == 1 and all(issubclass(kind, str) for kind in kinds):
+        return [(distinct, places)]
+    if not all(issubclass(kind, tuple) for kind in kinds) or set(map(len, distinct)) - {n_columns}:
+        raise _misfit_columns(X, n_columns)
+    return [
+        (list(map(str, map(itemgetter(column), distinct))), places) for column in range(n_columns)
+    ]
+
+
+def _intern_as_tuples(X: list[Any], n_columns: int) -> tuple[list[Any], Ints]:
+    if not all(issubclass(kind, _COLUMN_TYPES) for kind in set(map(type, _tokens(X)))):
+        raise _misfit_columns(X, n_columns)
+    try:
+        return intern(map(tuple, _tokens(X)))
     except TypeError as error:
         raise InputError(f"a token's columns must be text or numbers: {error}") from None
-    texts = values if set(map(type, values)) <= {str} else list(map(str, values))
-    return [(texts, codes[column::n_columns]) for column in range(n_columns)]
+
+
+def _misfit_columns(X: list[Any], n_columns: int) -> InputError:
+    return _first_misfit(
+        X,
+        lambda token: isinstance(token, _COLUMN_TYPES) and len(token) == n_columns,
+        f"{n_columns} column(s), as in training",
+    )
 
 
 def named_rows(X: list[Any], vocabulary: Vocabulary, grow: bool) -> Rows:
@@ -135,19 +152,12 @@ def vector_rows(X: list[Any], n_dimensions: int) -> Rows:
     return matrix_rows(np.concatenate(parts) if parts else np.empty((0, n_dimensions)), bias=True)
 
 
-_NAMED_TYPES = (Mapping, list, tuple, set, frozenset)
-
-
 def _tokens(X: list[Any]) -> Iterator[Any]:
     return chain.from_iterable(x.to_numpy() if hasattr(x, "to_numpy") else x for x in X)
 
 
 def _is_sparse(value: Any) -> bool:
     return hasattr(value, "tocsr")
-
-
-def _width(token: Any) -> int:
-    return len(token) if isinstance(token, tuple | list | np.ndarray) else -1
 
 
 def _ordered(names: Any) -> Any:

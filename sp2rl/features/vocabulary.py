@@ -13,13 +13,12 @@ from sp2rl.compiling import kernel
 from sp2rl.compiling.simd import prefetch
 from sp2rl.component import Component
 from sp2rl.errors import InputError
-from sp2rl.features.hashing import bucket
 from sp2rl.features.rows import Rows, known_only
 
 # A slot holds the high bits of a key above its id plus one, so a look-up reads one cache line.
 _ID_BITS = 27
 _ID_MASK = (1 << _ID_BITS) - 1
-_LOOK_AHEAD = 16
+_LOOK_AHEAD = 48
 _BLOCK = 1 << 16
 
 
@@ -79,39 +78,41 @@ class Vocabulary(Component):
 
     def _table(self) -> Longs:
         if not hasattr(self, "_slots"):
-            self._slots = _build_table(self.keys_, len(self))
+            self._slots = _build_table(self.keys_, 3 * len(self))
         return self._slots
 
     def _reserve(self, capacity: int) -> None:
         if capacity > len(getattr(self, "_storage", ())):
             if capacity >= _ID_MASK:
                 raise InputError(f"the data has more than {_ID_MASK:,} distinct features")
-            self._storage = np.empty(2 * capacity, np.int64)
+            self._slots = _build_table(self.keys_, 3 * capacity)
+            self._storage = np.empty(min(len(self._slots) // 2, _ID_MASK - 1), np.int64)
             self._storage[: len(self)] = self.keys_
-            self._slots = _build_table(self.keys_, 2 * capacity)
 
     def __getstate__(self) -> dict[str, Any]:
         return {"keys_": self.keys_}
 
 
-def _build_table(keys: Longs, capacity: int) -> Longs:
-    slots = np.zeros(2 * capacity + 1, np.int64)
+def _build_table(keys: Longs, fewest_slots: int) -> Longs:
+    slots = np.zeros(1 << fewest_slots.bit_length(), np.int64)
     _look_up(slots, keys, np.empty(len(keys), np.int32), 0)
     return slots
 
 
 @kernel
 def _look_up(slots: Longs, keys: Longs, found: Ints, size: int) -> int:
-    """Linear probing. Unknown keys get ids from `size` on, or -1 if `size` is -1."""
+    """Linear probing from a key's low bits. Unknown keys get ids from `size` on, or -1 if it is -1."""
+    mask, last = len(slots) - 1, len(keys) - 1
     for index in range(len(keys)):
-        prefetch(slots, bucket(keys[min(index + _LOOK_AHEAD, len(keys) - 1)], len(slots)))
-        check = keys[index] & ~_ID_MASK
-        place = bucket(keys[index], len(slots))
-        while slots[place] != 0 and slots[place] & ~_ID_MASK != check:
-            place = place + 1 if place + 1 < len(slots) else 0
+        prefetch(slots, keys[np.uint64(min(index + _LOOK_AHEAD, last))] & mask)
+        key = keys[index]
+        place = np.uint64(key & mask)
+        # One test for "empty or equal": which of the two it is cannot be predicted.
+        while min(np.uint64(slots[place]), np.uint64((slots[place] ^ key) & ~_ID_MASK)):
+            place = np.uint64((np.int64(place) + 1) & mask)
         if size >= 0 and slots[place] == 0:
             size += 1
-            slots[place] = check | size
+            slots[place] = key & ~_ID_MASK | size
         found[index] = (slots[place] & _ID_MASK) - 1
     return size
 

@@ -12,8 +12,8 @@ from sp2rl.features.rows import ALL_ONES, Rows
 from sp2rl.features.templates import Atom, column_of
 from sp2rl.features.vocabulary import Vocabulary
 
-Column = tuple[list[str], Ints]
-"""Distinct values, and which of them each token has in one column."""
+Column = tuple[list[str], Longs]
+"""Each distinct token's text in one column, and which of the distinct ones each token is."""
 
 _MANY = 100_000
 """Past this many features, rare conjunctions cost more in cache misses than they add."""

@@ -14,6 +14,8 @@ from sp2rl import CPI, InputError, SequentialClassifier
 from sp2rl.learners.base import Split
 from sp2rl.learners.search.collecting import Collector
 from sp2rl.learners.search.cpi import guaranteed_alpha
+from sp2rl.linear.decisions import slot_scores
+from sp2rl.linear.subsets import take_states
 from sp2rl.policies import Mixture, OraclePolicy, RandomPolicy
 from sp2rl.reductions import WAP
 from sp2rl.search.batch import Batch
@@ -230,3 +232,22 @@ def test_mistakes_get_one_clear_message(learner, data, message):
         learner.fit(*data)
     with pytest.raises(sp2rl.errors.NotFittedError):
         learner.predict(X)
+
+
+def test_shrinking_leaves_out_exactly_the_states_that_are_right_by_the_margin(model):
+    split = Split.whole(Batch.of(model.task_, *TEST))
+
+    def visits(margin):
+        (only,) = Collector(model.policy_, margin=margin).collect(split, np.random.default_rng(0))
+        return only
+
+    every, kept = visits(np.inf), visits(1.0)
+    decisions = every.decisions
+    scores = np.split(slot_scores(decisions, model.policy_.weights), decisions.starts[1:-1])
+    leads = np.array([np.diff(np.sort(each)[-2:])[0] for each in scores])
+    confident, wrong = leads > 1, decisions.costs[every.taken] > 0
+    assert (confident & wrong).any() and (confident & ~wrong).any()
+    expected = take_states(decisions, np.flatnonzero(~confident | wrong))
+    assert kept.steps.tolist() == every.steps[~confident | wrong].tolist()
+    assert kept.decisions.costs.tolist() == expected.costs.tolist()
+    assert (kept.decisions.state_matrix() != expected.state_matrix()).nnz == 0

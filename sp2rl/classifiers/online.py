@@ -19,9 +19,12 @@ class Rule(Record):
 
     rate: float
 
+    def margin(self) -> float:
+        """An example past this margin needs no step."""
+        return 0.0
+
     def satisfied(self, margin: float) -> bool:
-        """Whether the example needs no step."""
-        return margin > 0
+        return margin > self.margin()
 
     def step(self, margin: float, weight: float, squared_norm: float) -> float:
         """How many times the example's features to add."""
@@ -33,16 +36,16 @@ class Rule(Record):
 
 
 class PassiveAggressiveRule(Rule):
-    def satisfied(self, margin: float) -> bool:
-        return margin >= 1
+    def margin(self) -> float:
+        return 1.0
 
     def step(self, margin: float, weight: float, squared_norm: float) -> float:
         return min(1 - margin, self.rate * weight) / squared_norm
 
 
 class LogisticRule(Rule):
-    def satisfied(self, margin: float) -> bool:
-        return margin > 7  # The gradient is below a thousandth of its largest value.
+    def margin(self) -> float:
+        return 7.0  # The gradient is below a thousandth of its largest value.
 
     def step(self, margin: float, weight: float, squared_norm: float) -> float:
         return self.rate * weight / (1 + math.exp(margin)) / squared_norm

@@ -83,7 +83,11 @@ def _emit_block(builder: Any, arrays: list[Any], width: Any, column: Any, count:
             with branch, _plain_loop(builder, ids.nitems) as index:
                 row = builder.sext(builder.load(builder.gep(ids.data, [index])), width.type)
                 terms = map(load, vectors_at(matrix, builder.add(builder.mul(row, width), column)))
-                scale = _spread(builder, builder.load(builder.gep(values.data, [index]))) if scaled else None
+                scale = (
+                    _spread(builder, builder.load(builder.gep(values.data, [index])))
+                    if scaled
+                    else None
+                )
                 for running, term in zip(sums, terms, strict=True):
                     term = builder.fmul(term, scale) if scaled else term
                     builder.store(builder.fadd(builder.load(running), term), running)
@@ -102,7 +106,9 @@ def _plain_loop(builder: Any, count: Any) -> Iterator[Any]:
     with cgutils.for_range(builder, count) as loop:
         yield loop.index
         last_block = builder.block
-    hint = builder.module.add_metadata([ir.MetaDataString(builder.module, "llvm.loop.unroll.disable")])
+    hint = builder.module.add_metadata(
+        [ir.MetaDataString(builder.module, "llvm.loop.unroll.disable")]
+    )
     # LLVM wants a loop's metadata to name itself first, and llvmlite merges equal nodes.
     node = builder.module.add_metadata([ir.MetaDataString(builder.module, last_block.name), hint])
     node.operands = (node, hint)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from sp2rl.arrays import Array, Ints, Longs, offsets
+from sp2rl.arrays import Array, Ints, Longs, offsets, owners
 from sp2rl.compiling import Record, kernel
 from sp2rl.features.attributes import WORD_ATTRIBUTE, WordAttributes
 from sp2rl.features.hashing import hash_strings, mix
@@ -36,10 +36,10 @@ class Conjunctions(Record):
 
 
 class Corpus(Record):
-    """`hashes` (attributes, tokens), and where each sequence starts."""
+    """`hashes` (attributes, tokens), and the sequence that each token is in."""
 
     hashes: Array
-    starts: Longs
+    sequences: Longs
 
 
 def conjunctions(groups: Sequence[Sequence[Atom]], attributes: list[str]) -> Conjunctions:
@@ -67,12 +67,12 @@ def hash_corpus(
             words.hashes(attribute) if WORD_ATTRIBUTE.fullmatch(attribute) else hash_strings(values)
         )
         distinct.take(codes, out=row, mode="clip")  # "clip" spares a copy; the codes are in range.
-    return Corpus(hashes.view(np.uint64), starts)
+    return Corpus(hashes.view(np.uint64), owners(starts))
 
 
 def token_keys(corpus: Corpus, templates: Conjunctions) -> Longs:
     """The key of each conjunction at each token: (tokens, conjunctions)."""
-    keys = np.empty((corpus.starts[-1], len(templates.salts)), np.int64)
+    keys = np.empty((len(corpus.sequences), len(templates.salts)), np.int64)
     for first, block in _key_blocks(corpus, templates):
         keys[first : first + block.shape[1]] = block.T
     return keys
@@ -80,7 +80,7 @@ def token_keys(corpus: Corpus, templates: Conjunctions) -> Longs:
 
 def token_rows(corpus: Corpus, templates: Conjunctions, vocabulary: Vocabulary, grow: bool) -> Rows:
     """Each token's feature ids. Unknown features are added if `grow`, else left out."""
-    n_tokens = corpus.starts[-1]
+    n_tokens = len(corpus.sequences)
     rows = Rows(
         np.zeros(n_tokens + 1, np.int64),
         np.empty(n_tokens * len(templates.salts), np.int32),
@@ -105,36 +105,27 @@ def _pruned(rows: Rows, templates: Conjunctions, vocabulary: Vocabulary) -> Rows
 
 
 def _key_blocks(corpus: Corpus, templates: Conjunctions) -> Iterator[tuple[int, Longs]]:
-    n_tokens = int(corpus.starts[-1])
+    n_tokens = len(corpus.sequences)
     for first in range(0, n_tokens, _BLOCK):
         block = np.empty((len(templates.salts), min(_BLOCK, n_tokens - first)), np.uint64)
-        sequence = int(np.searchsorted(corpus.starts, first, "right")) - 1
-        _fill_keys(corpus, templates, sequence, first, block)
+        _fill_keys(corpus, templates, first, block)
         yield first, block.view(np.int64)
 
 
 @kernel
-def _fill_keys(
-    corpus: Corpus, templates: Conjunctions, first_sequence: int, first: int, block: Array
-) -> None:
-    """`block` is (conjunctions, tokens from `first` on). An atom past either end adds nothing."""
-    last = first + block.shape[1]
+def _fill_keys(corpus: Corpus, templates: Conjunctions, first: int, block: Array) -> None:
+    """`block` is (conjunctions, tokens from `first` on)."""
     for template in range(len(block)):
         keys = block[template]
         keys[:] = templates.salts[template]
         for atom in range(templates.starts[template], templates.starts[template + 1]):
-            hashes, offset, factor = (
-                corpus.hashes[templates.attributes[atom]],
-                templates.offsets[atom],
-                templates.factors[atom],
-            )
-            sequence = first_sequence
-            while corpus.starts[sequence] < last:
-                begin = max(corpus.starts[sequence] + max(-offset, 0), first)
-                end = min(corpus.starts[sequence + 1] - max(offset, 0), last)
-                for token in range(begin, end):
-                    keys[np.uint64(token - first)] += hashes[np.uint64(token + offset)] * factor
-                sequence += 1
+            hashes = corpus.hashes[templates.attributes[atom]]
+            offset, factor = templates.offsets[atom], templates.factors[atom]
+            for token in range(max(first, -offset), min(first + len(keys), len(hashes) - offset)):
+                here, there = np.uint64(token), np.uint64(token + offset)
+                # An atom past either end adds nothing. Without a branch, the loop is vectorised.
+                inside = np.uint64(corpus.sequences[here] == corpus.sequences[there])
+                keys[np.uint64(token - first)] += hashes[there] * factor * inside
         for token in range(len(keys)):
             keys[token] = mix(keys[token], 0)
 

@@ -62,6 +62,10 @@ class Reduction(Component):
     def train(self, trainer: Trainer, chunks: Iterable[Decisions], n_states: int) -> Policy:
         raise NotImplementedError
 
+    def resting_margin(self, trainer: Trainer) -> float:
+        """The lead of a best action past which an online classifier learns nothing from a state."""
+        return np.inf
+
 
 class Reducing(Component):
     """The parameters of everything that trains a classifier through a reduction.

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
+import numpy as np
+
 from sp2rl.classifiers.descent import Objective
 from sp2rl.errors import InputError, check_choice, check_integer
 from sp2rl.linear.decisions import Decisions, join_decisions
@@ -54,6 +56,10 @@ class WAP(Reduction):
             trainer, decisions, [sample.thinned(most, trainer.rng) for sample in samples]
         )
 
+    def resting_margin(self, trainer: Trainer) -> float:
+        # All pairs also rank the losers, and a margin of 0 says nothing about the next weights.
+        return np.inf if self.pairs == "all" else trainer.classifier.rule().margin() or np.inf
+
     def _check(self, trainer: Trainer) -> None:
         check_choice("WAP pairs", self.pairs, ("auto", "all", "hardest", "soft"))
         check_integer("costing_rounds", self.costing_rounds, 1)
@@ -68,7 +74,7 @@ class WAP(Reduction):
             return self._list_pairs(trainer, decisions)
         soft = self.pairs == "soft"
         # A blend weighs rivals against a margin, which a rule that steps only on mistakes lacks.
-        if self.pairs == "auto" and not trainer.classifier.rule().satisfied(0.5):
+        if self.pairs == "auto" and trainer.classifier.rule().margin() > 0:
             soft = has_measurements(decisions)
         return (SoftPair if soft else HardestPair)(
             decisions.mean_cost() if trainer.weighted else 0.0

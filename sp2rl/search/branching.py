@@ -75,6 +75,7 @@ def _fork(batch: Batch, trunks: Episodes, copies: Longs, actions: Ints) -> Episo
         planned=steps.copy(),
         turns=np.full(len(copies), NOBODY, np.int64),
         losses=trunks.losses[copies],
+        leads=trunks.leads,
     )
     if batch.task.output_loss() is not None:  # A judge's tally knows the past without the actions.
         past = trunks.actions[ranges(trunks.starts[copies], steps)]

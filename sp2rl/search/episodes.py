@@ -44,7 +44,8 @@ class Episodes(Record):
 
     Episode `i` has taken `steps[i]` actions. They stand in `actions` from `starts[i]` on, followed
     by any that are already decided, up to `planned[i]`. `turns[i]` is the mixture component that
-    it waits for, or `FRESH`, or `FINISHED`.
+    it waits for, or `FRESH`, or `FINISHED`. `leads` is empty, or says beside each action by how
+    much a greedy policy preferred it.
     """
 
     examples: Longs
@@ -57,6 +58,7 @@ class Episodes(Record):
     planned: Longs
     turns: Longs
     losses: Doubles
+    leads: Doubles
 
     def plan(self, which: Longs, actions: Array) -> None:
         """Decide the next action, which must be legal, of some waiting episodes."""
@@ -64,8 +66,11 @@ class Episodes(Record):
         self.planned[which] = self.steps[which] + 1
 
     def paths(self) -> Paths:
-        actions = self.actions[ranges(self.starts[:-1], self.steps)]
-        return Paths(self.examples, offsets(self.steps), actions, self.losses)
+        return Paths(self.examples, offsets(self.steps), self.taken(self.actions), self.losses)
+
+    def taken(self, per_step: Array) -> Array:
+        """`actions` or `leads` without the room that paths did not use."""
+        return per_step[ranges(self.starts[:-1], self.steps)]
 
 
 def new_episodes(batch: Batch, prefixes: Paths, seeds: Longs) -> Episodes:
@@ -85,6 +90,7 @@ def new_episodes(batch: Batch, prefixes: Paths, seeds: Longs) -> Episodes:
         planned=planned,
         turns=np.full(size, FRESH, np.int64),
         losses=np.full(size, np.nan),
+        leads=np.empty(0),
     )
 
 
@@ -116,12 +122,25 @@ def advance(
                     waiting_for = component
                     break
                 actions = problem.scratch.actions.items[: problem.list_actions(state)]
-                path[step] = actions[actor.choose(problem, state, tally, actions, draw)]
+                slot = actor.choose(problem, state, tally, actions, draw)
+                path[step] = actions[slot]
+                if len(episodes.leads) and actor.kind == GREEDY:
+                    scores = problem.scratch.scores[: len(actions)]
+                    episodes.leads[episodes.starts[index] + step] = _lead(scores, slot)
             problem.step(state, tally, path[step])
             step += 1
         episodes.steps[index], episodes.turns[index] = step, waiting_for
         if waiting_for == FINISHED:
             episodes.losses[index] = problem.judge.loss(problem.space, state, tally)
+
+
+@jitable
+def _lead(scores: Doubles, best: int) -> float:
+    top, rival = scores[best], -np.inf
+    scores[best] = rival
+    for score in scores:
+        rival = max(rival, score)
+    return top - rival
 
 
 @jitable

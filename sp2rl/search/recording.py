@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sp2rl.arrays import Array, Doubles, Ints, Longs
+from sp2rl.arrays import Array, Doubles, Flags, Ints, Longs
 from sp2rl.compiling import Record, copy_into, jitable, kernel
 from sp2rl.features.rows import Rows, Vector
 from sp2rl.linear.decisions import Decisions
 from sp2rl.search.batch import Batch
-from sp2rl.search.contract import State
+from sp2rl.search.contract import State, Tally
 from sp2rl.search.paths import Paths
 from sp2rl.search.problem import Problem
 
@@ -37,13 +37,17 @@ class _Replay(Record):
     starts: Longs
     actions: Ints
     skipped: Longs
+    sure: Flags
     states: Array
     tallies: Doubles
 
 
-def record(batch: Batch, paths: Paths, skipped: Longs | None = None) -> Iterator[Visits]:
+def record(
+    batch: Batch, paths: Paths, skipped: Longs | None = None, sure: Flags | None = None
+) -> Iterator[Visits]:
     """Replay paths, and yield their states after the `skipped` first steps with the oracle's costs.
 
+    Where `sure` marks an action of `paths`, its state is left out unless the action has a cost.
     Chunks hold whole paths, and are small enough that memory does not grow with the data.
     """
     skipped = np.zeros(len(paths), np.int64) if skipped is None else skipped
@@ -52,6 +56,7 @@ def record(batch: Batch, paths: Paths, skipped: Longs | None = None) -> Iterator
         paths.starts,
         paths.actions,
         skipped,
+        np.zeros(len(paths.actions), bool) if sure is None else sure,
         batch.new_states(1),
         batch.new_tallies(1),
     )
@@ -59,15 +64,12 @@ def record(batch: Batch, paths: Paths, skipped: Longs | None = None) -> Iterator
     first, room = 0, _CHUNK_ENTRIES
     while first < len(paths):
         out = _new_decisions(batch, int(counts[first:].sum()), room)
-        taken = np.empty(out.size(), np.int64)
-        last = _replay(problem, replay, first, out, taken)
+        notes = np.empty((3, out.size()), np.int64)
+        last, size = _replay(problem, replay, first, out, notes)
         if last == first:
             room *= 2
-            continue
-        owners = np.repeat(np.arange(first, last), counts[first:last])
-        steps = np.arange(len(owners)) - np.searchsorted(owners, owners) + skipped[owners]
-        if len(owners):
-            yield Visits(_trimmed(out, len(owners)), paths, owners, steps, taken[: len(owners)])
+        elif size:
+            yield Visits(_trimmed(out, size), paths, *notes[:, :size])
         first = last
 
 
@@ -131,25 +133,42 @@ def _trimmed(out: Decisions, n_states: int) -> Decisions:
 
 
 @kernel
-def _replay(problem: Problem, replay: _Replay, first: int, out: Decisions, taken: Longs) -> int:
-    """Returns the first path that did not fit."""
+def _replay(
+    problem: Problem, replay: _Replay, first: int, out: Decisions, notes: Longs
+) -> tuple[int, int]:
+    """Returns the first path that did not fit, and the number of states before it.
+
+    The rows of `notes` get `Visits.owners`, `steps` and `taken`.
+    """
     state, tally, size = replay.states[0], replay.tallies[0], 0
     for index in range(first, len(replay.examples)):
-        path = replay.actions[replay.starts[index] : replay.starts[index + 1]]
+        begin, end, size_before = replay.starts[index], replay.starts[index + 1], size
         problem.start(replay.examples[index], state, tally)
-        for step in range(len(path)):
-            if step >= replay.skipped[index]:
+        for step, action in enumerate(replay.actions[begin:end]):
+            if step >= replay.skipped[index] and not (
+                replay.sure[begin + step] and _is_best(problem, state, tally, action)
+            ):
                 if not _write_state(problem, state, out, size):
-                    return index
-                begin, end = out.starts[size], out.starts[size + 1]
-                problem.regrets(state, tally, out.actions[begin:end], out.costs[begin:end])
-                for slot in range(begin, end):
-                    out.costs[slot] *= len(path)
-                    if out.actions[slot] == path[step]:
-                        taken[size] = slot
+                    return index, size_before
+                low, high = out.starts[size], out.starts[size + 1]
+                problem.regrets(state, tally, out.actions[low:high], out.costs[low:high])
+                for slot in range(low, high):
+                    out.costs[slot] *= end - begin
+                    if out.actions[slot] == action:
+                        notes[0, size], notes[1, size], notes[2, size] = index, step, slot
                 size += 1
-            problem.step(state, tally, path[step])
-    return len(replay.examples)
+            problem.step(state, tally, action)
+    return len(replay.examples), size
+
+
+@jitable
+def _is_best(problem: Problem, state: State, tally: Tally, action: int) -> bool:
+    actions = problem.scratch.actions.items[: problem.list_actions(state)]
+    regrets, regret = problem.scratch.regrets[: len(actions)], 0.0
+    problem.regrets(state, tally, actions, regrets)
+    for slot in range(len(actions)):
+        regret += regrets[slot] * (actions[slot] == action)
+    return regret == 0
 
 
 @kernel

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sp2rl.arrays import Array, Longs, slices_by_size
+from sp2rl.arrays import Array, Doubles, Longs, slices_by_size
 from sp2rl.search.batch import Batch
 from sp2rl.search.episodes import FINISHED, IDLE, NOBODY, Episodes, advance, new_episodes
 from sp2rl.search.paths import Paths
@@ -38,6 +38,16 @@ def roll_out(
 
     parts = policy_slices(batch, policy, origins.examples)
     return Paths.join(list(ordered_map(finish, list(parts), n_jobs)))
+
+
+def roll_out_with_leads(
+    batch: Batch, policy: Policy, origins: Paths, seeds: Longs
+) -> tuple[Paths, Doubles]:
+    """Also each action's score minus the next best's, or 0 where no linear policy chose it."""
+    episodes = new_episodes(batch, origins, seeds)
+    episodes = episodes._replace(leads=np.zeros(len(episodes.actions)))
+    finish_episodes(batch, policy, episodes)
+    return episodes.paths(), episodes.taken(episodes.leads)
 
 
 def policy_slices(batch: Batch, policy: Policy, examples: Longs) -> Iterator[slice]:

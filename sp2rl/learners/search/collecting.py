@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sp2rl import progress
-from sp2rl.arrays import Longs
+from sp2rl.arrays import Flags, Longs
 from sp2rl.errors import InputError
 from sp2rl.learners.base import Split
 from sp2rl.policies import OraclePolicy, Policy
@@ -14,7 +14,7 @@ from sp2rl.search.batch import Batch
 from sp2rl.search.branching import with_rolled_out_costs
 from sp2rl.search.paths import Paths
 from sp2rl.search.recording import Visits, record
-from sp2rl.search.rollouts import policy_slices, random_seeds, roll_out
+from sp2rl.search.rollouts import policy_slices, random_seeds, roll_out, roll_out_with_leads
 from sp2rl.threads import ordered_map
 
 Pricing = Callable[[Batch, Visits, np.random.Generator], Visits]
@@ -28,12 +28,14 @@ class Collector:
     Costs are the losses that `roll_out` reaches after each action, or the judge's where it is None.
     With `restarts`, `roll_in` takes over at a uniformly drawn step of the oracle's path.
     `roll_in_sees` is the batch in the features of a `roll_in` that has its own.
+    States in which `roll_in` takes a best action by a lead of `margin` are left out.
     """
 
     roll_in: Policy
     roll_out: Policy | Pricing | None = None
     restarts: bool = False
     roll_in_sees: Batch | None = None
+    margin: float = np.inf
 
     def collect(self, split: Split, rng: np.random.Generator, n_jobs: int = 1) -> Iterator[Visits]:
         """One shuffled pass. With threads, the next chunks are made while this one is in use."""
@@ -53,10 +55,15 @@ class Collector:
                 advance(len(examples))
 
     def visits_of(
-        self, batch: Batch, paths: Paths, rng: np.random.Generator, skipped: Longs | None = None
+        self,
+        batch: Batch,
+        paths: Paths,
+        rng: np.random.Generator,
+        skipped: Longs | None = None,
+        sure: Flags | None = None,
     ) -> Iterator[Visits]:
         """The states of finished paths, with their costs."""
-        for visits in record(batch, paths, skipped):
+        for visits in record(batch, paths, skipped, sure):
             if self.roll_out is None:
                 yield visits
             elif isinstance(self.roll_out, Policy):
@@ -71,8 +78,8 @@ class Collector:
             optimal = roll_out(batch, OraclePolicy(), examples, random_seeds(rng, len(examples)))
             origins = optimal.take(slice(None), rng.integers(np.maximum(optimal.lengths, 1)))
         seeds = random_seeds(rng, len(examples))
-        paths = roll_out(self.roll_in_sees or batch, self.roll_in, origins, seeds)
-        return self.visits_of(batch, paths, rng, origins.lengths)
+        paths, leads = roll_out_with_leads(self.roll_in_sees or batch, self.roll_in, origins, seeds)
+        return self.visits_of(batch, paths, rng, origins.lengths, leads > self.margin)
 
 
 def best_completion(batch: Batch, learned: Policy) -> Policy | None:

@@ -26,6 +26,7 @@ class CPI(Reducing, Learner):
     holdout: the share of examples (at most 500) that measure advantage and α, if `fit` has no `dev`.
     tol, patience: stop once the advantage has been at most `tol` × the loss `patience` times in a row.
     refit: end by training on all the examples, held-out ones included, if the last α was 1.
+    shrink: on much data, skip the states that the policy already gets right by the classifier's margin.
     """
 
     max_iter: int = 10
@@ -36,6 +37,7 @@ class CPI(Reducing, Learner):
     tol: float = 0.05
     patience: int = 2
     refit: bool = True
+    shrink: bool = True
 
     def _train(self, batch: Batch, dev: Batch | None, rng: np.random.Generator) -> Policy:
         self._check(batch)
@@ -46,12 +48,12 @@ class CPI(Reducing, Learner):
         paths = roll_out(held.batch, policy, held.examples, seeds)
         stalls = 0
         for _ in range(self.max_iter):
-            candidate = self._classifier_for(policy, train, trainer, rng)  # Steps A and B.
-            advantage = self._advantage(candidate, policy, held, paths, rng)  # Step C.
+            # Steps A and B, then C, then D.
+            candidate = self._classifier_for(policy, train, trainer, rng)
+            advantage = self._advantage(candidate, policy, held, paths, rng)
             stalls = stalls + 1 if advantage <= self.tol * held.mean_loss(paths) else 0
-            alpha, policy, paths = self._mix(
-                policy, candidate, advantage, held, paths, seeds
-            )  # Step D.
+            alpha, policy, paths = self._mix(policy, candidate, advantage, held, paths, seeds)
+            del candidate  # Its weights are large, and may be the next to be replaced.
             self._log(
                 advantage=advantage, alpha=alpha, loss=held.mean_loss(paths), **trainer.report
             )
@@ -67,9 +69,10 @@ class CPI(Reducing, Learner):
     def _classifier_for(
         self, policy: Policy, train: Split, trainer: Trainer, rng: np.random.Generator
     ) -> Policy:
-        collector = Collector(
-            policy, best_completion(train.batch, policy), self.restart == "uniform"
-        )
+        completion = best_completion(train.batch, policy)
+        shrinks = self.shrink and completion is None and trainer.sees_states_once(train.max_steps)
+        margin = trainer.reduction.resting_margin(trainer) if shrinks else np.inf
+        collector = Collector(policy, completion, self.restart == "uniform", margin=margin)
         chunks = (visits.decisions for visits in collector.collect(train, rng, self.n_jobs))
         return trainer.train(chunks, train.max_steps)
 
@@ -105,13 +108,8 @@ class CPI(Reducing, Learner):
         trials = []
         for alpha in alphas:
             mixture = mixed(policy, candidate, alpha)
-            trials.append(
-                (
-                    alpha,
-                    mixture,
-                    roll_out(held.batch, mixture, held.examples, seeds) if alpha else paths,
-                )
-            )
+            followed = roll_out(held.batch, mixture, held.examples, seeds) if alpha else paths
+            trials.append((alpha, mixture, followed))
         losses = [held.batch.losses(trial_paths) for _, _, trial_paths in trials]
         best = int(np.argmin(np.mean(losses, axis=1)))
         return trials[best if _clearly_lower(losses[best], losses[0]) else 0]
@@ -122,6 +120,7 @@ class CPI(Reducing, Learner):
         check_number("tol", self.tol, -np.inf)
         check_flag("warm_start", self.warm_start)
         check_flag("refit", self.refit)
+        check_flag("shrink", self.shrink)
         check_choice("restart", self.restart, ("start", "uniform"))
         if self.restart == "uniform":
             require_oracle(batch, "restart='uniform'")

@@ -112,6 +112,15 @@ class SequenceFeatures(Component):
         rows, keys = self._extract(X, starts, grow=False)
         return rows, self._history(keys)
 
+    def is_consistent(self) -> bool:
+        return (
+            self.form_ in (tokens.COLUMNS, tokens.NAMED, tokens.VECTORS)
+            and (self.form_ == tokens.COLUMNS) <= self.width_ <= np.iinfo(np.int32).max
+            and isinstance(self.history, int)
+            and 0 <= self.history <= MAX_HISTORY
+            and (len(self._plan().here) > 0) <= self.n_hashed_ <= WEIGHT_BUDGET
+        )
+
     def _choose_templates(self) -> list[str]:
         if isinstance(self.templates, str) or not isinstance(self.templates, Sequence | None):
             raise InputError(f"templates must be a list of texts, not {self.templates!r}")

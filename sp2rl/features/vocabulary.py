@@ -40,6 +40,9 @@ class Vocabulary(Component):
     def __len__(self) -> int:
         return len(self.keys_)
 
+    def is_consistent(self) -> bool:
+        return self.keys_.ndim == 1 and len(self) < _ID_MASK
+
     def ids(self, keys: Longs) -> Ints:
         """Each key's id, or -1 for an unknown key."""
         found = np.empty(len(keys), np.int32)

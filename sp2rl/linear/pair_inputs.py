@@ -8,6 +8,7 @@ import numpy as np
 from sp2rl.arrays import Doubles, Flags, Floats, Ints, Longs
 from sp2rl.compiling import kernel
 from sp2rl.component import Component
+from sp2rl.limits import MAX_ACTIONS
 from sp2rl.linear.decisions import Decisions
 from sp2rl.linear.joint import ColumnChoice, JointFeatures, telling_columns
 
@@ -83,6 +84,9 @@ class StateAndActions(PairInputs):
         spread = states.power(2).sum(axis=0) - states.sum(axis=0) ** 2 / states.shape[0]
         gains = (states.T @ by_action).power(2).sum(axis=1) / (spread + 10)
         self.features_ = telling_columns(states, gains, _TREE_COLUMNS)
+
+    def is_consistent(self) -> bool:
+        return 0 < self.n_actions_ <= MAX_ACTIONS
 
     def matrix(self, features: JointFeatures, first: Longs, second: Longs) -> Any:
         decisions, rows = features.decisions, np.arange(len(first))

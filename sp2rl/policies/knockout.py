@@ -40,6 +40,9 @@ class Knockout(Policy):
 
     referees: list[Policy]
 
+    def is_consistent(self) -> bool:
+        return bool(self.referees)
+
     def choose(self, decisions: Decisions) -> Longs:
         bracket, played = Bracket(decisions), 0
         while not bracket.decided:

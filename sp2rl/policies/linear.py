@@ -14,7 +14,7 @@ class LinearPolicy(Policy):
         return Actor(GREEDY, self.linear_weights(layout))
 
     def choose(self, decisions: Decisions) -> Longs:
-        return best_slots(decisions, slot_scores(decisions, self.weights))
+        return best_slots(decisions, slot_scores(decisions, self.linear_weights(decisions.layout)))
 
     def linear_weights(self, layout: Layout) -> Weights:
         self.weights.check_fits(layout)

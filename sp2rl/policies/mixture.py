@@ -10,6 +10,11 @@ class Mixture(Policy):
     shares: list[float]
     policies: list[Policy]
 
+    def is_consistent(self) -> bool:
+        return len(self.shares) == len(self.policies) > 0 and all(
+            0 < s <= 1.001 for s in self.shares
+        )
+
     def components(self) -> list[tuple[float, Policy]]:
         return list(zip(self.shares, self.policies, strict=True))
 

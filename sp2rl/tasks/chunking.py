@@ -76,6 +76,10 @@ class Chunking(SequenceTask):
         self.spelling_ = vars(spelling) | {"scheme": str(self.scheme or spelling.scheme).upper()}
         check_choice("scheme", self.spelling_["scheme"], SCHEMES)
 
+    def is_consistent(self) -> bool:
+        spelling = Spelling(**self.spelling_)
+        return spelling.scheme in SCHEMES and isinstance(spelling.separator, str)
+
     def action_names(self) -> list[str]:
         return [
             "O",

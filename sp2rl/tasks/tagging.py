@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from sp2rl.arrays import unflatten
+from sp2rl.arrays import Label, unflatten
 from sp2rl.data import columns, conllu, sentences
 from sp2rl.data.text import TextFile
 from sp2rl.errors import InputError
@@ -25,10 +25,13 @@ class Tagging(SequenceTask):
     loss: `hamming` (the share of wrong labels), or a function of (gold labels, predicted labels).
     """
 
-    labels_: list[Any] = field(init=False)
+    labels_: list[Label] = field(init=False)
 
     def learn_labels(self, Y: list[Any]) -> None:
         self.labels_ = sorted_labels(chain.from_iterable(Y))
+
+    def is_consistent(self) -> bool:
+        return bool(self.labels_)
 
     def action_names(self) -> list[str]:
         return list(map(str, self.labels_))

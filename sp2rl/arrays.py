@@ -17,6 +17,9 @@ Flags = NDArray[np.bool_]
 Item = TypeVar("Item")
 Label = str | int | float
 
+LARGEST = float(np.finfo(np.float32).max)
+"""The largest value that a feature may have."""
+
 
 def within(values: ArrayLike, low: int, end: int) -> bool:
     """Whether all the values are in `range(low, end)`."""

@@ -1,6 +1,7 @@
 """The errors that a user's mistake raises; the command line prints them as one line."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from numbers import Integral, Real
 
@@ -15,6 +16,15 @@ class TaskError(InputError):
 
 class NotFittedError(InputError, AttributeError):
     """A model used before `fit`."""
+
+
+@contextmanager
+def blamed_on(place: str) -> Iterator[None]:
+    """Put `place`, if there is one, before the message of an `InputError`."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}" if place else str(error)) from None
 
 
 def check_choice(what: str, value: object, choices: Collection[str]) -> None:

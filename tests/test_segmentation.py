@@ -165,7 +165,7 @@ def test_an_array_per_grid_in_the_order_of_their_numbers(tmp_path):
         ({"images": np.zeros((2, 3, 3))}, "no masks"),
         ({"images": np.zeros((2, 3, 3)), "masks": np.zeros((1, 3, 3))}, "differ in length"),
         ({"images": np.zeros((3, 3)), "masks": np.zeros((3, 3))}, "must be a stack"),
-        ({"images": np.array([None])}, "not a readable"),
+        ({"images": np.array([None]), "masks": np.zeros(1)}, "not a readable"),
         ({"arr_0": np.zeros(1)}, "no array is named"),
     ],
 )
@@ -208,10 +208,10 @@ def folder(tmp_path):
 
 def test_a_folder_of_pictures(folder):
     X, Y = Segmentation().sample_data("dev")
-    found = images.read(folder, with_masks=True)
-    assert found.names == ["a", "B", "c"]
-    np.testing.assert_array_equal(found.images, X[:3])
-    np.testing.assert_array_equal(found.masks, np.array(Y[:3]) * 255)
+    names, found, masks = zip(*images.read(folder, with_masks=True), strict=True)
+    assert names == ("a", "B", "c")
+    np.testing.assert_array_equal(found, X[:3])
+    np.testing.assert_array_equal(masks, np.array(Y[:3]) * 255)
 
 
 @pytest.mark.parametrize(
@@ -238,7 +238,7 @@ LABEL_SETS = st.sampled_from([(0, 1, 255), (0, 300, 65535), (0, 7, pictures.COLO
 def test_written_masks_read_back(tmp_path_factory, mask):
     root = tmp_path_factory.getbasetemp() / "round trip"
     for part in ("images", "masks"):
-        write_masks(root / part, ["one"], [mask])
+        write_masks(root / part, [("one", mask)])
     np.testing.assert_array_equal(Segmentation().read(root)[1], [mask])
 
 

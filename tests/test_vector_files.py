@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.io import arff
-from sklearn.datasets import dump_svmlight_file
+from sklearn.datasets import dump_svmlight_file, load_digits
 
 import sp2rl
 from sp2rl.errors import InputError
@@ -115,6 +115,62 @@ def test_a_damaged_file_is_read_or_refused(write, task, text, data):
         X, Y = task.read(write(text))
         assert len(X) == len(Y) > 0
         task.unfitted_copy().prepare(X, Y)
+
+
+def outcome(task, path):
+    try:
+        X, Y = task.read(path)
+    except InputError as error:
+        return str(error)
+    return plain(X, 4).tolist(), Y
+
+
+@pytest.mark.parametrize(
+    ("task", "top", "row"),
+    [
+        (Multiclass(), "a,b,label\n" + "1,2,x\n" * 200, "1.5,2,y\n"),
+        (Multiclass(label_column=0), "7 1 2\n" * 200, "8 1.5 2\n"),
+        (Multilabel(n_labels=2), HEADER, "1.5,2,0,1\n"),
+        (Multilabel(n_labels=2), HEADER, "{0 1.5, 2 1,3 0}\n"),
+    ],
+    ids=["csv", "spaces", "arff", "sparse arff"],
+)
+@given(place=st.integers(0, 24), piece=PIECES, size=st.integers(0, 2))
+def test_the_quick_paths_agree_with_the_careful_ones(write, task, top, row, place, piece, size):
+    rows = row * 3
+    path = write(top + rows[:place] + piece + rows[place + size :])
+    quick = outcome(task, path)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("sp2rl.data.cells.quick_numbers", lambda *_: None)
+        patch.setattr("sp2rl.data.arff.pair_rows", lambda *_: None)
+        assert quick == outcome(task, path)
+
+
+def test_a_trained_model_knows_the_header_and_the_kinds_of_columns(write):
+    rows = "red,none,a\nblue,some,b\nblue,many,b\n" * 5
+    for header in ("", "colour,amount,label\n"):
+        model = sp2rl.CPI(Multiclass()).fit(*Multiclass().read(write(header + rows)))
+        assert annotated(model, write("red,none\nblue,some\nblue,some\n")) == ["a", "b", "b"]
+        assert annotated(model, write(header + "red,none,a")) == ["a"]
+        assert annotated(model, write("blue,7\n")) == ["b"]
+
+
+def test_the_format_is_told_from_a_very_long_or_unfinished_line(write):
+    wide = " ".join(f"{index}:1" for index in range(1, 200_000))
+    assert Multiclass().read(write(f"3 {wide}\n"))[1] == [3]
+    assert Multiclass().read(write("# a comment\n3 1:1"))[1] == [3]
+
+
+@pytest.mark.parametrize("text", ["1 1:1_0\n", "1,2,a\n1_0,2,b\n", HEADER + "1_0,2,0,1\n"])
+def test_python_s_digit_groups_are_not_numbers(write, text):
+    with pytest.raises(InputError, match=r"line \d: expected a number, but found '1_0'"):
+        Multiclass().read(write(text))
+
+
+def test_the_built_in_digits_are_scikit_learn_s():
+    parts = [np.column_stack(Multiclass().sample_data(s)) for s in ("train", "dev", "test")]
+    theirs = np.column_stack(load_digits(return_X_y=True))
+    assert sorted(np.vstack(parts).tolist()) == sorted(theirs.tolist())
 
 
 @pytest.mark.parametrize(

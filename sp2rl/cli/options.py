@@ -10,14 +10,18 @@ from sp2rl.storage.atomic import check_writable
 
 def add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a file written by sp2rl train")
+    add_trust(parser, "model")
+    add_jobs(parser)
+
+
+def add_trust(parser: argparse.ArgumentParser, user: str) -> None:
     parser.add_argument(
         "--trust",
         action="append",
         default=[],
         metavar="FILE.py:NAME",
-        help="import your own class or function that the model uses (also MODULE:NAME)",
+        help=f"import your own class or function that the {user} names (also MODULE:NAME)",
     )
-    add_jobs(parser)
 
 
 def add_data(parser: argparse.ArgumentParser, optional: bool = False) -> None:
@@ -36,11 +40,18 @@ def add_jobs(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def load_model(args: argparse.Namespace) -> Any:
+def trusted(args: argparse.Namespace) -> list[Any]:
+    if not args.trust:
+        return []
     from sp2rl.recipes import import_named
+
+    return [import_named(name) for name in args.trust]
+
+
+def load_model(args: argparse.Namespace) -> Any:
     from sp2rl.storage.model_file import load
 
-    model = load(args.model, [import_named(name) for name in args.trust])
+    model = load(args.model, trusted(args))
     return model.set_params(n_jobs=1 if args.jobs is None else args.jobs)
 
 

@@ -9,7 +9,6 @@ examples:
 """
 
 import argparse
-import json
 import os
 import sys
 from collections.abc import Iterable, Iterator
@@ -57,6 +56,8 @@ def run(args: argparse.Namespace) -> None:
 
 def _n_best_lines(model: Any, args: argparse.Namespace) -> Iterator[str]:
     """The task reads the file as it would to annotate it, but its text is not used."""
+    from sp2rl.data.json_lines import json_line
+
     waiting: list[Any] = []
     numbers = count()
 
@@ -68,14 +69,8 @@ def _n_best_lines(model: Any, args: argparse.Namespace) -> Iterator[str]:
     for _ in chain(model.task_.annotate(args.data, predict, args.encoding), [None]):
         for ranked in waiting:
             line = {"example": next(numbers), "predictions": [each._asdict() for each in ranked]}
-            yield json.dumps(line, ensure_ascii=False, default=_plain) + "\n"
+            yield json_line(line)
         waiting.clear()
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, set | frozenset):
-        return sorted(value, key=repr)
-    return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
 def _write(pieces: Iterable[str], output: str | None) -> None:
@@ -93,4 +88,4 @@ def _write(pieces: Iterable[str], output: str | None) -> None:
                 compressed.writelines(piece.encode() for piece in pieces)
 
 
-_COMPRESSIONS = ("gz", "bz2", "xz")
+_COMPRESSIONS = ("gz", "bz2", "xz", "zst")

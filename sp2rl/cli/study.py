@@ -11,47 +11,52 @@ examples:
 """
 
 import argparse
+import os
 from pathlib import Path
 
+from sp2rl.cli import options
+from sp2rl.cli.tables import format_table
 from sp2rl.errors import InputError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="a study, as a TOML file")
-    parser.add_argument("--out", required=True, metavar="FOLDER", help="where to keep the results")
+    parser.add_argument(
+        "file",
+        metavar="FILE",
+        help="a study, as a TOML file; or a finished one's folder, to write its report again",
+    )
+    parser.add_argument("--out", metavar="FOLDER", help="where to keep the results")
     workers = parser.add_mutually_exclusive_group()
     workers.add_argument(
         "--jobs", type=int, default=1, metavar="N", help="worker processes, -1 for all cores"
     )
     workers.add_argument("--scheduler", metavar="ADDRESS", help="use this Dask cluster's workers")
     parser.add_argument("--quick", action="store_true", help="try it on a little built-in data")
-    parser.add_argument(
-        "--trust",
-        action="append",
-        default=[],
-        metavar="FILE.py:CLASS",
-        help="import your own task or learner, which the study names as CLASS",
-    )
+    options.add_trust(parser, "study")
 
 
 def run(args: argparse.Namespace) -> None:
-    from sp2rl.cli.tables import format_table
-    from sp2rl.recipes import import_named
-    from sp2rl.study import run_study
+    from sp2rl.study import report_study, run_study
 
-    trust = [import_named(name) for name in args.trust]
-    results = run_study(
-        args.file,
-        args.out,
-        n_jobs=args.jobs,
-        scheduler=args.scheduler,
-        quick=args.quick,
-        trust=trust,
-    )
+    if os.path.isdir(args.file):
+        out = args.out or args.file
+        results = report_study(args.file, out)
+    elif args.out is None:
+        raise InputError("give --out FOLDER, where to keep the results")
+    else:
+        out = args.out
+        results = run_study(
+            args.file,
+            out,
+            n_jobs=args.jobs,
+            scheduler=args.scheduler,
+            quick=args.quick,
+            trust=options.trusted(args),
+        )
     summary = results.summary.loc[:, :"high"].drop(columns="failed")
     summary = summary.loc[:, (summary != "").any()]
     print(format_table([list(summary), *summary.to_numpy().tolist()]))
-    print(f"\nreport: {Path(args.out, 'report.html')}")
+    print(f"\nreport: {Path(out, 'report.html')}")
     for description, cause in results.failures.items():
         raise InputError(
             f"{len(results.failures)} of the runs failed, first {description}: {cause}"

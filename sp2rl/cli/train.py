@@ -22,6 +22,7 @@ from sp2rl.errors import InputError
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("task", metavar="TASK", help="a task's name, a TOML file, or FILE.py:CLASS")
     options.add_data(parser, optional=True)
+    parser.set_defaults(encoding=None)  # So that a TOML file's own can show through.
     parser.add_argument("--model", required=True, metavar="FILE", help="where to write the model")
     parser.add_argument(
         "--learner", default="cpi", metavar="NAME", help="a name or a TOML file (default: cpi)"
@@ -46,7 +47,8 @@ def run(args: argparse.Namespace) -> None:
 
     problem = recipes.read_recipe("task", args.task)
     # Data on the command line replaces the problem's own, development data and encoding included.
-    data = {"encoding": args.encoding} | ({"train": args.data} if args.data else problem.data)
+    data = {"train": args.data} if args.data else problem.data
+    encoding = args.encoding or data.get("encoding", "utf-8")
     if "train" not in data:
         raise InputError(f"give DATA to train on, such as: sp2rl train {args.task} builtin:train")
     dev_source = args.dev or data.get("dev")
@@ -61,8 +63,8 @@ def run(args: argparse.Namespace) -> None:
     settings.update(recipes.parse_setting(text) for text in args.set)
     task = recipes.make_task(problem)
     learner = recipes.make_learner(recipes.read_recipe("learner", args.learner), task, settings)
-    X, Y = recipes.read_examples(learner.task, data["train"], data["encoding"])
-    dev = recipes.read_examples(learner.task, dev_source, data["encoding"]) if dev_source else None
+    X, Y = recipes.read_examples(learner.task, data["train"], encoding)
+    dev = recipes.read_examples(learner.task, dev_source, encoding) if dev_source else None
     progress.note(examples=len(X))
     learner.fit(X, Y, dev).save(args.model)
     progress.note(wrote=args.model)

@@ -3,20 +3,24 @@
 import logging
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from sp2rl.arrays import offsets
-from sp2rl.data.cells import BLOCK_CHARACTERS, Part, at_least_one, mixed_table, numbers
+from sp2rl.arrays import lengths_of, offsets, owners, within
+from sp2rl.data.cells import BLOCK_CHARACTERS, Part, at_least_one, mixed_table, numbers, plain_rows
+from sp2rl.data.svmlight import pair_rows, row_with_repeat
 from sp2rl.data.text import TextFile, in_blocks
 from sp2rl.features.items import Named, sparse_rows
-from sp2rl.features.rows import Rows
+from sp2rl.features.rows import Rows, known_only
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]++)\s*(\S.*)", re.IGNORECASE)
 _BEFORE_COMMENT = re.compile(rf"(?:{_QUOTED}|[^%])*+")
 _CELL = re.compile(rf"(?:^|,)((?:{_QUOTED}|[^,])*+)")
+_ENTRY = r"(?:0|[1-9][0-9]*+) [-+.0-9eE]++"
+_PLAIN_ENTRIES = re.compile(rf"{{(?:{_ENTRY}(?:, ?{_ENTRY})*+)?}}")
 _NUMERIC, _UNUSED = ("numeric", "real", "integer"), ("string", "date")
 
 
@@ -74,15 +78,18 @@ class Arff:
             else:
                 features.append(column)
         names = tuple(self.attributes[column].name for column in features)
+        columns = _Columns(features, names, list(label_columns))
         plain = all(
             not self.attributes[c].is_text and self.attributes[c].default == "0" for c in features
         )
         for block in at_least_one(self.file, self._blocks()):
             lines, texts = [line for line, _ in block], [text for _, text in block]
-            convert = (
-                self._sparse_part if plain and all(t[0] == "{" for t in texts) else self._dense_part
-            )
-            yield convert(lines, texts, _Columns(features, names, label_columns))
+            if plain and all(text[0] == "{" for text in texts):
+                yield self._sparse_part(lines, texts, columns)
+            else:
+                yield self._quick_part(lines, texts, columns) or self._dense_part(
+                    lines, texts, columns
+                )
 
     def _blocks(self) -> Iterator[Any]:
         return in_blocks(
@@ -105,31 +112,63 @@ class Arff:
             )
         return Attribute(name, kind)
 
+    def _quick_part(self, lines: list[int], texts: list[str], columns: "_Columns") -> Part | None:
+        if any(self.attributes[column].is_text for column in columns.features):
+            return None
+        found = plain_rows(texts, ",", len(self.attributes), columns.features, columns.labels)
+        return found and Part(lines, list(Named.of(found[0], columns.names)), found[1])
+
     def _dense_part(self, lines: list[int], texts: list[str], columns: "_Columns") -> Part:
         rows = [self._cells(line, text) for line, text in zip(lines, texts, strict=True)]
         table = np.array(rows, object)
         is_text = [self.attributes[column].is_text for column in columns.features]
         matrix = mixed_table(self.file, lines, table[:, columns.features].tolist(), is_text)
-        return Part(
-            lines, list(Named.of(matrix, columns.names)), table[:, list(columns.labels)].tolist()
-        )
+        return Part(lines, list(Named.of(matrix, columns.names)), table[:, columns.labels].tolist())
 
     def _sparse_part(self, lines: list[int], texts: list[str], columns: "_Columns") -> Part:
-        places = {column: place for place, column in enumerate(columns.features)}
+        places = np.full(len(self.attributes), -1, np.int32)
+        places[columns.features] = np.arange(len(columns.features))
+        rows, labels = self._quick_entries(texts, columns) or self._each_entry(
+            lines, texts, columns
+        )
+        rows = known_only(rows._replace(ids=places[rows.ids]))
+        return Part(lines, sparse_rows(rows, len(columns.features), columns.names), labels)
+
+    def _quick_entries(
+        self, texts: list[str], columns: "_Columns"
+    ) -> tuple[Rows, list[Any]] | None:
+        """Where the values are all numbers, rows are SVMlight's in another spelling."""
+        if not all(map(_PLAIN_ENTRIES.fullmatch, texts)):
+            return None
+        pairs = [
+            text[1:-1].replace(", ", ",").replace(" ", ":").replace(",", " ") for text in texts
+        ]
+        rows, width = pair_rows(pairs), len(self.attributes)
+        if rows is None or row_with_repeat(rows) is not None or not within(rows.ids, 0, width):
+            return None
+        labels = np.empty((len(texts), len(columns.labels)), object)
+        labels[:] = [self.attributes[column].default for column in columns.labels]
+        slots = np.full(width, -1)
+        slots[columns.labels] = np.arange(len(columns.labels))
+        given = np.flatnonzero(slots[rows.ids] >= 0)
+        for place, row in zip(given.tolist(), owners(rows.starts)[given].tolist(), strict=True):
+            labels[row, slots[rows.ids[place]]] = _value_text(pairs[row], rows.ids[place])
+        return rows, labels.tolist()
+
+    def _each_entry(
+        self, lines: list[int], texts: list[str], columns: "_Columns"
+    ) -> tuple[Rows, list[Any]]:
         defaults = [(column, self.attributes[column].default) for column in columns.labels]
-        ids: list[int] = []
-        values, lengths, labels = [], [], []
+        features, ids, values, labels = set(columns.features), [], [], []
         for line, text in zip(lines, texts, strict=True):
             entries = self._entries(line, text)
-            labels.append([entries.pop(column, default) for column, default in defaults])
-            used = [column for column in entries if column in places]
-            ids += map(places.__getitem__, used)
-            values.append(numbers(self.file, [line], [list(map(entries.__getitem__, used))])[0])
-            lengths.append(len(used))
-        rows = Rows(
-            offsets(lengths), np.array(ids, np.int32), np.concatenate(values).astype(np.float32)
-        )
-        return Part(lines, sparse_rows(rows, len(places), columns.names), labels)
+            labels.append([entries.get(column, default) for column, default in defaults])
+            ids.append([column for column in entries if column in features])
+            values.append(numbers(self.file, [line], [list(map(entries.__getitem__, ids[-1]))])[0])
+        flat = np.fromiter(chain.from_iterable(ids), np.int32)
+        return Rows(
+            offsets(lengths_of(ids)), flat, np.concatenate(values, dtype=np.float32)
+        ), labels
 
     def _cells(self, line: int, text: str) -> list[str]:
         if text[0] == "{":
@@ -172,7 +211,7 @@ class Arff:
 class _Columns(NamedTuple):
     features: list[int]
     names: tuple[str, ...]
-    labels: Sequence[int]
+    labels: list[int]
 
 
 def _content(file: TextFile) -> Iterator[tuple[int, str]]:
@@ -181,6 +220,11 @@ def _content(file: TextFile) -> Iterator[tuple[int, str]]:
             line = _BEFORE_COMMENT.match(line)[0]  # type: ignore[index]
         if line := line.strip():
             yield number, line
+
+
+def _value_text(pairs: str, index: int) -> str:
+    """A label stays as it is written: as a float32 it could change."""
+    return f" {pairs}".partition(f" {index}:")[2].partition(" ")[0]
 
 
 def _split(text: str) -> list[str]:

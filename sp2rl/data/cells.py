@@ -2,18 +2,16 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from sp2rl.arrays import Array
+from sp2rl.arrays import LARGEST, Array
 from sp2rl.data.text import Item, TextFile
-from sp2rl.errors import InputError
 
 BLOCK_CHARACTERS = 1 << 21
-_LARGEST = float(np.finfo(np.float32).max)
 _INTEGER = re.compile(r"[+-]?(?:0|[1-9][0-9]{0,17})")
 _DECIMAL = re.compile(r"[+-]?(?:0|[1-9][0-9]{0,14})(?:\.0*|(?:\.[0-9]*)?[eE][+-][0-9]{1,2})")
 
@@ -31,7 +29,7 @@ def is_number(cell: str) -> bool:
         float(cell)
     except ValueError:
         return False
-    return True
+    return "_" not in cell and cell.strip().isascii()  # Python reads 1_0 as 10.
 
 
 def numbers(
@@ -40,11 +38,38 @@ def numbers(
     """Equally long rows of cells as a matrix."""
     with suppress(ValueError):
         matrix = np.array(rows, np.float64)
-        if _in_range(matrix, allow_nan).all():
+        if _in_range(matrix, allow_nan).all() and "_" not in "".join(map("".join, rows)):
             return matrix
     for line, row in zip(lines, rows, strict=True):
         check_numbers(file, line, row, allow_nan)
     raise file.error(lines[0], "these rows are not a table of numbers")
+
+
+def quick_numbers(
+    texts: list[str], separator: str | None = None, columns: list[int] | None = None
+) -> Array | None:
+    """Lines of plain numbers as a matrix, several times quicker than `numbers`; None if any is not."""
+    with suppress(ValueError):
+        matrix = np.loadtxt(texts, comments=None, delimiter=separator, usecols=columns, ndmin=2)
+        if len(matrix) == len(texts) and _in_range(matrix, allow_nan=False).all():
+            return matrix
+    return None
+
+
+def plain_rows(
+    texts: list[str], separator: str, width: int, features: list[int], labels: list[int]
+) -> tuple[Array, list[list[str]]] | None:
+    """The `features` columns as numbers and the `labels` as cells, if the lines hold no surprise."""
+    if not features or any(
+        not text or text.count(separator) != width - 1 or '"' in text or "'" in text or "{" in text
+        for text in texts
+    ):
+        return None
+    matrix = quick_numbers(texts, separator, features)
+    n_cuts = width - min(labels, default=width)  # Labels tend to be last.
+    ends = (text.rsplit(separator, n_cuts) for text in texts)
+    cells = [[end[column - width] for column in labels] for end in ends]
+    return None if matrix is None or not all(map(all, cells)) else (matrix, cells)
 
 
 def check_numbers(file: TextFile, line: int, cells: Iterable[str], allow_nan: bool = False) -> None:
@@ -58,7 +83,7 @@ def check_numbers(file: TextFile, line: int, cells: Iterable[str], allow_nan: bo
 
 
 def _in_range(values: Any, allow_nan: bool) -> Any:
-    return ~(np.abs(values) > _LARGEST) if allow_nan else np.abs(values) <= _LARGEST
+    return ~(np.abs(values) > LARGEST) if allow_nan else np.abs(values) <= LARGEST
 
 
 def mixed_table(
@@ -88,12 +113,3 @@ def at_least_one(file: TextFile, parts: Iterable[Item]) -> Iterator[Item]:
         yield part
     if part is None:
         raise file.error(None, "the file has no examples")
-
-
-@contextmanager
-def blamed_on(name: str) -> Iterator[None]:
-    """Name the file in an error about features that came from it."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None

@@ -3,18 +3,19 @@
 import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from os import PathLike
 from typing import Any
 
 from sp2rl.data import idx, svmlight
 from sp2rl.data.arff import Arff, is_arff
-from sp2rl.data.cells import Part, blamed_on, is_number, label_of
+from sp2rl.data.cells import Part, is_number, label_of
 from sp2rl.data.delimited import Delimited
 from sp2rl.data.text import TextFile
+from sp2rl.errors import blamed_on
 from sp2rl.features.schema import Schema, places_of
 
 _LABEL_NAMES = ("label", "class", "target")
-_IMAGES_AT_ONCE = 4096
 
 
 @dataclass(frozen=True)
@@ -27,8 +28,8 @@ class ClassReader:
 
     def read(self, source: str | PathLike[str], encoding: str) -> tuple[list[Any], list[Any]]:
         if idx.is_idx(source):
-            images = idx.read_images(source)
-            return list(images), idx.read_labels(source, len(images))
+            images = list(chain.from_iterable(idx.image_blocks(source)))
+            return images, idx.read_labels(source, len(images))
         file, X, Y = TextFile.of(source, encoding), [], list[Any]()
         for lines, vectors, cells in self._parts(file, labelled=True):
             X += vectors
@@ -46,9 +47,7 @@ class ClassReader:
     def inputs(self, source: str | PathLike[str], encoding: str) -> Iterator[list[Any]]:
         """Blocks of vectors, from a file with or without labels."""
         if idx.is_idx(source):
-            images = idx.read_images(source)
-            for first in range(0, len(images), _IMAGES_AT_ONCE):
-                yield list(images[first : first + _IMAGES_AT_ONCE])
+            yield from map(list, idx.image_blocks(source))
         else:
             yield from (part.vectors for part in self._parts(TextFile.of(source, encoding), False))
 
@@ -65,7 +64,7 @@ class ClassReader:
                         raise file.error(line, f"expected one label, but found {head.label!r:.40}")
                 yield part._replace(labels=[head.label for head in part.labels])
         else:
-            table = Delimited(file, self.header)
+            table = Delimited(file, self.header, self.schema)
             yield from table.parts(*self._columns(file, table.names, table.width, labelled))
 
     def _columns(

@@ -22,8 +22,12 @@ def annotate(
     records = _records(TextFile(source, encoding), ("x",))
     for block in in_blocks(((1, record) for record in records), _EXAMPLES_AT_ONCE):
         for record, output in zip(block, predict([record["x"] for record in block]), strict=True):
-            line = json.dumps(record | {"prediction": output}, ensure_ascii=False, default=_plain)
-            yield line.encode(errors="backslashreplace").decode() + "\n"  # Lone surrogates.
+            yield json_line(record | {"prediction": output})
+
+
+def json_line(value: Any) -> str:
+    line = json.dumps(value, ensure_ascii=False, default=_plain)
+    return line.encode(errors="backslashreplace").decode() + "\n"  # Lone surrogates.
 
 
 def _records(file: TextFile, needed: tuple[str, ...]) -> Iterator[dict[str, Any]]:

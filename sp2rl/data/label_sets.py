@@ -9,9 +9,10 @@ from typing import Any
 
 from sp2rl.data import svmlight
 from sp2rl.data.arff import Arff, is_arff
-from sp2rl.data.cells import blamed_on, label_of
+from sp2rl.data.cells import label_of
 from sp2rl.data.datasets import locate
 from sp2rl.data.text import TextFile
+from sp2rl.errors import blamed_on
 from sp2rl.features.schema import Schema, places_of
 
 _MEKA_COUNT = re.compile(r"(?<![^\s:])-C\s+(-?[0-9]{1,9})")

@@ -1,19 +1,21 @@
 """LETOR files: SVMlight lines of a relevance grade, a `qid` and a document's features."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from itertools import chain, count, takewhile
 from os import PathLike
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from sp2rl.data import svmlight
-from sp2rl.data.cells import blamed_on, is_number, label_of
-from sp2rl.data.text import TextFile
+from sp2rl.data.cells import is_number, label_of
+from sp2rl.data.text import TextFile, in_blocks
+from sp2rl.errors import blamed_on
 from sp2rl.features.items import Named
 
 MAX_GRADE = 100
-_QUERIES_AT_ONCE = 256
+_ROWS_AT_ONCE = 4096
 
 
 class _Row(NamedTuple):
@@ -25,37 +27,50 @@ class _Row(NamedTuple):
 
 def read(source: str | PathLike[str], encoding: str) -> tuple[list[Any], list[Any]]:
     """Each query's documents and their grades, with queries in order of first appearance."""
-    file = TextFile.of(source, encoding)
-    queries = _queries(file)
-    return list(map(_documents, queries)), [[_grade(file, row) for row in rows] for rows in queries]
+    file, queries = TextFile.of(source, encoding), defaultdict(list)
+    for query, row in _rows(file):
+        queries[query].append(row)
+    grades = [[_grade(file, row) for row in rows] for rows in queries.values()]
+    return list(map(_documents, queries.values())), grades
 
 
 def annotate(
     source: str | PathLike[str], predict: Callable[[list[Any]], list[Any]], encoding: str
 ) -> Iterator[str]:
-    """A score per row. A query's rows may lie anywhere, so the whole file is read first."""
-    file = TextFile.of(source, encoding)
-    queries = _queries(file)
-    scores = [""] * sum(map(len, queries))
-    for first in range(0, len(queries), _QUERIES_AT_ONCE):
-        block = queries[first : first + _QUERIES_AT_ONCE]
-        with blamed_on(file.name):
-            outputs = predict(list(map(_documents, block)))
-        for rows, output in zip(block, outputs, strict=True):
-            for row, score in zip(rows, output, strict=True):
+    """A score per row, in the file's order.
+
+    A query's rows may lie anywhere, so a first reading counts them. The second keeps only the
+    queries that have begun and not ended.
+    """
+    with TextFile.of(source, encoding).twice() as readings:
+        sizes = Counter(map(label_of, svmlight.queries(next(readings))))
+        file, scores, n_written = next(readings), dict[int, str](), 0
+        for block in in_blocks(_whole_queries(file, sizes), _ROWS_AT_ONCE):
+            with blamed_on(file.name):
+                outputs = predict(list(map(_documents, block)))
+            for row, score in zip(chain(*block), chain(*outputs), strict=True):
                 scores[row.place] = f"{score}\n"
-    yield "".join(scores)
+            ready = list(takewhile(scores.__contains__, count(n_written)))
+            n_written += len(ready)
+            yield "".join(map(scores.pop, ready))
 
 
-def _queries(file: TextFile) -> list[list[_Row]]:
-    queries, place = defaultdict(list), 0
-    for part in svmlight.parts(file):
-        for line, vector, head in zip(*part, strict=True):
-            if not head.query:
-                raise file.error(line, "expected a query, as in `2 qid:17 1:0.5 2:1`")
-            queries[label_of(head.query)].append(_Row(place, line, head.label, vector))
-            place += 1
-    return list(queries.values())
+def _whole_queries(file: TextFile, sizes: Counter[Any]) -> Iterator[tuple[int, list[_Row]]]:
+    begun = defaultdict(list)
+    for query, row in _rows(file):
+        begun[query].append(row)
+        if len(begun[query]) == sizes[query]:
+            yield sizes.pop(query), begun.pop(query)
+    if begun or sizes:
+        raise file.error(None, "the file changed while it was read")
+
+
+def _rows(file: TextFile) -> Iterator[tuple[int | str, _Row]]:
+    rows = chain.from_iterable(zip(*part, strict=True) for part in svmlight.parts(file))
+    for place, (line, vector, head) in enumerate(rows):
+        if not head.query:
+            raise file.error(line, "expected a query, as in `2 qid:17 1:0.5 2:1`")
+        yield label_of(head.query), _Row(place, line, head.label, vector)
 
 
 def _documents(rows: list[_Row]) -> Any:

@@ -4,11 +4,12 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from sp2rl.data.text import TextFile, in_blocks
+from sp2rl.data.text import TextFile, collector_paused, in_blocks
 
 _WORD = re.compile(r"[^ \t]+")  # Not `\S`: a no-break space belongs to its word.
 
 
+@collector_paused()
 def read(file: TextFile, limit: int) -> list[list[str]]:
     """The words of each line that has any."""
     return list(filter(None, _sentences(file, limit)))

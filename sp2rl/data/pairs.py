@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from sp2rl.data.text import TextFile, in_blocks
+from sp2rl.data.text import TextFile, collector_paused, in_blocks
 
 _TOKEN = re.compile(r"[^ ]+")  # Not `\S`: a no-break space belongs to its token.
 _QUOTED = re.compile(r'"((?:[^"]|"")+)"')
@@ -21,6 +21,7 @@ _OUTPUT_HEADERS = {
 }
 
 
+@collector_paused()
 def read(file: TextFile, words: bool, limit: int) -> tuple[list[Any], list[Any]]:
     """Each input as text, or as a list if it is `words`, and each output as a list of tokens."""
     X: list[Any] = []

@@ -1,15 +1,17 @@
 """A folder of picture files: `images/NAME.jpg` with `masks/NAME.png`."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import zip_longest
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sp2rl.arrays import Array
 from sp2rl.errors import InputError
 
+MAX_PIXELS = 4_000_000
 COLOURED = 1 << 24
 """A mask's grey pixel has its grey value as its label; a coloured one, this plus 0xRRGGBB."""
 
@@ -19,14 +21,20 @@ _MASK_FOLDERS = ("masks", "mask", "labels", "annotations")
 _MASK_ENDING = re.compile(r"[_-](mask|label|gt)$")
 
 
+class Labelled(NamedTuple):
+    """`mask` is None where it was not asked for."""
+
+    name: str
+    image: Array
+    mask: Array | None
+
+
 def is_picture(path: Path) -> bool:
     return path.suffix.lower() in _SUFFIXES and not path.name.startswith(".")
 
 
-def read(
-    path: Path, with_masks: bool, most_pixels: int
-) -> tuple[list[str], list[Array], list[Array]]:
-    """Names, images and masks. Without masks, `path` may also be the images' folder or one picture."""
+def read(path: Path, with_masks: bool) -> Iterator[Labelled]:
+    """Without masks, `path` may also be the images' folder or one picture."""
     folder = _subfolder(path, _IMAGE_FOLDERS)
     masks = _subfolder(path, _MASK_FOLDERS) if with_masks else None
     if with_masks and not (folder and masks):
@@ -34,12 +42,9 @@ def read(
     files = _by_name(folder or path) if path.is_dir() else {path.stem: path}
     if not files:
         raise InputError(f"{folder or path}: there are no pictures in it")
-    partners = _partners(files, masks) if masks else []
-    return (
-        [file.stem for file in files.values()],
-        [_load(file, _image_array, most_pixels) for file in files.values()],
-        [_load(file, _mask_array, most_pixels) for file in partners],
-    )
+    for file, partner in zip_longest(files.values(), _partners(files, masks) if masks else ()):
+        mask = _load(partner, _mask_array) if partner else None
+        yield Labelled(file.stem, _load(file, _image_array), mask)
 
 
 def mask_picture(mask: Array) -> Any:
@@ -79,17 +84,17 @@ def _partners(images: dict[str, Path], folder: Path) -> list[Path]:
     return [masks[name] for name in images]
 
 
-def _load(file: Path, convert: Callable[[Any], Array], most_pixels: int) -> Array:
+def _load(file: Path, convert: Callable[[Any], Array]) -> Array:
     from PIL import Image, ImageOps
 
     try:
         with Image.open(file) as picture:
-            if picture.width * picture.height <= most_pixels:
+            if picture.width * picture.height <= MAX_PIXELS:
                 return convert(ImageOps.exif_transpose(picture))
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         cause = getattr(error, "strerror", None) or f"not a readable picture ({error})"
         raise InputError(f"{file}: {cause}") from None
-    raise InputError(f"{file} has more than the limit of {most_pixels:,} pixels")
+    raise InputError(f"{file} has more than the limit of {MAX_PIXELS:,} pixels")
 
 
 def _is_deep(picture: Any) -> bool:

@@ -7,8 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sp2rl.arrays import Array, Longs, offsets, owners
-from sp2rl.data.cells import BLOCK_CHARACTERS, Part, at_least_one, check_numbers, is_number
+from sp2rl.arrays import offsets, owners
+from sp2rl.data.cells import (
+    BLOCK_CHARACTERS,
+    Part,
+    at_least_one,
+    check_numbers,
+    is_number,
+    quick_numbers,
+)
 from sp2rl.data.text import TextFile, in_blocks
 from sp2rl.features.items import MAX_INDEX, Named, sparse_rows
 from sp2rl.features.rows import Rows
@@ -43,6 +50,11 @@ def parts(file: TextFile) -> Iterator[Part]:
     )
 
 
+def queries(file: TextFile) -> Iterator[str]:
+    """Each row's query, without the work of reading its features."""
+    return (head.query for _, (_, head, _) in _rows(file))
+
+
 def _rows(file: TextFile) -> Iterator[tuple[int, tuple[int, Head, str]]]:
     for number, line in enumerate(file, 1):
         head, pairs = _split(line)
@@ -68,30 +80,27 @@ def _split(line: str) -> tuple[Head, str]:
 
 def _part(file: TextFile, block: list[tuple[int, Head, str]]) -> Part:
     lines, heads, texts = map(list, zip(*block, strict=True))
-    cells = _cells(texts)
-    if cells is None:
+    rows = pair_rows(texts)
+    if rows is None:
         for line, text in zip(lines, texts, strict=True):
             _check_pairs(file, line, text)
         raise file.error(lines[0], "these lines are not in SVMlight's format")
     _check_bare_labels(file, block)
-    starts = offsets([text.count(":") for text in texts])
-    rows = Rows(starts, cells[::2].astype(np.int32), cells[1::2].astype(np.float32))
-    if (row := _row_with_repeat(starts, rows.ids)) is not None:
+    if (row := row_with_repeat(rows)) is not None:
         raise file.error(lines[row], "a feature index occurs twice")
     return Part(lines, _vectors(rows), heads)
 
 
-def _cells(texts: list[str]) -> Array | None:
-    """Indices and values in turn, or None if any is wrong."""
+def pair_rows(texts: list[str]) -> Rows | None:
+    """A row for each text of `index:value` pairs, or None if any is wrong."""
     text = " ".join(texts)
     if not _PAIRS.fullmatch(text):
         return None
-    try:
-        cells = np.array(text.replace(":", " ").split(), np.float64)
-    except ValueError:
+    table = quick_numbers([text.replace(":", " ")]) if text.strip() else np.empty((1, 0))
+    if table is None or table[0, ::2].max(initial=0) > MAX_INDEX:
         return None
-    finite = (np.abs(cells) <= np.finfo(np.float32).max).all()
-    return cells if finite and cells[::2].max(initial=0) <= MAX_INDEX else None
+    starts = offsets([text.count(":") for text in texts])
+    return Rows(starts, table[0, ::2].astype(np.int32), table[0, 1::2].astype(np.float32))
 
 
 def _check_pairs(file: TextFile, line: int, text: str) -> None:
@@ -117,8 +126,8 @@ def _is_numeric(label: str) -> bool:
     return not label or all(map(is_number, label.split(",")))
 
 
-def _row_with_repeat(starts: Longs, ids: Array) -> int | None:
-    keys = owners(starts) << 32 | ids
+def row_with_repeat(rows: Rows) -> int | None:
+    keys = owners(rows.starts) << 32 | rows.ids
     if (np.diff(keys) > 0).all():
         return None
     keys.sort()

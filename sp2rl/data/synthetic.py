@@ -1,5 +1,7 @@
 """Built-in data for the tasks on vectors. All but the digits comes from seeded generators."""
 
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -25,10 +27,11 @@ _WORDS = """action search policy reward letter vowel chunk label margin kernel w
 
 def digits(split: str) -> Examples:
     """scikit-learn's bundled 8 × 8 images of handwritten digits, in a fixed shuffle."""
-    from sklearn.datasets import load_digits
-
     check_choice("split", split, _SPLITS)
-    X, Y = load_digits(return_X_y=True)
+    # `load_digits` reads this file too, but importing it would triple a command's start-up time.
+    package: Any = find_spec("sklearn")
+    table = np.loadtxt(Path(package.origin).parent / "datasets/data/digits.csv.gz", delimiter=",")
+    X, Y = table[:, :-1], table[:, -1].astype(int)
     chosen = np.split(np.random.default_rng(0).permutation(len(X)), [1100, 1400])[
         _SPLITS.index(split)
     ]

@@ -4,6 +4,8 @@ import codecs
 import gc
 import io
 import lzma
+import os
+import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -37,8 +39,11 @@ class TextFile:
 
     def __init__(self, source: str | PathLike[str], encoding: str = "utf-8") -> None:
         self.name = "standard input" if fspath(source) == "-" else fspath(source)
-        self._blocks = self._read(source, locate(fspath(source)).encoding or encoding)
-        self.head: list[str] = next(self._blocks, [])
+        self._path, own_encoding = locate(fspath(source))
+        self._source, self._encoding = source, own_encoding or encoding
+        self._blocks = self._read(source, self._encoding)
+        # Two blocks, as a last line without an end comes in one of its own.
+        self.head: list[str] = [*next(self._blocks, []), *next(self._blocks, [])]
 
     @classmethod
     def of(cls, source: "str | PathLike[str] | TextFile", encoding: str = "utf-8") -> "TextFile":
@@ -49,6 +54,22 @@ class TextFile:
 
     def __fspath__(self) -> str:
         return self.name
+
+    @contextmanager
+    def twice(self) -> Iterator[Iterator["TextFile"]]:
+        """Two readings, to take one after the other. A pipe is kept in a temporary file."""
+        if self._path != "-" and os.path.isfile(self._path):
+            yield (TextFile(self._source, self._encoding) if again else self for again in range(2))
+            return
+        with tempfile.TemporaryDirectory() as folder:
+            path = os.path.join(folder, "lines")
+            with open(path, "w", encoding="utf-8", errors="replace") as copy:
+                copy.writelines(f"{line}\n" for line in self)
+            yield (TextFile(path).named(self.name) for _ in range(2))
+
+    def named(self, name: str) -> "TextFile":
+        self.name = name
+        return self
 
     def paragraphs(self) -> Iterator[tuple[int, list[str]]]:
         """Each run of lines between blank ones, with the number of its first line."""
@@ -89,7 +110,8 @@ class TextFile:
                             n_lines + 1, f"longer than the limit of {MAX_LINE:,} characters"
                         )
                     n_lines += len(lines)
-                    yield lines
+                    if lines:
+                        yield lines
             except UnicodeError as error:
                 before = (
                     error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sp2rl.arrays import Array, Doubles, Floats, Longs, lengths_of, offsets
+from sp2rl.arrays import LARGEST, Array, Doubles, Floats, Longs, lengths_of, offsets
 from sp2rl.component import Component
 from sp2rl.errors import InputError
 
@@ -54,7 +54,7 @@ def signals_of(X: list[Any], width: int | None = None) -> list[Doubles]:
         width = width or signal.shape[1]
         if signal.shape[1] != width:
             raise InputError(f"example {index} has {signal.shape[1]} numbers a frame, not {width}")
-        if not (np.abs(signal) <= np.finfo(np.float32).max).all():
+        if not (np.abs(signal) <= LARGEST).all():
             raise InputError(
                 f"example {index} holds NaN, infinity or a number too large for float32"
             )

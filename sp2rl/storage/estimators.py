@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from sp2rl.arrays import Array, within
+from sp2rl.errors import InputError
 
 
 def check_indices(estimator: Any) -> None:
@@ -71,4 +72,4 @@ def _check_tree(left: Array, right: Array, features: Array, leaves: Array, width
         ((inner < child[inner]) & (child[inner] < len(leaves))).all() for child in (left, right)
     )
     if not (len(leaves) and forward and ((features[inner] >= 0) & (features[inner] < width)).all()):
-        raise ValueError("a tree points outside itself")
+        raise InputError("the model is damaged: a tree points outside itself")

@@ -2,6 +2,7 @@
 
 import os
 import zipfile
+from collections.abc import Iterable
 from os import PathLike, fspath
 from pathlib import Path
 
@@ -29,18 +30,18 @@ def check_target(target: str, source: str | PathLike[str]) -> None:
             raise InputError(f"{target} is also an input: choose another name for the output")
 
 
-def write_masks(target: str | PathLike[str], names: list[str], masks: list[Array]) -> None:
+def write_masks(target: str | PathLike[str], masks: Iterable[tuple[str, Array]]) -> None:
     """To an .npz file with an array per name, or else to a folder with a PNG file per name."""
     if fspath(target).lower().endswith(".npz"):
         with (
             atomic_write(target) as stream,
             zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as out,
         ):
-            for name, mask in zip(names, masks, strict=True):
+            for name, mask in masks:
                 with out.open(f"{name}.npy", "w") as member:
                     np.save(member, mask)
         return
     Path(target).mkdir(parents=True, exist_ok=True)
-    for name, mask in zip(names, masks, strict=True):
+    for name, mask in masks:
         with atomic_write(Path(target, f"{name}.png")) as stream:
             pictures.mask_picture(mask).save(stream, "PNG")

@@ -1,9 +1,11 @@
 """Segmentation: a label for each pixel of an image."""
 
 import json
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import field
 from itertools import pairwise
+from os import fspath
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,8 @@ from sp2rl.arrays import Array, Floats, Ints, offsets, owners
 from sp2rl.data import images as image_files
 from sp2rl.data import shapes
 from sp2rl.data.images import as_image, as_mask
-from sp2rl.errors import InputError, check_choice, check_integer
+from sp2rl.data.text import in_blocks
+from sp2rl.errors import InputError, blamed_on, check_choice, check_integer
 from sp2rl.features.pixels import Planes, scale_of
 from sp2rl.losses.hamming import Hamming
 from sp2rl.losses.iou import IoU, iou_scores
@@ -112,14 +115,13 @@ class Segmentation(ArrayTask):
         return iou_scores(_masks(Y, list(map(np.shape, predictions))), predictions, self.background)
 
     def read(self, source: Source, encoding: str = "utf-8") -> Examples:
-        found = image_files.read(source, with_masks=True)
-        return found.images, found.masks
+        found = list(image_files.read(source, with_masks=True))
+        return [each.image for each in found], [each.mask for each in found]
 
     def annotate(
         self, source: Source, predict: Predictor, encoding: str = "utf-8"
     ) -> Iterator[str]:
-        found = image_files.read(source, with_masks=False)
-        for name, mask in zip(found.names, predict(found.images), strict=True):
+        for name, mask in _predicted(source, predict):
             yield json.dumps({"name": name, "mask": mask.tolist()}, separators=(",", ":")) + "\n"
 
     def export(self, source: Source, predict: Predictor, target: str) -> bool:
@@ -127,8 +129,7 @@ class Segmentation(ArrayTask):
         if not holds_masks(target):
             return False
         check_target(target, source)
-        found = image_files.read(source, with_masks=False)
-        write_masks(target, found.names, predict(found.images))
+        write_masks(target, _predicted(source, predict))
         return True
 
     def sample_data(self, split: str = "train") -> Examples:
@@ -183,6 +184,15 @@ class Segmentation(ArrayTask):
         pixels = image.reshape(-1, self.n_channels_).astype(np.float32)
         distances = [abs(pixels - colour).sum(axis=1) for colour in np.asarray(self.palette_)]
         return np.argmin(distances, axis=0).astype(np.int32)
+
+
+def _predicted(source: Source, predict: Predictor) -> Iterator[tuple[str, Array]]:
+    """Each image's name and mask."""
+    found = image_files.read(source, with_masks=False)
+    for block in in_blocks((math.prod(each.image.shape[:2]), each) for each in found):
+        with blamed_on(fspath(source)):
+            masks = predict([each.image for each in block])
+        yield from zip((each.name for each in block), masks, strict=True)
 
 
 def _masks(Y: list[Any], sizes: list[tuple[int, ...]]) -> list[Array]:

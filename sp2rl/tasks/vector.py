@@ -7,8 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from sp2rl.data.cells import blamed_on
-from sp2rl.errors import check_choice
+from sp2rl.errors import blamed_on, check_choice
 from sp2rl.features.items import SparseRow, split_rows
 from sp2rl.features.rows import Rows
 from sp2rl.features.schema import Schema

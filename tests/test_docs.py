@@ -17,6 +17,7 @@ from sp2rl.study.definition import read_study
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+INDEXES = [ROOT / "benchmarks/README.md", ROOT / "examples/README.md"]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 LINK = re.compile(r"\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)")
 
@@ -130,7 +131,7 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", [*PAGES, ROOT / "benchmarks/README.md"], ids=name_of)
+@pytest.mark.parametrize("page", [*PAGES, *INDEXES], ids=name_of)
 def test_links_lead_somewhere(page):
     for link, anchor in LINK.findall(prose(page)):
         target = page.parent / link if link else page

@@ -69,13 +69,13 @@ class Component:
         named = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
         return {k: p for k, p in _signature(type(self)).parameters.items() if p.kind in named}
 
+    def changed_parameters(self) -> dict[str, Any]:
+        """The parameters that differ from their defaults."""
+        parameters, values = self._parameters(), self.get_params(deep=False)
+        return {k: v for k, v in values.items() if repr(v) != repr(parameters[k].default)}
+
     def __repr__(self) -> str:
-        parameters = self._parameters()
-        changed = (
-            f"{name}={value!r}"
-            for name, value in self.get_params(deep=False).items()
-            if repr(value) != repr(parameters[name].default)
-        )
+        changed = (f"{name}={value!r}" for name, value in self.changed_parameters().items())
         return f"{type(self).__name__}({', '.join(changed)})"
 
 

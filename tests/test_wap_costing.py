@@ -11,6 +11,7 @@ from sklearn.datasets import load_digits
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import cross_val_score
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -185,3 +186,13 @@ def test_the_lazy_average_is_the_mean_of_the_weights_after_each_example():
 def test_bad_matrices_are_refused(X, costs, message):
     with pytest.raises(InputError, match=message):
         CostSensitiveClassifier().fit(X, costs)
+
+
+def test_the_stand_alone_reductions_cross_validate():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 2))
+    labels = (X[:, 0] > 0).astype(int)
+    assert cross_val_score(Costing(LogisticRegression()), X, labels, cv=3).min() > 0.9
+    costs = 5.0 * (labels[:, None] != np.arange(2))
+    scores = cross_val_score(CostSensitiveClassifier(), X, costs, cv=3)
+    assert ((scores > -0.5) & (scores <= 0)).all()

@@ -19,6 +19,8 @@ Beam = int | str
 """A width, `exact` (no limit, equal states merged) or `exhaustive` (no limit, no merging)."""
 
 DEFAULT_BEAM, MAX_BEAM = 8, 100_000
+MOST_EXACT_STATES = 1 << 10
+"""No learner chooses exact search where it expands more states than this at a step."""
 _MAX_STATES, _MAX_BYTES = 1 << 18, 1 << 31
 _FIRST_ROOM = 64
 _RESCORED = 16
@@ -39,7 +41,7 @@ def exact_within(inputs: Inputs, n_states: int) -> bool:
         return True
     if inputs.max_width is not None and inputs.max_width <= n_states:
         return True
-    return steps <= 1 or (steps == 2 and inputs.n_actions <= 1024)
+    return steps <= 1 or (steps == 2 and inputs.n_actions <= MOST_EXACT_STATES)
 
 
 def guide_of(batch: Batch) -> int:

@@ -65,7 +65,14 @@ class WordAttributes:
     def _stems(self, language: str) -> Longs:
         import Stemmer
 
-        check_choice("language", language, Stemmer.algorithms())
+        check_language(language)
         return hash_strings(
             Stemmer.Stemmer(language, 0).stemWords([word.lower() for word in self._words])
         )
+
+
+def check_language(language: str | None) -> None:
+    if language is not None:
+        import Stemmer
+
+        check_choice("language", language, Stemmer.algorithms())

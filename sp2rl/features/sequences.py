@@ -12,6 +12,7 @@ from sp2rl.compiling import Record, kernel
 from sp2rl.component import Component
 from sp2rl.errors import InputError, check_integer
 from sp2rl.features import tokens
+from sp2rl.features.attributes import check_language
 from sp2rl.features.hashing import bucket, hash_strings, mix
 from sp2rl.features.rows import ALL_ONES, Rows
 from sp2rl.features.templates import MAX_HISTORY, default_templates, parse_template, with_history
@@ -97,6 +98,7 @@ class SequenceFeatures(Component):
 
     def prepare(self, X: list[Any], starts: Longs, n_actions: int) -> tuple[Rows, History]:
         check_integer("history", self.history, 0, MAX_HISTORY)
+        check_language(self.language)
         self.form_, self.width_ = tokens.form_of(X)
         self.templates_, self.vocabulary_ = self._choose_templates(), Vocabulary()
         most = WEIGHT_BUDGET // (n_actions + 7)

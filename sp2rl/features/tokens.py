@@ -18,7 +18,8 @@ from sp2rl.limits import check_steps
 
 COLUMNS, NAMED, VECTORS = "columns", "named features", "vectors"
 _COLUMN_TYPES = (tuple, list, np.ndarray)
-_NAMED_TYPES = (Mapping, list, tuple, set, frozenset)
+_NAMED_TYPES = (Mapping, list, set, frozenset)
+_NESTED_TYPES = (*_NAMED_TYPES, tuple)
 
 
 def sequence_starts(X: list[Any]) -> Longs:
@@ -180,7 +181,7 @@ def _named_feature(item: Any) -> tuple[str, float]:
     name, value = item if isinstance(item, tuple) and len(item) == 2 else (item, 1.0)
     if isinstance(value, Real | np.bool_):
         return str(name), float(value)
-    if isinstance(value, _NAMED_TYPES):
+    if isinstance(value, _NESTED_TYPES):
         raise TypeError("a nested feature")
     return f"{name}:{value}", 1.0
 
@@ -189,7 +190,7 @@ def _flattened(token: Any, prefix: str) -> Iterator[tuple[str, Any]]:
     for name, value in (
         token.items() if isinstance(token, Mapping) else ((name, 1.0) for name in _ordered(token))
     ):
-        if isinstance(value, _NAMED_TYPES):
+        if isinstance(value, _NESTED_TYPES):
             yield from _flattened(value, f"{prefix}{name}:")
         elif isinstance(value, np.ndarray):
             yield from _flattened(dict(enumerate(value.ravel().tolist())), f"{prefix}{name}:")

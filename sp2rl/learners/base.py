@@ -124,12 +124,14 @@ class Learner(Component):
 
     def predict_n_best(self, X: Any, n: int, beam: Beam | None = None) -> list[list[Prediction]]:
         """For each input, up to `n` different outputs, best first, with scores and confidences."""
-        batch, beam = self._encode(X), self._wide_beam(beam)
+        batch = self._encode(X)
+        beam = self._wide_beam(batch, beam)
         return predictions(batch, self._weights(batch), beam, n, **self._decoding())
 
     def predict_marginals(self, X: Any, beam: Beam | None = None) -> list[Doubles]:
         """For each input, the probability of each action at each step: (steps, actions)."""
-        batch, beam = self._encode(X), self._wide_beam(beam)
+        batch = self._encode(X)
+        beam = self._wide_beam(batch, beam)
         found = decoders.posteriors(batch, self._weights(batch), beam, **self._decoding())
         return [posterior.marginals for posterior in found]
 
@@ -175,7 +177,7 @@ class Learner(Component):
     def _decoding(self) -> dict[str, Any]:
         return {"sharpness": self.sharpness, "n_jobs": self.n_jobs}
 
-    def _wide_beam(self, beam: Beam | None) -> Beam:
+    def _wide_beam(self, batch: Batch, beam: Beam | None) -> Beam:
         """The search for when there must be rivals to the best path."""
         return DEFAULT_BEAM if beam is None else beam
 
@@ -216,6 +218,13 @@ class Learner(Component):
             target_tags=TargetTags(required=True),
             input_tags=InputTags(two_d_array=False),
         )
+
+
+def unfitted_model(option: str) -> NotFittedError:
+    return NotFittedError(
+        f"{option} is a model that is not fitted: fit it, and wrap it in scikit-learn's "
+        "FrozenEstimator if the learner is to be cloned"
+    )
 
 
 def evaluate_paths(batch: Batch, paths: Paths) -> dict[str, Any]:

@@ -38,10 +38,12 @@ class Averaged(Record):
         for part in Weights._fields:
             now, drift, out = (getattr(each, part).ravel() for each in (self.now, self.drift, mean))
             if not _subtract_drift(now, drift, out, rate):
-                raise InputError(
-                    "training diverged: lower the learning rate, or scale the features"
-                )
+                raise diverged()
         return mean
+
+
+def diverged() -> InputError:
+    return InputError("training diverged: lower the learning rate, or scale the features")
 
 
 def new_averaged(layout: Layout) -> Averaged:

@@ -119,9 +119,8 @@ class ColumnChoice(Component):
             self._places = lookup  # Set only when whole: threads may share this object.
         places = self._places[matrix.indices]
         kept = np.flatnonzero(places >= 0)
-        starts = np.searchsorted(kept, matrix.indptr).astype(
-            np.int32
-        )  # Many estimators refuse int64.
+        # Many estimators refuse int64.
+        starts = np.searchsorted(kept, matrix.indptr).astype(np.int32)
         return csr_array(
             (matrix.data[kept], places[kept], starts), (matrix.shape[0], len(self.columns_))
         )

@@ -7,6 +7,7 @@ import numpy as np
 
 from sp2rl.arrays import Doubles, Ints, Longs, ranges
 from sp2rl.compiling import jitable
+from sp2rl.losses.classes import precision_recall_f1
 from sp2rl.losses.hamming import Hamming
 from sp2rl.losses.spans import Spans
 from sp2rl.search.contract import Judge, State, Tally
@@ -178,21 +179,12 @@ def span_scores(gold: Spans, predicted: Spans) -> dict[str, Any]:
         [np.bincount(types, minlength=len(names)) for types in (right, predicted_types, gold_types)]
     )
     total = len(gold_types) + len(predicted_types)
-    overall = _scores(*counts.sum(axis=1).tolist())
+    overall = precision_recall_f1(*counts.sum(axis=1).tolist())
     return {
         **{name: overall[name] for name in ("f1", "precision", "recall")},
         "weighted_f": 1 - _f_loss((len(right) + int(same_ends.sum())) / 2, total),
         "per_type": {
-            name or "span": _scores(*row)
+            name or "span": precision_recall_f1(*row)
             for name, row in zip(names, counts.T.tolist(), strict=True)
         },
-    }
-
-
-def _scores(right: int, predicted: int, gold: int) -> dict[str, float]:
-    return {
-        "precision": right / max(predicted, 1),
-        "recall": right / max(gold, 1),
-        "f1": 2 * right / max(predicted + gold, 1),
-        "support": gold,
     }

@@ -102,9 +102,8 @@ class _Predicting:
         return self.model.predict(observations, deterministic=True, **options)[0]
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "_Predicting":
-        return (
-            self  # `sklearn.clone` copies a learner's parameters; a model holds live environments.
-        )
+        # `sklearn.clone` copies a learner's parameters, and a model holds live environments.
+        return self
 
 
 @kernel

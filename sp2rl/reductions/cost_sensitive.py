@@ -43,3 +43,13 @@ class CostSensitiveClassifier(Reducing):
                 f"expected {self.layout_.n_features - 1} features and {self.layout_.n_actions} actions"
             )
         return decisions.actions[self.policy_.choose(decisions)]
+
+    def score(self, X: Any, costs: ArrayLike) -> float:
+        """Minus the mean cost of the predicted actions."""
+        table = np.asarray(costs, np.float64)
+        return -float(table[np.arange(len(table)), self.predict(X, table != np.inf)].mean())
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import Tags, TargetTags
+
+        return Tags(None, TargetTags(required=True))

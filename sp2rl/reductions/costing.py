@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sp2rl.arrays import Array, Longs
-from sp2rl.classifiers.estimators import check_estimator, fit_copy
+from sp2rl.classifiers.estimators import check_estimator, fit_copy, input_needs
 from sp2rl.component import Component
-from sp2rl.errors import InputError, check_integer
+from sp2rl.errors import InputError, NotFittedError, check_integer
 
 
 def costing_sample(weights: ArrayLike, rng: np.random.Generator | int | None = None) -> Longs:
@@ -54,8 +54,25 @@ class Costing(Component):
         return self
 
     def predict(self, X: Any) -> Array:
+        if not hasattr(self, "members_"):
+            raise NotFittedError("call fit before predict")
         votes = sum(
             np.equal.outer(member.predict(X), np.arange(len(self.classes_)))
             for member in self.members_
         )
         return np.asarray(self.classes_[np.argmax(votes, axis=1)])
+
+    def score(self, X: Any, y: ArrayLike, sample_weight: Any = None) -> float:
+        """The weighted share of right predictions."""
+        return float(np.average(self.predict(X) == np.asarray(y), weights=sample_weight))
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags
+
+        dense, positive = input_needs(self.classifier)
+        return Tags(
+            estimator_type="classifier",
+            target_tags=TargetTags(required=True),
+            classifier_tags=ClassifierTags(),
+            input_tags=InputTags(sparse=not dense, positive_only=positive),
+        )

@@ -13,7 +13,7 @@ from sp2rl.linear.weights import Layout
 from sp2rl.search.contract import NO_JUDGE, Judge
 from sp2rl.search.paths import Paths
 from sp2rl.search.problem import Problem, new_scratch
-from sp2rl.search.task import ArrayTask, Inputs
+from sp2rl.search.task import ArrayTask, Inputs, check_is_task
 
 
 @dataclass(frozen=True)
@@ -29,11 +29,11 @@ class Batch:
     @classmethod
     def for_training(cls, task: ArrayTask, X: Any, Y: Any) -> "Batch":
         """Prepare a copy of `task` on these examples; `task` itself is left as it is."""
-        if not isinstance(task, ArrayTask):
-            raise InputError(f"expected a task such as Chunking(), not {task!r}")
+        check_is_task(task)
         X, Y = _paired(task.split_inputs(X), Y)
         if not X:
             raise InputError("there are no examples to train on")
+        task.check_loss()
         task = task.unfitted_copy()
         inputs = task.prepare(X, Y)
         return cls(task, X, Y, inputs, task.judge(X, Y, inputs))

@@ -30,6 +30,11 @@ class Paths:
         )
 
     @classmethod
+    def single(cls, actions: Array, example: int = 0) -> "Paths":
+        starts = offsets([len(actions)])
+        return cls(np.array([example]), starts, np.asarray(actions), np.full(1, np.nan))
+
+    @classmethod
     def join(cls, parts: Sequence["Paths"]) -> "Paths":
         parts = [cls.empty(np.empty(0)), *parts]
         return cls(

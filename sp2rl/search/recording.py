@@ -32,7 +32,7 @@ class Visits:
     taken: Longs
 
 
-class _Replay(Record):
+class _Script(Record):
     examples: Longs
     starts: Longs
     actions: Ints
@@ -51,7 +51,7 @@ def record(
     Chunks hold whole paths, and are small enough that memory does not grow with the data.
     """
     skipped = np.zeros(len(paths), np.int64) if skipped is None else skipped
-    replay = _Replay(
+    script = _Script(
         paths.examples,
         paths.starts,
         paths.actions,
@@ -65,7 +65,7 @@ def record(
     while first < len(paths):
         out = _new_decisions(batch, int(counts[first:].sum()), room)
         notes = np.empty((3, out.size()), np.int64)
-        last, size = _replay(problem, replay, first, out, notes)
+        last, size = _replay(problem, script, first, out, notes)
         if last == first:
             room *= 2
         elif size:
@@ -134,19 +134,19 @@ def _trimmed(out: Decisions, n_states: int) -> Decisions:
 
 @kernel
 def _replay(
-    problem: Problem, replay: _Replay, first: int, out: Decisions, notes: Longs
+    problem: Problem, script: _Script, first: int, out: Decisions, notes: Longs
 ) -> tuple[int, int]:
     """Returns the first path that did not fit, and the number of states before it.
 
     The rows of `notes` get `Visits.owners`, `steps` and `taken`.
     """
-    state, tally, size = replay.states[0], replay.tallies[0], 0
-    for index in range(first, len(replay.examples)):
-        begin, end, size_before = replay.starts[index], replay.starts[index + 1], size
-        problem.start(replay.examples[index], state, tally)
-        for step, action in enumerate(replay.actions[begin:end]):
-            if step >= replay.skipped[index] and not (
-                replay.sure[begin + step] and _is_best(problem, state, tally, action)
+    state, tally, size = script.states[0], script.tallies[0], 0
+    for index in range(first, len(script.examples)):
+        begin, end, size_before = script.starts[index], script.starts[index + 1], size
+        problem.start(script.examples[index], state, tally)
+        for step, action in enumerate(script.actions[begin:end]):
+            if step >= script.skipped[index] and not (
+                script.sure[begin + step] and _is_best(problem, state, tally, action)
             ):
                 if not _write_state(problem, state, out, size):
                     return index, size_before
@@ -158,7 +158,7 @@ def _replay(
                         notes[0, size], notes[1, size], notes[2, size] = index, step, slot
                 size += 1
             problem.step(state, tally, action)
-    return len(replay.examples), size
+    return len(script.examples), size
 
 
 @jitable

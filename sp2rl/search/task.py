@@ -107,6 +107,9 @@ class ArrayTask(Component):
         make that cheap, or this task itself if nothing would change."""
         return self
 
+    def check_loss(self) -> None:
+        """Refuse a `loss` option that the task does not know."""
+
     def output_loss(self) -> OutputLoss | None:
         """A Python function of (gold, output) that replaces the judge's loss, if there is one.
 
@@ -149,3 +152,8 @@ class ArrayTask(Component):
     def draw(self, x: Any, actions: Ints) -> Array | None:
         """An episode as an RGB image (height, width, 3) of uint8, or None to draw `describe`."""
         return None
+
+
+def check_is_task(task: object) -> None:
+    if not isinstance(task, ArrayTask):
+        raise InputError(f"expected a task such as Chunking(), not {task!r:.80}")

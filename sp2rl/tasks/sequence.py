@@ -8,7 +8,7 @@ import numpy as np
 
 from sp2rl.arrays import Flags, Ints, Longs, lengths_of
 from sp2rl.data import columns
-from sp2rl.errors import InputError, check_choice, check_flag
+from sp2rl.errors import InputError, check_flag
 from sp2rl.features.hashing import mix
 from sp2rl.features.rows import Rows
 from sp2rl.features.sequences import History, SequenceFeatures, tag_features
@@ -16,7 +16,8 @@ from sp2rl.features.tokens import COLUMNS, sequence_starts
 from sp2rl.search.chain import MAX_LINKS, Chain, markov_chain
 from sp2rl.search.contract import ActionList, FeatureList, Space, State
 from sp2rl.search.paths import Paths
-from sp2rl.search.task import ArrayTask, Inputs, OutputLoss, Predictor, Source
+from sp2rl.search.task import ArrayTask, Inputs, Predictor, Source
+from sp2rl.tasks.named_loss import NamedLossTask
 
 POSITION, BEGIN, END, SPAN_BEGIN, LAST_SPAN, LAST_TAG = range(6)
 """From `LAST_SPAN` on, a state is the memory that `History` reads. Tags count from 1; 0 is none."""
@@ -75,7 +76,7 @@ class Sequences(Space):
         return state[END]
 
 
-class SequenceTask(ArrayTask):
+class SequenceTask(NamedLossTask):
     """A token is a word, a tuple of columns, a dictionary or list of features, or a vector.
 
     history: how many earlier tags the features see; 0 turns Markov features off. By default 2, or
@@ -103,8 +104,6 @@ class SequenceTask(ArrayTask):
         raise NotImplementedError
 
     def prepare(self, X: list[Any], Y: list[Any]) -> Inputs:
-        if not callable(self.loss):
-            check_choice("loss", self.loss, self.losses)
         check_flag("tags_alone", self.tags_alone or False)
         starts = sequence_starts(X)
         check_labels(Y, np.diff(starts))
@@ -138,13 +137,7 @@ class SequenceTask(ArrayTask):
         return np.ones((1 + n_labels, n_labels), bool)
 
     def output(self, x: Any, actions: Ints) -> Any:
-        path = Paths(
-            np.zeros(1, np.int64), np.array([0, len(actions)]), np.asarray(actions), np.zeros(1)
-        )
-        return self.outputs([x], path)[0]
-
-    def output_loss(self) -> OutputLoss | None:
-        return self.loss if callable(self.loss) else None
+        return self.outputs([x], Paths.single(actions))[0]
 
     def annotate(
         self, source: Source, predict: Predictor, encoding: str = "utf-8"

@@ -7,7 +7,7 @@ import numpy as np
 
 from sp2rl.arrays import Doubles
 from sp2rl.errors import InputError, check_choice, check_flag, check_integer, check_number
-from sp2rl.learners.base import Learner, hold_out
+from sp2rl.learners.base import Learner, hold_out, unfitted_model
 from sp2rl.learners.batch.decoded import DecodingLearner, Stopping, has_gold, require_gold
 from sp2rl.learners.batch.iterate import flat_zeros, new_iterate, snapshot
 from sp2rl.learners.batch.on_chain import ChainSearch
@@ -165,9 +165,14 @@ class BatchTrainer(DecodingLearner):
         return rate * shares[self.schedule]
 
     def _origin(self) -> Learner | None:
-        if isinstance(self.init, Learner):
-            self.init._check_fitted()
-        return super()._origin() or (self.init if isinstance(self.init, Learner) else None)
+        # scikit-learn's `FrozenEstimator` keeps a fitted model through `clone`.
+        given = getattr(self.init, "estimator", self.init)
+        if not isinstance(given, Learner):
+            check_choice("init (or give a fitted model)", given, ("zeros", "pa"))
+            return super()._origin()
+        if not given.__sklearn_is_fitted__():
+            raise unfitted_model("init")
+        return super()._origin() or given
 
     def _check(self, batch: Batch) -> None:
         if self.needs_gold:
@@ -182,5 +187,3 @@ class BatchTrainer(DecodingLearner):
         check_flag("shuffle", self.shuffle)
         check_choice("schedule", self.schedule, SCHEDULES)
         check_choice("update", self.update, UPDATES)
-        if not isinstance(self.init, Learner):
-            check_choice("init (or give a fitted model)", self.init, ("zeros", "pa"))

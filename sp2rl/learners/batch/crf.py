@@ -4,7 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from sp2rl.decoders.searcher import Beam, exact_within
+from sp2rl.decoders.searcher import MOST_EXACT_STATES, Beam, exact_within
 from sp2rl.errors import InputError, check_choice, check_number
 from sp2rl.learners.batch.base import BatchTrainer, Defaults
 from sp2rl.learners.batch.decoded import Stopping
@@ -15,7 +15,6 @@ from sp2rl.learners.batch.training import Training
 from sp2rl.linear.weights import Weights
 from sp2rl.search.batch import Batch
 
-_MOST_STATES = 1 << 10
 _LBFGS_ITERATIONS = 100
 _STRIDE = 5
 """L-BFGS is judged only this often: one of its iterations does much less than a pass of SGD."""
@@ -46,7 +45,7 @@ class CRF(BatchTrainer):
         return LikelihoodRule()
 
     def _choose_beam(self, batch: Batch) -> Beam:
-        if self.beam is None and exact_within(batch.inputs, _MOST_STATES):
+        if self.beam is None and exact_within(batch.inputs, MOST_EXACT_STATES):
             return "exact"
         if isinstance(self.beam, str):
             return super()._choose_beam(batch)

@@ -1,5 +1,6 @@
 """What learners share that train a linear model for one decoder, and then predict with it."""
 
+import copy
 from dataclasses import field
 from typing import Any, ClassVar, Self
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from sp2rl import decoders
 from sp2rl.decoders.joint_task import JointTask
-from sp2rl.decoders.searcher import DEFAULT_BEAM, Beam, check_beam, exact_within
+from sp2rl.decoders.searcher import DEFAULT_BEAM, MOST_EXACT_STATES, Beam, check_beam, exact_within
 from sp2rl.errors import InputError, check_flag, check_integer
 from sp2rl.learners.base import Learner, Split
 from sp2rl.linear.weights import Weights
@@ -43,7 +44,7 @@ class DecodingLearner(Learner):
         if origin is None:
             suits = self._task_to_train(batch.task) is batch.task
         else:
-            suits = origin.task_ is batch.task
+            suits = _same_state(self._continued_task(origin.task_), batch.task)
         if not suits:
             batch = self._training_batch(batch.X, batch.Y)
             dev = dev and Batch.of(batch.task, dev.X, dev.Y)
@@ -56,11 +57,21 @@ class DecodingLearner(Learner):
     def decode(self, batch: Batch, beam: Beam | None = None) -> Paths:
         if batch.task is not self.task_:  # It may have been encoded for another variant.
             batch = Batch.of(self.task_, batch.X, batch.Y)
-        beam = self.beam_ if beam is None else beam
+        beam = self._own_beam(batch) if beam is None else beam
         return decoders.decode(batch, self._weights(batch), beam, n_jobs=self.n_jobs)
 
-    def _wide_beam(self, beam: Beam | None) -> Beam:
-        return super()._wide_beam(self.beam_ if beam is None and self.beam_ != 1 else beam)
+    def _wide_beam(self, batch: Batch, beam: Beam | None) -> Beam:
+        own = beam is None and self.beam_ != 1
+        return super()._wide_beam(batch, self._own_beam(batch) if own else beam)
+
+    def _own_beam(self, batch: Batch) -> Beam:
+        """Exact search was cheap on the training data, but these inputs may be larger.
+
+        On the small ones among them, the wide beam that then takes its place is still exact.
+        """
+        guessed = self.beam is None and self.beam_ == "exact"
+        too_large = guessed and not exact_within(batch.inputs, MOST_EXACT_STATES)
+        return MOST_EXACT_STATES if too_large else self.beam_
 
     def _origin(self) -> Learner | None:
         """The fitted model to go on from."""
@@ -75,7 +86,26 @@ class DecodingLearner(Learner):
         origin = self._origin()
         if origin is None:
             return Batch.for_training(self._task_to_train(self.task), X, Y)
-        return Batch.of(origin.task_, X, Y)
+        return Batch.of(self._continued_task(origin.task_), X, Y)
+
+    def _continued_task(self, fitted: ArrayTask) -> ArrayTask:
+        """`fitted`, with its features and labels, under the loss of this learner's task."""
+        if type(fitted) is not type(self.task):
+            raise InputError(
+                f"the model to go on from is one of {type(fitted).__name__}, "
+                f"not {type(self.task).__name__}"
+            )
+        ours, theirs = self.task.get_params(deep=False), fitted.get_params(deep=False)
+        for name in self.task.changed_parameters():
+            if name != "loss" and repr(ours[name]) != repr(theirs[name]):
+                raise InputError(
+                    f"the model to go on from has {name}={theirs[name]!r}, "
+                    f"so {name}={ours[name]!r} cannot apply"
+                )
+        if ours.get("loss") == theirs.get("loss"):
+            return fitted
+        self.task.check_loss()
+        return copy.copy(fitted).set_params(loss=ours["loss"])
 
     def _choose_beam(self, batch: Batch) -> Beam:
         if self.beam is None:
@@ -106,6 +136,14 @@ class Stopping:
     @property
     def stalled(self) -> bool:
         return self._stalls >= self._learner.patience
+
+
+def _same_state(one: ArrayTask, other: ArrayTask) -> bool:
+    """Whether two tasks are one, or shallow copies of one."""
+    parts = one.get_params(deep=False) | one.fitted_attributes()
+    return type(one) is type(other) and all(
+        getattr(other, name, None) is value for name, value in parts.items()
+    )
 
 
 def has_gold(batch: Batch) -> bool:

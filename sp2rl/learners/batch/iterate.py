@@ -10,8 +10,8 @@ from sp2rl.arrays import Doubles, Floats, Ints, Longs
 from sp2rl.compiling import Record, kernel
 from sp2rl.compiling.records import compiled_as
 from sp2rl.compiling.simd import aligned_zeros
-from sp2rl.errors import InputError
 from sp2rl.features.rows import Vector
+from sp2rl.linear.averaging import diverged
 from sp2rl.linear.weights import Layout, Weights, padded_width, zero_weights
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -103,10 +103,6 @@ def snapshot(iterate: Iterate, layout: Layout) -> Weights:
     if not _combine(iterate.values, drift, np.float32(share), np.float32(drift_share), values):
         raise diverged()
     return as_weights(values, layout)
-
-
-def diverged() -> InputError:
-    return InputError("training diverged: lower the learning rate, or scale the features")
 
 
 @kernel

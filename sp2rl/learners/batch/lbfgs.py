@@ -15,9 +15,10 @@ from sp2rl.arrays import Floats, Longs
 from sp2rl.compiling import kernel
 from sp2rl.compiling.simd import LANES
 from sp2rl.decoders import lanes
-from sp2rl.learners.batch.iterate import diverged, flat_zeros, new_direction, new_iterate
+from sp2rl.learners.batch.iterate import flat_zeros, new_direction, new_iterate
 from sp2rl.learners.batch.trainee import Rule, Trainee, run_pass
 from sp2rl.learners.batch.training import Training
+from sp2rl.linear.averaging import diverged
 from sp2rl.linear.weights import Weights
 from sp2rl.threads import ordered_map
 

@@ -10,11 +10,12 @@ from sp2rl.decoders.expansion import NO_GUIDE
 from sp2rl.decoders.joint_task import JointTask
 from sp2rl.decoders.searcher import Beam, guide_of
 from sp2rl.errors import InputError
-from sp2rl.learners.batch.iterate import Direction, Iterate, diverged, new_direction, new_iterate
+from sp2rl.learners.batch.iterate import Direction, Iterate, new_direction, new_iterate
 from sp2rl.learners.batch.on_chain import ChainSearch
 from sp2rl.learners.batch.on_lattice import LatticeSearch, OnLattice
 from sp2rl.learners.batch.on_outputs import OwnSearch
 from sp2rl.learners.batch.trainee import Rule, Trainee, run_pass
+from sp2rl.linear.averaging import diverged
 from sp2rl.linear.weights import Layout
 from sp2rl.search.batch import Batch
 from sp2rl.search.rollouts import work_slices

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from sp2rl.errors import InputError, NotFittedError
-from sp2rl.learners.base import Learner
+from sp2rl.errors import InputError
+from sp2rl.learners.base import Learner, unfitted_model
 from sp2rl.policies import Policy
 from sp2rl.policies.agent import as_policy
 from sp2rl.search.batch import Batch
@@ -27,10 +27,7 @@ def guide_from(name: str, choice: Any, batch: Batch) -> Guide:
     if hasattr(choice, "policy_") and hasattr(choice, "task_"):
         return Guide(choice.policy_, _as_seen_by(name, choice.task_, batch))
     if isinstance(choice, Learner):
-        raise NotFittedError(
-            f"{name} is a model that is not fitted: fit it, and wrap it in scikit-learn's "
-            "FrozenEstimator if the learner is to be cloned"
-        )
+        raise unfitted_model(name)
     return Guide(as_policy(choice), batch)
 
 

@@ -74,6 +74,8 @@ class LaSO(BatchTrainer):
     def _check(self, batch: Batch) -> None:
         if isinstance(batch.task, JointTask):
             raise InputError("LaSO needs a search space, and a JointTask has none: use perceptron")
+        if self.update != BatchTrainer.update:
+            raise InputError("LaSO updates at every search error, so it has no use for `update`")
         check_integer("LaSO's beam", self.beam, 1, MAX_BEAM)
         check_number("margin", self.margin, 0, 1e30)
         super()._check(batch)

@@ -2,8 +2,10 @@
 
 from typing import Any
 
+from sp2rl.errors import InputError
 from sp2rl.learners.search.imitation import Imitation
 from sp2rl.policies import Policy, mixed
+from sp2rl.search.batch import Batch
 
 
 class SEARN(Imitation):
@@ -18,6 +20,13 @@ class SEARN(Imitation):
     @property
     def _aggregates(self) -> bool:
         return False
+
+    def _check(self, batch: Batch) -> None:
+        if self.beta != Imitation.beta:
+            raise InputError(
+                "SEARN rolls out with its mixture, so it has no use for beta: set alpha"
+            )
+        super()._check(batch)
 
     def _updated(self, learned: Policy, classifier: Policy, done: int) -> Policy:
         without_oracle = 1 - (1 - self.alpha) ** (done + 1)

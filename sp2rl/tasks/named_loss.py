@@ -1,0 +1,22 @@
+"""The `loss` option of the built-in tasks."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from sp2rl.errors import check_choice
+from sp2rl.search.task import ArrayTask, OutputLoss
+
+
+class NamedLossTask(ArrayTask):
+    """`loss` is one of `losses`, or a function of (gold, output). A subclass gives its default."""
+
+    losses: ClassVar[tuple[str, ...]]
+
+    loss: str | Callable[[Any, Any], float]
+
+    def check_loss(self) -> None:
+        if not callable(self.loss):
+            check_choice("loss", self.loss, self.losses)
+
+    def output_loss(self) -> OutputLoss | None:
+        return self.loss if callable(self.loss) else None

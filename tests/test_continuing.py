@@ -1,0 +1,75 @@
+"""Going on from a fitted model, and using one on inputs unlike its training data."""
+
+import numpy as np
+import pytest
+from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
+
+from sp2rl import CPI, SEARN, SSVM, InputError, LaSO, StructuredPA
+from sp2rl.tasks import Chunking, Ranking, Tagging
+
+X, Y = (part[:100] for part in Chunking().sample_data("train"))
+
+
+@pytest.fixture(scope="module")
+def origin():
+    return StructuredPA(Chunking(), max_iter=1).fit(X, Y)
+
+
+def test_the_new_learners_loss_is_trained_and_scored(origin):
+    tuned = SSVM(Chunking(loss="hamming"), init=origin, max_iter=1).fit(X, Y)
+    unseen, gold = Chunking().sample_data("dev")
+    pairs = zip(tuned.predict(unseen), gold, strict=True)
+    wrong = np.mean([np.mean(np.array(one) != other) for one, other in pairs])
+    assert tuned.score(unseen, gold) == pytest.approx(-wrong)
+    assert tuned.task_.features_ is origin.task_.features_
+    assert origin.task_.loss == "weighted_f"
+
+
+@pytest.mark.parametrize(
+    ("task", "cause"),
+    [
+        (Tagging(), "one of Chunking, not Tagging"),
+        (Chunking(keep=["NP"]), r"keep=\['NP'\] cannot apply"),
+        (Chunking(loss="nonsense"), "nonsense"),
+    ],
+)
+def test_settings_that_cannot_apply_are_refused(origin, task, cause):
+    with pytest.raises(InputError, match=cause):
+        SSVM(task, init=origin).fit(X, Y)
+
+
+def test_a_frozen_origin_survives_cloning(origin):
+    direct = SSVM(Chunking(), init=origin, max_iter=1).fit(X, Y)
+    cloned = clone(SSVM(Chunking(), init=FrozenEstimator(origin), max_iter=1)).fit(X, Y)
+    assert cloned.history_ == direct.history_
+
+
+def test_a_model_trained_on_small_examples_predicts_large_ones():
+    rng = np.random.default_rng(0)
+    small, large = rng.normal(size=(40, 6, 3)), rng.normal(size=(50, 3))
+    model = SSVM(Ranking()).fit(list(small), [(query[:, 0] > 0).astype(int) for query in small])
+    assert model.beam_ == "exact"
+    *together, ranked = model.predict([*small, large])
+    assert all(map(np.array_equal, together, model.predict(list(small))))
+    assert np.array_equal(ranked, model.predict([large], beam=1)[0])
+
+
+def test_a_model_of_named_features_refuses_columns():
+    model = CPI(Chunking(), max_iter=1).fit([[{"word": w} for w, _ in x] for x in X], Y)
+    with pytest.raises(InputError, match="expected named features"):
+        model.predict(X)
+
+
+@pytest.mark.parametrize(
+    "learner",
+    [
+        SEARN(Chunking(), beta=0.1),
+        LaSO(Chunking(), update="early"),
+        CPI(Chunking(language="klingon", templates=["word[0]"])),
+    ],
+    ids=repr,
+)
+def test_an_option_without_effect_is_refused(learner):
+    with pytest.raises(InputError, match=r"no use for|klingon"):
+        learner.fit(X, Y)

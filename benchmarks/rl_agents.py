@@ -1,13 +1,13 @@
 """Learning curves of PPO, REINFORCE and CPI on CoNLL-2000 chunking. Needs the rl and study extras."""
 
+from pathlib import Path
+from runpy import run_path
 from typing import Any, NamedTuple
 
 import gymnasium
 import torch
 from harness import RESULTS, Page, data_folder, timed
 from matplotlib.figure import Figure
-from sb3_contrib import MaskablePPO
-from stable_baselines3.common.env_util import make_vec_env
 
 import sp2rl
 from sp2rl.envs import evaluate
@@ -15,6 +15,7 @@ from sp2rl.policies import RandomPolicy
 from sp2rl.tasks import Chunking
 
 CHUNKING, HELD_OUT = "sp2rl/Chunking-v0", 500
+PPO_EXAMPLE = Path(__file__).parent.parent / "examples/rl/maskable_ppo.py"
 PPO_STEPS = [4096 << doubling for doubling in range(7)]
 
 
@@ -26,23 +27,12 @@ class Point(NamedTuple):
 
 
 def ppo_curve(env, dev, reward):
-    copies = make_vec_env(CHUNKING, 32, seed=0, env_kwargs={"like": env, "reward": reward})
-    agent = MaskablePPO(
-        "MlpPolicy",
-        copies,
-        gamma=1.0 if reward == "final" else 0.0,
-        learning_rate=0.003,
-        n_steps=64,
-        batch_size=512,
-        n_epochs=3,
-        policy_kwargs={"net_arch": [64]},
-        seed=0,
-    )
+    agent = run_path(str(PPO_EXAMPLE))["new_agent"](env, reward)
     seconds = 0.0
     for steps in PPO_STEPS:
         more = steps - agent.num_timesteps
         seconds += timed(lambda more=more: agent.learn(more, reset_num_timesteps=False)).seconds
-        episodes = sum(map(len, copies.env_method("get_episode_rewards")))
+        episodes = sum(map(len, agent.env.env_method("get_episode_rewards")))
         yield Point(episodes, seconds, evaluate(agent, env, dev)["loss"], agent)
 
 

@@ -2,6 +2,8 @@ import copy
 import pickle
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from itertools import product
 
 import gymnasium
@@ -9,10 +11,11 @@ import numpy as np
 import pytest
 from gymnasium.error import ResetNeeded
 from gymnasium.utils.env_checker import check_env, data_equivalence
-from own_tasks import Parity, Sorting
+from own_tasks import Parity, Sorting, WalkSpace, WalkTask
 
 import sp2rl
 from sp2rl import InputError, TaskError, envs
+from sp2rl.compiling.kernels import python_reasons
 from sp2rl.envs.lanes import shuffled
 from sp2rl.search.observations import FORMS
 from sp2rl.tasks import Chunking, Ranking
@@ -164,6 +167,47 @@ def test_calls_out_of_order_are_refused():
     for options in {"index": 5}, {"index": -1}, {"idx": 0}:
         with pytest.raises(InputError, match="index"):
             env.reset(options=options)
+    for wrong in {"seed": -1}, {"seed": 0.5}, {"options": 3}:
+        with pytest.raises(InputError, match=f"{next(iter(wrong))} must be"):
+            env.reset(**wrong)
+
+
+def test_threads_that_share_an_environment_take_turns():
+    env = make(data=([["word"] * 2000], [["O"] * 2000]))
+    env.reset()
+    with ThreadPoolExecutor(4) as pool:
+        endings = pool.map(lambda _: sum(env.step(0)[2] for _ in range(500)), range(4))
+    assert sum(endings) == 1 and env.output() == ["O"] * 2000
+
+
+def test_an_error_in_the_task_breaks_the_episode_off():
+    env = envs.StructuredEnv(WalkTask(), ([20], [2]))
+    with pytest.raises(TaskError, match="feature id outside"):
+        play(env, lambda _: 1)
+    with pytest.raises(ResetNeeded, match="an error broke it off"):
+        env.step(1)
+    assert play(env, lambda _: 0)[-1][1] == -2
+
+
+class Allocating(WalkSpace):
+    def features(self, state, out):
+        for value in np.full(2, 3e38 if state[1] else 0.25):
+            out.add(state[1], value)
+
+
+def test_a_space_may_allocate_and_sums_of_features_stay_finite():
+    class Task(WalkTask):
+        def encode(self, X):
+            return replace(super().encode(X), max_features=2)
+
+    env = envs.StructuredEnv(Task(space=Allocating))
+    lengths = env.batch.inputs.space.lengths
+    references = sys.getrefcount(lengths)
+    for _ in range(20):
+        assert env.reset()[0].tolist() == [0.5] + [0] * 9
+        assert env.step(1)[0].tolist() == [0, np.finfo(np.float32).max] + [0] * 8
+    assert sys.getrefcount(lengths) == references
+    assert Allocating not in python_reasons
 
 
 @pytest.mark.parametrize(
@@ -217,12 +261,17 @@ def test_a_dense_observation_is_the_sparse_one_spread_out():
 
 
 @pytest.mark.parametrize("size", [1, 7, 64, 100])
-def test_hashing_keeps_every_feature_at_any_size(size):
-    env = make(observation_size=size)
-    values = env.reset(options={"index": 0})[0]
-    count = make(observation="sparse").reset(options={"index": 0})[0]["values"].sum()
-    assert values.shape == (size,) and abs(values).sum() <= count
-    assert (values.sum() - count) % 2 == 0  # Each adds 1 or -1.
+@pytest.mark.parametrize("name", [CHUNKING, RANKING])
+def test_folding_gives_each_feature_a_column_and_a_sign(name, size):
+    dense = gymnasium.make(name, observation_size=size)
+    sparse = gymnasium.make(name, like=dense, observation="sparse")
+    values, lists = dense.reset(seed=3)[0], sparse.reset(seed=3)[0]
+    ids, listed = map(np.atleast_2d, lists.values())
+    span = 2 ** int(np.ceil(np.log2(size)))
+    expected = np.zeros((len(ids), size))
+    places = np.arange(len(ids))[:, None], ids % span % size
+    np.add.at(expected, places, listed * (-1) ** (ids // span))
+    assert values.any() and values == pytest.approx(expected.ravel(), abs=1e-5)
 
 
 def test_the_papers_form_shows_the_input_once():

@@ -1,3 +1,7 @@
+import copy
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
 import gymnasium
 import numpy as np
 import pytest
@@ -101,6 +105,7 @@ def test_a_refused_step_moves_no_copy():
         ([0, 0, 0, 99], "out of range"),
         ([0, 0, 0], "must be 4 whole numbers"),
         (np.zeros((COPIES, 1), int), "shape"),
+        ([0, 0, 0, [0]], "whole numbers"),
         (np.zeros(COPIES), "float64"),
     ]:
         with pytest.raises(InputError, match=message):
@@ -110,6 +115,36 @@ def test_a_refused_step_moves_no_copy():
         env.step([0] * COPIES)
     assert data_equivalence(env.restore_state(saved), start)
     assert data_equivalence(env.step([0] * COPIES), first)
+
+
+@pytest.mark.parametrize(
+    ("wrong", "message"),
+    [
+        ({"options": {"reset_mask": [0, 2, 3, 1]}}, "reset_mask must be true or false"),
+        ({"options": {"index": [0, 1]}}, "index needs 4 values"),
+        ({"seed": [0, 1, 2, -1]}, "seed must be"),
+        ({"seed": [0, 1, 2, [3]]}, "seed must be"),
+    ],
+)
+def test_a_refused_reset_changes_nothing(wrong, message):
+    env = make_vec()
+    env.reset(seed=0)
+    twin = copy.deepcopy(env)
+    with pytest.raises(InputError, match=message):
+        env.reset(**wrong)
+    assert data_equivalence(env.reset(options={"reset_mask": None}), twin.reset())
+
+
+def test_threads_take_turns_and_a_pickle_with_read_only_arrays_goes_on_alike():
+    env, buffers = make_vec(), []
+    env.reset(seed=0)
+    pickled = pickle.dumps(env, protocol=5, buffer_callback=buffers.append)
+    twin = pickle.loads(pickled, buffers=map(bytes, buffers))
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(env.step, [[1] * COPIES] * 400))
+    for _ in range(400):
+        twin.step([1] * COPIES)
+    assert data_equivalence(env.step([0] * COPIES), twin.step([0] * COPIES), exact=True)
 
 
 def test_gymnasiums_vector_wrappers_and_rendering_work():

@@ -10,6 +10,10 @@ if TYPE_CHECKING:
     from sp2rl.envs.evaluation import predict as predict
     from sp2rl.envs.single import StructuredEnv as StructuredEnv
     from sp2rl.envs.vector import StructuredVectorEnv as StructuredVectorEnv
+    from sp2rl.envs.wrappers import DenseReward as DenseReward
+    from sp2rl.envs.wrappers import EachExampleOnce as EachExampleOnce
+    from sp2rl.envs.wrappers import MaskInObservation as MaskInObservation
+    from sp2rl.envs.wrappers import OracleCosts as OracleCosts
     from sp2rl.policies.agent import as_policy as as_policy
 
 _MODULES = {

@@ -5,21 +5,23 @@ import numpy as np
 from sp2rl.arrays import Array, Doubles, Floats, Ints, Longs
 from sp2rl.compiling import Record, jitable, kernel
 from sp2rl.compiling.simd import prefetch
+from sp2rl.envs.pinning import Pinned
 from sp2rl.errors import TaskError
 from sp2rl.features.hashing import bucket, mix
 from sp2rl.search.batch import Batch
-from sp2rl.search.observations import Blocks, Observer, legal_action
+from sp2rl.search.blocks import Blocks
+from sp2rl.search.observations import Observer, legal_action
 from sp2rl.search.problem import Problem
 
 NEXT_EXAMPLE, SAME_EXAMPLE, LOOK, SKIP = -1, -2, -3, -4
 """A command is an action, or: start the lane's next or present example, only observe, do nothing."""
 
 COMMAND, EXAMPLE, STEPS, TAKEN, REPLACED, ENDED, SEED, STARTED = range(8)
-"""The columns of `Lanes.status`. They share an array since each array slows a call from Python."""
+"""The columns of `Lanes.status`. They share an array, so that Python reads them at once."""
 
 NO_ACTION = -1
 _FEISTEL_ROUNDS = 6
-_LOOK_AHEAD, _IDS_PER_CACHE_LINE, _IDS_AHEAD = 2, 16, 128
+_LOOK_AHEAD, _IDS_PER_CACHE_LINE, _IDS_AHEAD = 2, 16, 1024
 
 
 class Lanes(Record):
@@ -66,32 +68,33 @@ class Lanes(Record):
             status[ENDED] = 1
             self.losses[lane] = problem.judge.loss(problem.space, state, tally)
 
-    def prefetch_row(self, problem: Problem, lane: int) -> None:
-        """Lanes are far apart in the data, so waiting for memory would take most of a step."""
-        if self.status[lane, COMMAND] != SKIP and not problem.space.done(self.states[lane]):
-            ids = problem.row_features(self.states[lane]).ids
-            for place in range(0, min(len(ids), _IDS_AHEAD), _IDS_PER_CACHE_LINE):
-                prefetch(ids, place)
+    def prepare(self, problem: Problem, lane: int, values: Floats) -> None:
+        """Clear a lane's observation and fetch its features, a little before `observe` needs them.
+
+        Lanes are far apart in the data, so waiting for memory would take most of a step.
+        """
+        if not problem.space.done(self.states[lane]):
+            row = problem.row_features(self.states[lane])
+            for place in range(0, min(len(row.ids), _IDS_AHEAD), _IDS_PER_CACHE_LINE):
+                prefetch(row.ids, place)
+                if len(row.values):
+                    prefetch(row.values, place)
+        _clear(values)
+        _clear(self.masks[lane])
+        _clear(self.ids[lane])
 
     def observe(self, problem: Problem, lane: int, values: Floats) -> None:
         state, mask, ids = self.states[lane], self.masks[lane], self.ids[lane]
-        _clear(values)
-        _clear(mask)
-        _clear(ids)
         if problem.space.done(state):
             # An episode cannot end at reset, so an empty example takes one step that does nothing.
             mask[0] = 1 - self.status[lane, ENDED]
             return
         if self.blocks.state_size:
-            self.blocks.write_state(
-                problem.row_features(state), problem.own_features(state), values, ids
-            )
+            self.blocks.show_state(problem, state, values, ids)
         for action in problem.scratch.actions.items[: problem.list_actions(state)]:
             mask[action] = 1
             if self.blocks.slot_size:
-                self.blocks.write_action(
-                    action, problem.action_features(state, action), values, ids
-                )
+                self.blocks.show_action(problem, state, action, values, ids)
 
 
 def new_lanes(batch: Batch, observer: Observer, count: int, shuffle: bool) -> Lanes:
@@ -110,11 +113,12 @@ def new_lanes(batch: Batch, observer: Observer, count: int, shuffle: bool) -> La
 
 
 @kernel
-def play(problem: Problem, lanes: Lanes, values: Floats) -> bool:
+def play(pinned: Pinned, values: Floats) -> bool:
     """Carry out each lane's command, and write the observations one after another to `values`.
 
     Returns whether all losses are numbers from 0 up.
     """
+    problem, lanes = pinned.items
     count, sound = len(lanes.status), True
     for lane in range(count):
         command = lanes.status[lane, COMMAND]
@@ -123,18 +127,22 @@ def play(problem: Problem, lanes: Lanes, values: Floats) -> bool:
         elif command >= SAME_EXAMPLE:
             lanes.start(problem, lane)
         sound &= 0 <= lanes.losses[lane] < np.inf
+        if not problem.space.done(lanes.states[lane]):
+            prefetch(problem.rows.starts, problem.space.row(lanes.states[lane]))
     width = len(values) // count
-    for lane in range(count):
-        if lane + _LOOK_AHEAD < count:
-            lanes.prefetch_row(problem, lane + _LOOK_AHEAD)
-        if lanes.status[lane, COMMAND] != SKIP:
+    for ahead in range(count + _LOOK_AHEAD):
+        if ahead < count and lanes.status[ahead, COMMAND] != SKIP:
+            lanes.prepare(problem, ahead, values[ahead * width : (ahead + 1) * width])
+        lane = ahead - _LOOK_AHEAD
+        if lane >= 0 and lanes.status[lane, COMMAND] != SKIP:
             lanes.observe(problem, lane, values[lane * width : (lane + 1) * width])
     return sound
 
 
 @kernel
-def judge_actions(problem: Problem, lanes: Lanes, out: Doubles) -> None:
+def judge_actions(pinned: Pinned, out: Doubles) -> None:
     """Write the regret of each legal action to `out` (lanes, actions)."""
+    problem, lanes = pinned.items
     for lane in range(len(out)):
         state = lanes.states[lane]
         if not problem.space.done(state):
@@ -149,14 +157,15 @@ def judge_actions(problem: Problem, lanes: Lanes, out: Doubles) -> None:
 def shuffled(place: int, size: int, key: int) -> int:
     """Item `place` of a random order of `range(size)`, with no table: a Feistel network over the
     next square of a power of two, applied until it lands in range."""
-    half = 2
-    while half * half < size:
-        half *= 2
+    bits = 1
+    while 1 << 2 * bits < size:
+        bits += 1
+    half = 1 << bits
     while True:
-        left, right = place // half, place % half
+        left, right = place >> bits, place & (half - 1)
         for turn in range(_FEISTEL_ROUNDS):
             left, right = right, left ^ bucket(mix(mix(key, turn), right), half)
-        place = left * half + right
+        place = left << bits | right
         if place < size:
             return place
 

@@ -5,7 +5,6 @@ from typing import Any
 import gymnasium
 
 from sp2rl.catalog import TASKS
-from sp2rl.errors import InputError
 
 
 def register(task: Any, name: str | None = None, data: Any = None) -> str:
@@ -13,9 +12,10 @@ def register(task: Any, name: str | None = None, data: Any = None) -> str:
 
     `name` is by default the class's; one with a `/` is the whole id. `data` is the default data.
     """
-    if not hasattr(task, "judge"):
-        raise InputError(f"expected a task such as Chunking(), not {task!r:.80}")
-    name = name or (task if isinstance(task, type) else type(task)).__name__
+    from sp2rl.envs.scenario import as_task
+
+    task = as_task(task)
+    name = name or type(task).__name__
     if isinstance(data, tuple | list):
         data = SharedTuple(data)
     return _register(name if "/" in name else f"sp2rl/{name}-v0", task=task, data=data)

@@ -48,11 +48,17 @@ def scenario_of(env: Any) -> Scenario | None:
     return found if isinstance(found, Scenario) else None
 
 
-def _choose_task(task: Any, like: Any, options: Options) -> tuple[ArrayTask, bool]:
-    """The task, and whether it already has its vocabulary."""
+def as_task(task: Any) -> ArrayTask:
+    """From a task, its class or its name."""
     task = task() if isinstance(task, type) else catalog.build("task", task, catalog.TASKS)
     if not isinstance(task, ArrayTask):
         raise InputError(f"expected a task such as Chunking(), not {task!r:.80}")
+    return task
+
+
+def _choose_task(task: Any, like: Any, options: Options) -> tuple[ArrayTask, bool]:
+    """The task, and whether it already has its vocabulary."""
+    task = as_task(task)
     changes = options.task_parameters
     for name in changes:
         check_choice("option", name, ["data", "render_mode", *Options.names(), *task.get_params()])
@@ -70,7 +76,8 @@ def _choose_task(task: Any, like: Any, options: Options) -> tuple[ArrayTask, boo
 
 
 def _observer(batch: Batch, inherited: Observer | None, options: Options) -> Observer:
-    form = options.observation or (inherited.form if inherited else "dense")
+    usual = inherited.form if inherited else "dense"
+    form = usual if options.observation is None else options.observation
     if inherited and form == inherited.form:
         observer = inherited
     else:

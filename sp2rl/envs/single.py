@@ -7,16 +7,23 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 
 from sp2rl.arrays import Doubles, Flags, Floats
-from sp2rl.envs.base import RENDER_METADATA, LaneEnv, Snapshot
-from sp2rl.envs.lanes import COMMAND, ENDED, EXAMPLE, NEXT_EXAMPLE, SAME_EXAMPLE
+from sp2rl.envs import advice
+from sp2rl.envs.base import RENDER_METADATA, Info, LaneEnv
+from sp2rl.envs.lanes import (
+    COMMAND,
+    ENDED,
+    EXAMPLE,
+    NEXT_EXAMPLE,
+    REPLACED,
+    SAME_EXAMPLE,
+    TAKEN,
+)
+from sp2rl.envs.player import Snapshot
 from sp2rl.envs.spaces import observation_space
-from sp2rl.errors import InputError, check_choice
+from sp2rl.errors import InputError, check_integer
 from sp2rl.search.observations import check_actions
 
-Info = dict[str, Any]
-
 _ONLY_LANE = np.zeros(1, np.int64)
-_FLOAT32 = np.dtype(np.float32)
 _WHOLE_NUMBERS = frozenset({int, np.int64, np.int32})
 
 
@@ -56,43 +63,63 @@ class StructuredEnv(LaneEnv, gymnasium.Env[Any, Any]):
 
     def __init__(self, task: Any, data: Any = None, render_mode: str | None = None, **options: Any):
         self._set_up(task, data, 1, render_mode, options)
-        self._n_actions, self._width = self.observer.layout.n_actions, self.observer.width
+        self._n_actions, self._form = self.observer.layout.n_actions, self.observer.form
         self.action_space = gymnasium.spaces.Discrete(self._n_actions)
         self.observation_space = observation_space(self.scenario)
+        self._view_lane()
 
-    def _bind(self) -> None:
-        super()._bind()
-        self._status, self._mask = self._lanes.status[0], self._lanes.masks[0]
-        self._plain = self.observer.form == "dense"
+    def _view_lane(self) -> None:
+        """A memoryview reads and writes single numbers several times quicker than an array."""
+        lanes = self._player.lanes
+        self._status: Any = lanes.status[0].data
+        self._losses, self._mask = lanes.losses.data, lanes.masks[0]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {k: v for k, v in vars(self).items() if k not in ("_status", "_losses", "_mask")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._view_lane()
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         """Start the next example, or example `options["index"]`. A seed restarts the order."""
-        command = self._starting_command(options) if options else NEXT_EXAMPLE
-        if seed is not None or not self._was_reset:
-            super().reset(seed=seed)
-            self._seed_lane(0, self.np_random)
-        values = self._run_one(command)
-        self._was_reset = True
-        return self._report(values)
+        player, index = self._player, None if options is None else self._chosen_index(options)
+        player.lock.acquire()  # Here and in step, `with` would take twice as long.
+        try:
+            if seed is not None or not player.ready:
+                self._seed(seed)
+            self._status[COMMAND] = NEXT_EXAMPLE
+            if index is not None:
+                self._status[COMMAND], self._status[EXAMPLE] = SAME_EXAMPLE, index
+            return self._report(player.run())
+        finally:
+            player.lock.release()
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, Info]:
-        status, options = self._status, self.options
-        if status.item(ENDED) or not self._was_reset:
-            self._check_was_reset()
-            raise ResetNeeded("the episode has ended: call reset() before step()")
-        if type(action) not in _WHOLE_NUMBERS or not 0 <= action < self._n_actions:
-            action = check_actions(action, (), self._n_actions)
-        if options.strict and not self._mask[action]:
-            self._refuse_illegal(0, action)
-        costs = self._costs() if options.reward == "dense" else None
-        observation, info = self._report(self._run_one(action))
-        reward = 0.0 - info.get("loss", 0.0) if costs is None else self._dense_rewards(costs).item()
-        return observation, reward, "loss" in info, False, info
+        player, status, options = self._player, self._status, self.options
+        player.lock.acquire()
+        try:
+            if status[ENDED] or not player.ready:
+                self._check_ready()
+                raise ResetNeeded("the episode has ended: call reset() before step()")
+            if type(action) not in _WHOLE_NUMBERS or not 0 <= action < self._n_actions:
+                action = check_actions(action, (), self._n_actions).item()
+            if options.strict and not self._mask[action]:
+                self._refuse_illegal(0, action)
+            costs = advice.oracle_costs(player) if options.reward == "dense" else None
+            status[COMMAND] = action
+            observation, info = self._report(player.run())
+            if costs is None:
+                return observation, 0.0 - self._losses[0], "loss" in info, False, info
+            reward = advice.dense_rewards(player, costs).item()
+            return observation, reward, "loss" in info, False, info
+        finally:
+            player.lock.release()
 
     def action_masks(self) -> Flags:
         """Which actions are legal, as `MaskablePPO` asks."""
-        self._check_was_reset()
-        return self._mask.astype(bool)
+        with self._playing():
+            return self._mask.astype(bool)
 
     def oracle_costs(self) -> Doubles:
         """Per action: the least loss reachable after it, minus the best action's; inf where illegal.
@@ -103,10 +130,10 @@ class StructuredEnv(LaneEnv, gymnasium.Env[Any, Any]):
 
     def output(self) -> Any:
         """The finished episode's output, shaped like an item of `Y`."""
-        self._check_was_reset()
-        if not self._status[ENDED]:
-            raise InputError("the episode has not ended, so it has no output yet")
-        return self._outputs(_ONLY_LANE)[0]
+        with self._playing() as player:
+            if not self._status[ENDED]:
+                raise InputError("the episode has not ended, so it has no output yet")
+            return player.outputs(_ONLY_LANE)[0]
 
     def action_of(self, agent: Any) -> int:
         """What a fitted model, or anything else that `as_policy` takes, would do now."""
@@ -114,7 +141,8 @@ class StructuredEnv(LaneEnv, gymnasium.Env[Any, Any]):
 
     def restore_state(self, snapshot: Snapshot) -> tuple[Any, Info]:
         """Go back to a result of `save_state`, and return the observation and info there."""
-        return self._report(self._restore(snapshot))
+        with self._player.lock:
+            return self._report(self._player.restore(snapshot))
 
     def render(self) -> Any:
         if self.render_mode == "human":
@@ -123,38 +151,33 @@ class StructuredEnv(LaneEnv, gymnasium.Env[Any, Any]):
             return self._frame(0)
         return None
 
-    def _starting_command(self, options: Info) -> int:
-        for name in options:
-            check_choice("reset option", name, ["index"])
-        if options["index"] is None:
-            return NEXT_EXAMPLE
-        self._check_index(options["index"])
-        self._status[EXAMPLE] = options["index"]
-        return SAME_EXAMPLE
+    def _chosen_index(self, options: Info) -> int | None:
+        index = self._reset_options(options, "index").get("index")
+        self._check_index(index)
+        return index
 
-    def _run_one(self, command: int) -> Floats:
-        """`_run` without its slicing, which would cost as much as the step."""
-        self._status[COMMAND], values = command, np.empty(self._width, _FLOAT32)
-        if not self._play(self._problem, self._lanes, values) or self._python_loss:
-            self._settle_losses()
-        return values
+    def _seed(self, seed: int | None) -> None:
+        if seed is not None:
+            check_integer("seed", seed, 0)
+            super().reset(seed=int(seed))
+        self._player.seed(0, self.np_random)
 
     def _report(self, values: Floats) -> tuple[Any, Info]:
-        _, example, _, taken, replaced, ended, _, _ = self._status.tolist()
+        status = self._status
         info = {
             "action_mask": self._mask.copy(),
-            "index": example,
-            "action": taken,
-            "illegal_action": replaced == 1,
+            "index": status[EXAMPLE],
+            "action": status[TAKEN],
+            "illegal_action": status[REPLACED] == 1,
         }
-        if ended:
-            info["loss"] = self._lanes.losses.item()
+        if status[ENDED]:
+            info["loss"] = self._losses[0]
         if self.options.oracle_costs:
-            info["oracle_costs"] = self.oracle_costs()
+            info["oracle_costs"] = advice.oracle_costs(self._player)[0]
         if self.render_mode == "human":
             self.render()
-        if self._plain:
+        if self._form == "dense":
             return values, info
-        if self.observer.form == "paper":
+        if self._form == "paper":
             return self._input_or_nothing(0), info
-        return self.observer.pack(values, self._lanes.ids[0], self._mask), info
+        return self.observer.pack(values, self._player.lanes.ids[0], self._mask), info

@@ -11,16 +11,15 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from sp2rl.arrays import Doubles, Flags, Floats, Longs
-from sp2rl.envs.base import RENDER_METADATA, LaneEnv, Snapshot
+from sp2rl.envs import advice
+from sp2rl.envs.base import RENDER_METADATA, Info, LaneEnv
 from sp2rl.envs.lanes import ENDED, EXAMPLE, LOOK, NEXT_EXAMPLE, REPLACED, SAME_EXAMPLE, SKIP, TAKEN
+from sp2rl.envs.player import Snapshot
 from sp2rl.envs.spaces import observation_space
-from sp2rl.errors import InputError, check_choice, check_integer
+from sp2rl.errors import InputError, check_choice, check_flag, check_integer
 from sp2rl.search.observations import check_actions, row_of
 
-Info = dict[str, Any]
-
 MAX_ENVS = 1 << 16
-MAX_BATCH_NUMBERS = 1 << 28
 
 
 class StructuredVectorEnv(LaneEnv, VectorEnv[Any, Any, Any]):
@@ -48,11 +47,7 @@ class StructuredVectorEnv(LaneEnv, VectorEnv[Any, Any, Any]):
         self.num_envs, self.autoreset_mode = int(num_envs), AutoresetMode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
         self._set_up(task, data, self.num_envs, render_mode, options)
-        if self.num_envs * self.observer.width > MAX_BATCH_NUMBERS:
-            raise InputError(
-                f"{num_envs:,} observations of {self.observer.width:,} numbers are more than "
-                f"the limit of {MAX_BATCH_NUMBERS:,} in all"
-            )
+        self._everyone = np.ones(self.num_envs, bool)
         self.single_action_space = spaces.Discrete(self.observer.layout.n_actions)
         self.single_observation_space = observation_space(self.scenario)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
@@ -61,46 +56,51 @@ class StructuredVectorEnv(LaneEnv, VectorEnv[Any, Any, Any]):
     def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Any, Info]:
         """`seed` and `options["index"]` are one for all or one each; `options["reset_mask"]` says
         which copies to reset."""
-        options = options or {}
-        for name in options:
-            check_choice("reset option", name, ["index", "reset_mask"])
-        chosen = np.array(self._each("reset_mask", options.get("reset_mask", True)), bool)
-        if not chosen.all():
-            self._check_was_reset()
-        if isinstance(seed, Integral):
-            super().reset(seed=int(seed))
-            seed = range(int(seed), int(seed) + self.num_envs)
-        seeds, indices = self._each("seed", seed), self._each("index", options.get("index"))
+        given = self._reset_options(options, "index", "reset_mask")
+        chosen = self._chosen(given.get("reset_mask"))
+        seeds, indices = self._seeds(seed), self._each("index", given.get("index"))
         for index in indices:
             self._check_index(index)
-        commands = np.where(chosen, NEXT_EXAMPLE, LOOK)
-        for lane in np.flatnonzero(chosen).tolist():
-            if seeds[lane] is not None:
-                self._seed_lane(lane, seeding.np_random(seeds[lane])[0])
-            elif not self._was_reset:
-                self._seed_lane(lane, self.np_random)
-            if indices[lane] is not None:
-                self._lanes.status[lane, EXAMPLE], commands[lane] = indices[lane], SAME_EXAMPLE
-        values = self._run(commands)
-        self._was_reset = True
-        return self._report(values)
+        player, commands = self._player, np.where(chosen, NEXT_EXAMPLE, LOOK)
+        with player.lock:
+            if not chosen.all():
+                self._check_ready()
+            if isinstance(seed, Integral):
+                super().reset(seed=int(seed))
+            for lane in np.flatnonzero(chosen).tolist():
+                if seeds[lane] is not None:
+                    player.seed(lane, seeding.np_random(int(seeds[lane]))[0])
+                elif not player.ready:
+                    player.seed(lane, self.np_random)
+                if indices[lane] is not None:
+                    player.lanes.status[lane, EXAMPLE], commands[lane] = indices[lane], SAME_EXAMPLE
+            return self._report(player.command(commands))
 
     def step(self, actions: Any) -> tuple[Any, Doubles, Flags, Flags, Info]:
-        commands = self._commands(actions)
-        costs = self._costs() if self.options.reward == "dense" else None
-        values, ended = self._run(commands), self._ended()
-        rewards = 0.0 - self._lanes.losses if costs is None else self._dense_rewards(costs)
-        final = {}
-        if self.autoreset_mode is AutoresetMode.SAME_STEP and np.count_nonzero(ended):
-            final = self._final_info(values, ended)
-            self._run(np.where(ended, NEXT_EXAMPLE, SKIP), values)
-        observations, info = self._report(values)
-        return observations, rewards, ended, np.zeros(self.num_envs, bool), info | final
+        player, dense = self._player, self.options.reward == "dense"
+        with player.lock:
+            commands = self._commands(actions)
+            costs = advice.oracle_costs(player) if dense else None
+            values, ended, final = player.command(commands), self._ended(), {}
+            rewards = (
+                0.0 - player.lanes.losses if costs is None else advice.dense_rewards(player, costs)
+            )
+            if self.autoreset_mode is AutoresetMode.SAME_STEP and np.count_nonzero(ended):
+                final = self._final_info(values, ended)
+                player.command(np.where(ended, NEXT_EXAMPLE, SKIP), values)
+            observations, info = self._report(values)
+        return (
+            observations,
+            rewards,
+            ended,
+            np.zeros(self.num_envs, bool),
+            info | final if final else info,
+        )
 
     def action_masks(self) -> Flags:
         """Which actions are legal, with a row per copy."""
-        self._check_was_reset()
-        return self._lanes.masks.astype(bool)
+        with self._playing() as player:
+            return player.lanes.masks.astype(bool)
 
     def oracle_costs(self) -> Doubles:
         """`StructuredEnv.oracle_costs`, with a row per copy."""
@@ -108,9 +108,10 @@ class StructuredVectorEnv(LaneEnv, VectorEnv[Any, Any, Any]):
 
     def outputs(self) -> list[Any]:
         """Each copy's output if its episode has ended and it has not been reset, else None."""
-        self._check_was_reset()
-        ended = np.flatnonzero(self._ended())
-        found = dict(zip(ended.tolist(), self._outputs(ended), strict=True)) if len(ended) else {}
+        with self._playing() as player:
+            ended = np.flatnonzero(self._ended())
+            outputs = player.outputs(ended) if len(ended) else []
+        found = dict(zip(ended.tolist(), outputs, strict=True))
         return [found.get(lane) for lane in range(self.num_envs)]
 
     def actions_of(self, agent: Any) -> Any:
@@ -119,7 +120,8 @@ class StructuredVectorEnv(LaneEnv, VectorEnv[Any, Any, Any]):
 
     def restore_state(self, snapshot: Snapshot) -> tuple[Any, Info]:
         """Take every copy back to a result of `save_state`; returns the observations and info there."""
-        return self._report(self._restore(snapshot))
+        with self._player.lock:
+            return self._report(self._player.restore(snapshot))
 
     def render(self) -> Any:
         if self.render_mode is None:
@@ -130,21 +132,33 @@ class StructuredVectorEnv(LaneEnv, VectorEnv[Any, Any, Any]):
         print(*frames, sep="\n")
         return None
 
+    def _chosen(self, mask: Any) -> Flags:
+        flags = self._each("reset_mask", True if mask is None else mask)
+        for flag in flags:
+            check_flag("each item of reset_mask", flag)
+        return np.array(flags, bool)
+
+    def _seeds(self, seed: Any) -> list[Any]:
+        seeds = self._each("seed", seed)
+        for one in seeds:
+            if one is not None:
+                check_integer("seed", one, 0)
+        if seed is not None and not np.ndim(seed):
+            return [int(seed) + lane for lane in range(self.num_envs)]
+        return seeds
+
     def _each(self, name: str, value: Any) -> list[Any]:
-        if np.ndim(value) == 0:
-            return [value] * self.num_envs
-        if np.shape(value) != (self.num_envs,):
-            raise InputError(
-                f"{name} needs {self.num_envs} values, but has shape {np.shape(value)}"
-            )
-        return np.asarray(value, object).tolist()
+        items = np.asarray(value, object)
+        if items.shape not in ((), (self.num_envs,)):
+            raise InputError(f"{name} needs {self.num_envs} values, but has shape {items.shape}")
+        return np.broadcast_to(items, self.num_envs).tolist()
 
     def _ended(self) -> Flags:
-        return self._lanes.status[:, ENDED] == 1
+        return self._player.lanes.status[:, ENDED].astype(bool)
 
     def _commands(self, actions: Any) -> Any:
         """Check all the actions before any copy moves."""
-        self._check_was_reset()
+        self._check_ready()
         actions = check_actions(actions, (self.num_envs,), self.observer.layout.n_actions)
         ended = self._ended()
         if self.autoreset_mode is AutoresetMode.DISABLED and np.count_nonzero(ended):
@@ -153,7 +167,7 @@ class StructuredVectorEnv(LaneEnv, VectorEnv[Any, Any, Any]):
                 "call reset(options={'reset_mask': terminated}) before step()"
             )
         if self.options.strict:
-            illegal = ~ended & (self._lanes.masks[np.arange(self.num_envs), actions] == 0)
+            illegal = ~ended & (self._player.lanes.masks[np.arange(self.num_envs), actions] == 0)
             for lane in np.flatnonzero(illegal).tolist():
                 self._refuse_illegal(lane, actions[lane])
         actions[ended] = NEXT_EXAMPLE
@@ -162,28 +176,33 @@ class StructuredVectorEnv(LaneEnv, VectorEnv[Any, Any, Any]):
     def _report(self, values: Floats) -> tuple[Any, Info]:
         if self.render_mode == "human":
             self.render()
-        return self._observations(values), self._info(np.ones(self.num_envs, bool))
+        return self._observations(values), self._info(self._everyone)
 
     def _observations(self, values: Floats, which: Longs | slice = slice(None)) -> Any:
         if self.observer.form == "paper":
             return tuple(map(self._input_or_nothing, np.arange(self.num_envs)[which]))
         rows = values.reshape(self.num_envs, self.observer.width)[which]
-        return self.observer.pack(rows, self._lanes.ids[which], self._lanes.masks[which])
+        return self.observer.pack(
+            rows, self._player.lanes.ids[which], self._player.lanes.masks[which]
+        )
 
     def _info(self, present: Flags) -> Info:
         """As Gymnasium batches infos: `_key` says which copies have `key`."""
-        status, ended = self._lanes.status, self._ended()
+        lanes = self._player.lanes
+        columns = lanes.status.T.copy()
         info = {
-            "action_mask": self._lanes.masks.copy(),
-            "index": status[:, EXAMPLE].copy(),
-            "action": status[:, TAKEN].copy(),
-            "illegal_action": status[:, REPLACED] == 1,
+            "action_mask": lanes.masks.copy(),
+            "index": columns[EXAMPLE],
+            "action": columns[TAKEN],
+            "illegal_action": columns[REPLACED].astype(bool),
         }
         if self.options.oracle_costs:
-            info["oracle_costs"] = self._costs()
-        info |= {f"_{key}": present.copy() for key in info}
+            info["oracle_costs"] = advice.oracle_costs(self._player)
+        for key in list(info):
+            info["_" + key] = present.copy()
+        ended = columns[ENDED].astype(bool)
         if np.count_nonzero(ended):
-            info |= {"loss": self._lanes.losses.copy(), "_loss": ended}
+            info["loss"], info["_loss"] = lanes.losses.copy(), ended
         return info
 
     def _final_info(self, values: Floats, ended: Flags) -> Info:

@@ -6,7 +6,9 @@ from typing import Any, SupportsFloat
 import gymnasium
 from gymnasium.utils import RecordConstructorArgs
 
-from sp2rl.envs.single import Info, StructuredEnv
+from sp2rl.envs.advice import require_oracle
+from sp2rl.envs.base import Info
+from sp2rl.envs.single import StructuredEnv
 from sp2rl.envs.spaces import masked_space
 from sp2rl.errors import InputError, check_choice
 from sp2rl.search.observations import DICTIONARIES, with_mask
@@ -26,7 +28,7 @@ class _Switch(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
 
     def __init__(self, env: Env, **option: Any) -> None:
         inner = structured(env)
-        inner.require_oracle()
+        require_oracle(inner.batch)
         inner.options = replace(inner.options, **option)
         RecordConstructorArgs.__init__(self)
         super().__init__(env)

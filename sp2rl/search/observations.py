@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from sp2rl.arrays import Array, Floats, Ints
-from sp2rl.compiling import Record, jitable
+from sp2rl.compiling import jitable
 from sp2rl.errors import InputError, check_choice, check_integer
 from sp2rl.features.hashing import bucket, mix
-from sp2rl.features.rows import Vector
 from sp2rl.limits import MAX_ACTIONS
 from sp2rl.linear.weights import Layout
+from sp2rl.search.blocks import Blocks as Blocks
 
 FORMS = ("dense", "sparse", "paper", "rllib", "tianshou")
 DICTIONARIES = {
@@ -23,51 +23,6 @@ DICTIONARIES = {
 
 STATE_SIZE, SLOT_SIZE = 1024, 256
 MAX_WIDTH = 1 << 26
-LARGEST = np.finfo(np.float32).max
-
-
-class Blocks(Record):
-    """An observation is `state_size` numbers for the state, then `slot_size` for each action.
-
-    It is written to a row of `values`. If the row of `ids` is not empty, features are listed rather
-    than hashed. Both rows start as zeros.
-    """
-
-    state_size: int
-    slot_size: int
-
-    def write_state(self, row: Vector, own: Vector, values: Floats, ids: Ints) -> None:
-        block = slice(0, self.state_size)
-        _write(row, 0, values[block], ids[block])
-        _write(own, len(row.ids), values[block], ids[block])
-
-    def write_action(self, action: int, features: Vector, values: Floats, ids: Ints) -> None:
-        first = self.state_size + action * self.slot_size
-        block = slice(first, first + self.slot_size)
-        _write(features, 0, values[block], ids[block])
-
-
-@jitable
-def _write(vector: Vector, listed: int, values: Floats, ids: Ints) -> None:
-    if len(ids):
-        if listed + len(vector.ids) > len(ids):
-            raise InputError(
-                "a state has more features than fit: raise observation_size or slot_size"
-            )
-        for place in range(len(vector.ids)):
-            ids[listed + place], values[listed + place] = vector.ids[place], vector.value(place)
-        return
-    # Ids are dense, so their low bits spread them evenly and keep the first ones apart: those are
-    # a task's real-valued columns. The next bit is a sign, so that collisions cancel on average.
-    size, low_bits = len(values), len(values) - 1
-    for shift in (1, 2, 4, 8, 16):
-        low_bits |= low_bits >> shift
-    for place in range(len(vector.ids)):
-        column = np.int64(vector.ids[place]) & low_bits
-        column -= size * (column >= size)
-        sign = np.float32(1 - 2 * (vector.ids[place] & (low_bits + 1) != 0))
-        total = values[np.uint64(column)] + sign * vector.value(place)
-        values[np.uint64(column)] = min(max(total, -LARGEST), LARGEST)
 
 
 @jitable
@@ -91,10 +46,9 @@ def legal_action(mask: Array, action: int) -> int:
 
 @dataclass(frozen=True)
 class Observer:
-    """The form and the sizes of observations, for features that are numbered as in `layout`."""
+    """The form and the sizes of observations."""
 
     form: str
-    layout: Layout
     blocks: Blocks
 
     @classmethod
@@ -102,7 +56,7 @@ class Observer:
         """With the default sizes of dense observations."""
         check_choice("observation", form, FORMS)
         sizes = min(layout.n_features, STATE_SIZE), min(layout.n_shared, SLOT_SIZE)
-        return cls(form, layout, Blocks(*sizes))
+        return cls(form, Blocks(*sizes, layout))
 
     def resized(
         self, state_size: int | None, slot_size: int | None, n_actions: int | None
@@ -113,19 +67,24 @@ class Observer:
                 check_integer(name, size, 1, MAX_WIDTH)
         if n_actions is not None:
             check_integer("max_actions", n_actions, 1, MAX_ACTIONS)
-        shown, layout = self.form != "paper", self.layout
+        shown = self.form != "paper"
+        layout = self.layout._replace(n_actions=int(n_actions or self.layout.n_actions))
         blocks = Blocks(
             int(state_size or self.blocks.state_size) if layout.n_features and shown else 0,
             int(slot_size or self.blocks.slot_size) if layout.n_shared and shown else 0,
+            layout,
         )
-        layout = layout._replace(n_actions=int(n_actions or layout.n_actions))
-        result = replace(self, layout=layout, blocks=blocks)
+        result = replace(self, blocks=blocks)
         if result.width > MAX_WIDTH:
             raise InputError(
                 f"an observation of {result.width:,} numbers is more than the limit of {MAX_WIDTH:,}: "
                 "lower observation_size, slot_size or max_actions"
             )
         return result
+
+    @property
+    def layout(self) -> Layout:
+        return self.blocks.layout
 
     @cached_property
     def width(self) -> int:
@@ -182,13 +141,14 @@ def check_actions(actions: Any, shape: tuple[int, ...], n_actions: int) -> Array
         array = np.asarray(actions)
     except (TypeError, ValueError, RuntimeError):
         array = np.array(None)
-    if array.shape != shape:
-        raise InputError(f"the action must be {wanted}, not an array of shape {array.shape}")
     if array.dtype.kind not in "iu":
         found = f"{array.dtype} values" if shape else f"{actions!r:.60}"
         raise InputError(f"the action must be {wanted}, not {found}")
+    if array.shape != shape:
+        raise InputError(f"the action must be {wanted}, not an array of shape {array.shape}")
     numbers = array.astype(np.int64)
-    if numbers.view(np.uint64).max() >= n_actions:  # Negative numbers look huge.
+    unsigned = numbers.view(np.uint64)  # Negative numbers look huge.
+    if unsigned.item(unsigned.argmax()) >= n_actions:  # Several times quicker than max().
         outside = array[(array < 0) | (array >= n_actions)][0]
         raise InputError(f"action {outside} is out of range: actions go from 0 to {n_actions - 1}")
     return numbers

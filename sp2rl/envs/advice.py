@@ -1,0 +1,63 @@
+"""What the oracle, or any policy, makes of the states in a player's lanes."""
+
+import numpy as np
+
+from sp2rl.arrays import Doubles, Longs
+from sp2rl.envs.lanes import ENDED, NO_ACTION, STEPS, TAKEN
+from sp2rl.envs.player import Player
+from sp2rl.errors import InputError
+from sp2rl.policies import OraclePolicy, Policy
+from sp2rl.search.batch import Batch
+from sp2rl.search.problem import TIE
+from sp2rl.search.recording import observe
+from sp2rl.search.rollouts import roll_out
+
+
+def require_oracle(batch: Batch) -> None:
+    if batch.oracle == "none":
+        raise InputError(
+            f"{type(batch.task).__name__} has neither an oracle nor a reference policy, "
+            "so it has no oracle costs and no dense reward"
+        )
+
+
+def oracle_costs(player: Player) -> Doubles:
+    """The regrets (lanes, actions), infinite where an action is illegal."""
+    batch, masks = player.batch, player.lanes.masks
+    require_oracle(batch)
+    costs = np.where(masks, 0.0, np.inf)
+    if batch.oracle != "reference":
+        player.judge(costs)
+        return costs
+    deciding = player.deciding()
+    rows, actions = np.nonzero(masks[deciding])
+    branches = player.paths(deciding[rows], extra=1)
+    branches.actions[branches.starts[1:] - 1] = actions
+    costs[deciding[rows], actions] = batch.losses(roll_out(batch, OraclePolicy(), branches))
+    costs[deciding] -= costs[deciding].min(axis=1, keepdims=True)
+    return np.where(costs < TIE, 0.0, costs)
+
+
+def dense_rewards(player: Player, costs: Doubles) -> Doubles:
+    """For the step just taken from states with these costs. The last makes up the whole loss."""
+    status = player.lanes.status
+    moved = status[:, TAKEN] != NO_ACTION
+    player.paid[status[:, STEPS] <= 1] = 0
+    regrets = np.where(moved, costs[np.arange(len(costs)), status[:, TAKEN]], 0.0)
+    owed = np.where(status[:, ENDED], player.lanes.losses - player.paid, regrets)
+    player.paid += owed
+    return 0.0 - owed
+
+
+def chosen_actions(player: Player, policy: Policy, seed: int) -> Longs:
+    """Each lane's next action under a policy; 0 where there is nothing to decide."""
+    batch, deciding = player.batch, player.deciding()
+    actions = np.zeros(player.count, np.int64)
+    if type(policy).choose is Policy.choose:  # It acts only inside a rollout.
+        prefixes = player.paths(deciding)
+        paths = roll_out(batch, policy, prefixes, seed)
+        actions[deciding] = paths.actions[paths.starts[:-1] + prefixes.lengths]
+    else:
+        for which, decisions in observe(batch, player.problem, player.lanes.states, deciding):
+            actions[which] = decisions.actions[policy.choose(decisions)]
+    return actions

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from sp2rl import catalog
 from sp2rl.data.datasets import is_dataset_name
-from sp2rl.errors import InputError, check_choice
+from sp2rl.errors import InputError, blamed_on, check_choice
 from sp2rl.search.examples import read_examples as read_examples
 
 if TYPE_CHECKING:
@@ -37,25 +37,25 @@ def read_recipe(kind: str, source: str | os.PathLike[str]) -> Recipe:
     if not os.fspath(source).lower().endswith(".toml"):
         return Recipe(os.fspath(source))
     table, folder = read_toml(source), Path(source).parent
-    try:
-        for key, value in table.items():
-            check_choice("key", key, (kind, "settings", *(["data"] if kind == "task" else [])))
-            if not isinstance(value, str if key == kind else dict):
-                raise InputError(f"{key} must be {'a name' if key == kind else 'a table'}")
-        if kind not in table:
-            raise InputError(f'it needs a line {kind} = "NAME"')
-        for key in table.get("data", {}):
-            check_choice("key of [data]", key, ("train", "dev", "test", "encoding"))
-    except InputError as error:
-        raise InputError(f"{os.fspath(source)}: {error}") from None
+    with blamed_on(os.fspath(source)):
+        _check_keys(kind, table)
     name, data = table[kind], {key: str(value) for key, value in table.get("data", {}).items()}
     for split in data.keys() - {"encoding"}:
         data[split] = data[split] if is_dataset_name(data[split]) else str(folder / data[split])
-    if ":" in name:
-        raise InputError(
-            f"{os.fspath(source)}: a TOML file names built-in {kind}s only, not {name!r}"
-        )
     return Recipe(name, dict(flatten(table.get("settings", {}))), data)
+
+
+def _check_keys(kind: str, table: dict[str, Any]) -> None:
+    for key, value in table.items():
+        check_choice("key", key, (kind, "settings", *(["data"] if kind == "task" else [])))
+        if not isinstance(value, str if key == kind else dict):
+            raise InputError(f"{key} must be {'a name' if key == kind else 'a table'}")
+    if kind not in table:
+        raise InputError(f'it needs a line {kind} = "NAME"')
+    if ":" in table[kind]:
+        raise InputError(f"a TOML file names built-in {kind}s only, not {table[kind]!r}")
+    for key in table.get("data", {}):
+        check_choice("key of [data]", key, ("train", "dev", "test", "encoding"))
 
 
 def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from sp2rl import InputError
+from sp2rl.cli.main import run
 from sp2rl.study import report_study
 from sp2rl.study.store import FORMAT
 
@@ -31,6 +32,12 @@ def test_a_released_study_opens_whole_and_gives_the_same_report(stored, tmp_path
     page = (tmp_path / "report.html").read_text("utf-8")
     for part in (provenance["title"], "Failed runs", "Against markov = off", "Diagnosis", "<img"):
         assert part in page
+
+
+def test_the_command_reports_from_a_folder(tmp_path, capsys):
+    assert run(["study", str(RELEASED[0]), "--out", str(tmp_path)]) == 1  # It has a failed run.
+    assert "alpha must be" in capsys.readouterr().err
+    assert "Against recipe = classifier" in (tmp_path / "results.md").read_text("utf-8")
 
 
 @pytest.mark.parametrize("content", [None, b'{"format": 1, "cel', b'{"format": 1}', b"[]"])

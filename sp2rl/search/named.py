@@ -8,11 +8,11 @@ from zlib import crc32
 
 import numpy as np
 
+from sp2rl.arrays import LARGEST
 from sp2rl.component import Component
 from sp2rl.errors import TaskError
 from sp2rl.features.rows import Vector
 
-_LARGEST = float(np.finfo(np.float32).max)
 _NUMBER = (float, int, Real, np.bool_)
 """The first two are much quicker to test for."""
 
@@ -93,7 +93,7 @@ class FeatureNames(Component):
             feature = known.get(name)
             if feature is None:
                 feature = len(self.names) + crc32(name.encode(errors="replace")) % self.spare
-            if not abs(value := float(value)) < _LARGEST:
+            if not abs(value := float(value)) < LARGEST:
                 raise TaskError(f"the feature {name!r} has the value {value}")
             if value:
                 totals[feature] = totals.get(feature, 0.0) + value

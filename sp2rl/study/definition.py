@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from sp2rl import catalog, recipes
-from sp2rl.errors import InputError, check_choice, check_integer, check_number
+from sp2rl.errors import InputError, blamed_on, check_choice, check_integer, check_number
 from sp2rl.learners.base import Learner
-from sp2rl.study.fields import Fields, label_of, merged, within
+from sp2rl.study.fields import Fields, label_of, merged
 from sp2rl.study.ledger import Cell, Outline, levels_of
 from sp2rl.study.problems import Problem, read_problem
 
@@ -58,7 +58,7 @@ def read_study(
     if isinstance(source, Mapping):
         return _Reader(source, Path(), quick, trust).study("Study")
     table, path = recipes.read_toml(source), Path(source)
-    with within(os.fspath(source)):
+    with blamed_on(os.fspath(source)):
         return _Reader(table, path.parent, quick, trust).study(path.stem)
 
 
@@ -121,7 +121,7 @@ class _Reader:
                     settings = entry.table("settings").settings()
                     for factor, level in labels.items():
                         settings |= factors[factor][level]
-                    with within(entry.path):
+                    with blamed_on(entry.path):
                         candidates = self._candidates(recipe, problem, settings, tuned)
                     labels = {"problem": name, "recipe": recipe_name, **labels}
                     figure = None if self.quick else published.values.get(name)
@@ -144,7 +144,7 @@ class _Reader:
 
     def _recipe(self, kind: str, fields: Fields, default: str) -> recipes.Recipe:
         name = fields.get(kind, str, default)
-        with within(fields.path):
+        with blamed_on(fields.path):
             if name.lower().endswith(".toml"):
                 return recipes.read_recipe(kind, self.folder / name)
             if ":" in name:

@@ -1,23 +1,13 @@
 """Typed reading of a study file's tables, with errors that name the key."""
 
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from sp2rl.errors import InputError, check_choice, check_integer
+from sp2rl.errors import InputError, blamed_on, check_choice, check_integer
 from sp2rl.recipes import flatten
 
 _KINDS = {str: "text", bool: "true or false", list: "a list", dict: "a table"}
-
-
-@contextmanager
-def within(place: str) -> Iterator[None]:
-    """Put `place` before the message of an `InputError`."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{place}: {error}" if place else str(error)) from None
 
 
 @dataclass(frozen=True)
@@ -28,7 +18,7 @@ class Fields:
     path: str = ""
 
     def only(self, keys: Collection[str]) -> "Fields":
-        with within(self.path):
+        with blamed_on(self.path):
             for key in self.values:
                 check_choice("key", key, keys)
         return self
@@ -52,7 +42,7 @@ class Fields:
         """One or several of `choices`; all of them if the key is absent."""
         names = self.values.get(key, list(choices))
         names = names if isinstance(names, list) else [names]
-        with within(self.name(key)):
+        with blamed_on(self.name(key)):
             for name in names:
                 check_choice("name", label_of(name), choices)
         return list(dict.fromkeys(map(label_of, names)))

@@ -11,10 +11,10 @@ import joblib
 
 from sp2rl import recipes
 from sp2rl.data.datasets import is_dataset_name
-from sp2rl.errors import InputError, check_choice
+from sp2rl.errors import InputError, blamed_on, check_choice
 from sp2rl.search.batch import Batch
 from sp2rl.search.task import ArrayTask, Examples
-from sp2rl.study.fields import Fields, within
+from sp2rl.study.fields import Fields
 
 SPLITS = ("train", "dev", "test")
 QUICK_EXAMPLES = 30
@@ -152,7 +152,7 @@ def read_problem(
     if quick:
         parts = {split: Part(f"builtin:{split}") for split in parts}
     settings = fields.table("settings").settings()
-    with within(fields.path):
+    with blamed_on(fields.path):
         task = recipes.make_task(recipe, settings)
     return Problem(
         name, task, parts, data.get("encoding", "utf-8"), fields.get("metric", str, "loss"), quick

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import joblib
 
 from sp2rl import extras, progress
+from sp2rl.errors import blamed_on
 from sp2rl.study.definition import PlannedCell, Study, read_study
-from sp2rl.study.fields import within
 from sp2rl.study.ledger import Cell, Ledger, Trial
 from sp2rl.study.problems import Shelf
 from sp2rl.study.report import check_folder, write_outputs
@@ -92,10 +92,10 @@ def _report(ledger: Ledger, out: Path, n_new: int) -> Results:
 def _load_data(study: Study) -> Shelf:
     shelf: Shelf = {}
     for problem in study.problems:
-        with within(f"problem {problem.name}"):
+        with blamed_on(f"problem {problem.name}"):
             problem.check(shelf)
     for cell in study.cells:
-        with within(f"problem {cell.problem.name}"):
+        with blamed_on(f"problem {cell.problem.name}"):
             for learner in cell.candidates.values():
                 cell.problem.load(learner.task, shelf)
     return shelf

@@ -18,7 +18,7 @@ from sp2rl.search.batch import Batch, as_list
 from sp2rl.search.contract import gives
 from sp2rl.search.objects import Task
 from sp2rl.search.rollouts import roll_out
-from sp2rl.search.task import ArrayTask
+from sp2rl.search.task import ArrayTask, check_is_task
 
 _STEPS_PER_CHECK = 1000
 
@@ -51,8 +51,7 @@ def check_task(
     the smallest and half are drawn at random. Paths are sampled, so passing is no proof.
     """
     check_integer("examples", examples, 1)
-    if not isinstance(task, ArrayTask):
-        raise InputError(f"expected a task such as Chunking(), not {task!r}")
+    check_is_task(task)
     if (X is None) != (Y is None):
         raise InputError("give both X and Y, or neither")
     X, Y = (

@@ -124,12 +124,7 @@ class Probe:
             return _summed(self.problem.action_features(point.state, action))
 
     def output(self, point: Point) -> Any:
-        path = Paths(
-            np.array([self.example]),
-            np.array([0, len(point.path)]),
-            np.array(point.path, np.int32),
-            np.zeros(1),
-        )
+        path = Paths.single(np.array(point.path, np.int32), self.example)
         with self._blamed(point):
             return self.batch.outputs(path)[0]
 

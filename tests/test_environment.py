@@ -5,6 +5,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import product
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -17,6 +18,8 @@ import sp2rl
 from sp2rl import InputError, TaskError, envs
 from sp2rl.compiling.kernels import python_reasons
 from sp2rl.envs.lanes import shuffled
+from sp2rl.envs.options import Options
+from sp2rl.envs.scenario import build_scenario
 from sp2rl.search.observations import FORMS
 from sp2rl.tasks import Chunking, Ranking
 
@@ -63,6 +66,17 @@ def test_every_form_passes_gymnasiums_checker(name, form):
     env = make(observation=form) if name == CHUNKING else gymnasium.make(name, observation=form)
     check_env(env, skip_render_check=form != "dense")
     assert all(step[0] in env.observation_space for step in play(env, at_random(0)))
+
+
+@pytest.mark.parametrize("name", sp2rl.catalog.TASKS)
+def test_the_page_of_ids_has_the_arguments_and_sizes_of_each(name):
+    title = f"{sp2rl.catalog.TASKS[name].class_name}-v0"
+    page = (Path(__file__).parents[1] / "docs/environment-ids.md").read_text("utf-8")
+    section = page.partition(f"## {title}")[2].partition("##")[0]
+    scenario = build_scenario(name, None, Options())
+    observer, parameters = scenario.observer, scenario.batch.task.get_params(deep=False)
+    assert f"| {', '.join(f'`{parameter}`' for parameter in parameters)} |" in section
+    assert f"| {observer.layout.n_actions} actions; {observer.width:,} numbers" in section
 
 
 def test_the_reward_is_zero_and_then_minus_the_loss_of_the_output():

@@ -13,7 +13,7 @@ from sp2rl.errors import InputError, check_choice
 from sp2rl.search.batch import Batch
 from sp2rl.search.examples import read_examples
 from sp2rl.search.observations import Observer
-from sp2rl.search.task import ArrayTask
+from sp2rl.search.task import ArrayTask, check_is_task
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,8 +51,7 @@ def scenario_of(env: Any) -> Scenario | None:
 def as_task(task: Any) -> ArrayTask:
     """From a task, its class or its name."""
     task = task() if isinstance(task, type) else catalog.build("task", task, catalog.TASKS)
-    if not isinstance(task, ArrayTask):
-        raise InputError(f"expected a task such as Chunking(), not {task!r:.80}")
+    check_is_task(task)
     return task
 
 

@@ -7,7 +7,8 @@ import numpy as np
 from sp2rl.arrays import Doubles, Floats, Longs
 from sp2rl.classifiers.online import OnlineClassifier, Rule
 from sp2rl.compiling import Record, jitable, kernel
-from sp2rl.compiling.simd import prefetch
+from sp2rl.compiling.simd import LANES, prefetch
+from sp2rl.features.rows import Vector
 from sp2rl.linear.averaging import Averaged, new_averaged
 from sp2rl.linear.decisions import Decisions
 from sp2rl.linear.weights import Layout, Weights, padded_width
@@ -15,7 +16,8 @@ from sp2rl.linear.weights import Layout, Weights, padded_width
 _BURN_IN = 2
 """Rounds left out of the average: they train on the states of a policy that is still poor."""
 _FRESH_PASSES, _MOST_PASSES, _ENOUGH_STATES = 3, 10, 50_000
-_SLICE = 1 << 16
+_SLICE_WEIGHTS = 1 << 26
+"""A kernel call reads about this many weights, so that Ctrl-C gets through."""
 
 
 class Workspace(Record):
@@ -111,19 +113,22 @@ class Descent:
         )
         if passes > 1:
             work = list(work)
-        for _ in range(passes):
-            for decisions, objective in work:
-                order = self._rng.permutation(decisions.size())
-                for first in range(0, len(order), _SLICE):
-                    _descend(
-                        self._model,
-                        self._rule,
-                        objective,
-                        decisions,
-                        order[first : first + _SLICE],
-                        self._work,
-                    )
+        for left in reversed(range(passes)):
+            start = self._model.clock[0]
+            if not sum(self._sweep(*part) for part in work):
+                # The other passes would change nothing either, but they count in the average.
+                self._model.clock[0] += left * (self._model.clock[0] - start)
+                break
         return self._model.mean(self._layout)
+
+    def _sweep(self, decisions: Decisions, objective: Objective) -> int:
+        """One shuffled pass. Returns the number of states that changed the weights."""
+        order = self._rng.permutation(decisions.size())
+        size = _SLICE_WEIGHTS // decisions.weights_per_state() + 1
+        return sum(
+            _descend(self._model, self._rule, objective, decisions, part, self._work)
+            for part in np.split(order, range(size, len(order), size))
+        )
 
 
 @kernel
@@ -134,24 +139,27 @@ def _descend(
     decisions: Decisions,
     order: Longs,
     work: Workspace,
-) -> None:
+) -> int:
+    n_changes = 0
     for index in range(len(order)):
         _prefetch_ahead(model.now, decisions, order, index)
         state = order[index]
         decisions.score(model.now, state, work.columns, work.scores)
         objective.add_steps(rule, decisions, state, work)
-        for place in range(decisions.starts[state + 1] - decisions.starts[state]):
+        first, n_steps = decisions.starts[state], 0
+        for place in range(decisions.starts[state + 1] - first):
             if work.steps[place] != 0:
-                _apply(
-                    model,
-                    rule,
-                    decisions,
-                    state,
-                    decisions.starts[state] + place,
-                    work.steps[place],
-                )
-                work.steps[place] = 0
+                if decisions.layout.n_shared:
+                    _step_shared(model, rule, decisions.shared.at(first + place), work.steps[place])
+                work.order[n_steps] = decisions.actions[first + place]
+                work.values[n_steps], work.steps[place] = work.steps[place], 0
+                n_steps += 1
+        if n_steps:
+            for vector in decisions.state_vectors(state):
+                _step_actions(model, rule, vector, n_steps, work)
+            n_changes += 1
         model.tick()
+    return n_changes
 
 
 @jitable
@@ -173,22 +181,26 @@ def _prefetch_ahead(weights: Weights, decisions: Decisions, order: Longs, index:
 
 
 @jitable
-def _apply(
-    model: Averaged, rule: Rule, decisions: Decisions, state: int, slot: int, step: float
-) -> None:
-    action = decisions.actions[slot]
-    for vector in decisions.state_vectors(state):
+def _step_actions(model: Averaged, rule: Rule, vector: Vector, count: int, work: Workspace) -> None:
+    """Step the first `count` actions of `work.order` by their `work.values`."""
+    if rule.adds() and count * LANES >= len(work.columns) > 0:  # Whole rows are then quicker.
+        work.columns[:] = 0
+        for index in range(count):
+            work.columns[work.order[index]] = work.values[index]
         for place in range(len(vector.ids)):
-            feature = vector.ids[place]
-            model.change(
-                feature,
-                action,
-                rule.change(model.now.per_action[feature, action], step * vector.value(place)),
-            )
-    if decisions.layout.n_shared:
-        vector = decisions.shared.at(slot)
-        for place in range(len(vector.ids)):
-            feature = vector.ids[place]
-            model.change_shared(
-                feature, rule.change(model.now.shared[feature], step * vector.value(place))
-            )
+            model.change_row(vector.ids[place], work.columns, vector.value(place))
+        return
+    for place in range(len(vector.ids)):
+        feature, value = np.uint32(vector.ids[place]), vector.value(place)
+        for index in range(count):
+            action = np.uint64(work.order[index])
+            step = work.values[index] * value
+            model.change(feature, action, rule.change(model.now.per_action[feature, action], step))
+
+
+@jitable
+def _step_shared(model: Averaged, rule: Rule, vector: Vector, step: float) -> None:
+    for place in range(len(vector.ids)):
+        feature = vector.ids[place]
+        change = rule.change(model.now.shared[feature], step * vector.value(place))
+        model.change_shared(feature, change)

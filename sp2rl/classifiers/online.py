@@ -34,6 +34,10 @@ class Rule(Record):
         """How a weight changes for its share of a step."""
         return step
 
+    def adds(self) -> bool:
+        """Whether `change` is the step itself."""
+        return True
+
 
 class PassiveAggressiveRule(Rule):
     def margin(self) -> float:
@@ -62,6 +66,9 @@ class WinnowRule(Rule):
         positive = (math.sqrt(current * current + 1) + current) / 2
         change = positive * math.expm1(step) - (positive - current) * math.expm1(-step)
         return min(max(change, -_WINNOW_BOUND - current), _WINNOW_BOUND - current)
+
+    def adds(self) -> bool:
+        return False
 
 
 class OnlineClassifier(Component):

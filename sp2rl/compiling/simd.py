@@ -5,6 +5,7 @@ LLVM's own vectoriser leaves a row of 24 weights to its scalar remainder loop.
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ LANES = 8
 _CACHE_LINE = 64
 _BLOCK = 4
 """Vectors that are summed side by side."""
-_VECTOR, _LANE = ir.VectorType(ir.FloatType(), LANES), ir.IntType(32)
+VECTOR, LANE = ir.VectorType(ir.FloatType(), LANES), ir.IntType(32)
 
 
 def aligned_zeros(n_rows: int, n_columns: int) -> Floats:
@@ -71,12 +72,10 @@ def _emit_block(builder: Any, arrays: list[Any], width: Any, column: Any, count:
     total, matrix, ids, values = arrays
 
     def vectors_at(array: Any, place: Any) -> list[Any]:
-        first = builder.bitcast(builder.gep(array.data, [place]), _VECTOR.as_pointer())
-        return [builder.gep(first, [_LANE(part)], source_etype=_VECTOR) for part in range(count)]
+        first = builder.bitcast(builder.gep(array.data, [place]), VECTOR.as_pointer())
+        return [builder.gep(first, [LANE(part)], source_etype=VECTOR) for part in range(count)]
 
-    def load(pointer: Any) -> Any:
-        return builder.load(pointer, align=4, typ=_VECTOR)
-
+    load = partial(load_vector, builder)
     sums = [cgutils.alloca_once_value(builder, load(part)) for part in vectors_at(total, column)]
     with builder.if_else(cgutils.is_not_null(builder, values.nitems)) as branches:
         for branch, scaled in zip(branches, (True, False), strict=True):
@@ -84,7 +83,7 @@ def _emit_block(builder: Any, arrays: list[Any], width: Any, column: Any, count:
                 row = builder.sext(builder.load(builder.gep(ids.data, [index])), width.type)
                 terms = map(load, vectors_at(matrix, builder.add(builder.mul(row, width), column)))
                 scale = (
-                    _spread(builder, builder.load(builder.gep(values.data, [index])))
+                    spread(builder, builder.load(builder.gep(values.data, [index])))
                     if scaled
                     else None
                 )
@@ -95,9 +94,14 @@ def _emit_block(builder: Any, arrays: list[Any], width: Any, column: Any, count:
         builder.store(builder.load(running), part, align=4)
 
 
-def _spread(builder: Any, value: Any) -> Any:
-    first = builder.insert_element(_VECTOR(None), value, _LANE(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(_LANE, LANES)(None))
+def load_vector(builder: Any, pointer: Any) -> Any:
+    return builder.load(pointer, align=4, typ=VECTOR)
+
+
+def spread(builder: Any, value: Any) -> Any:
+    """A vector with `value` in every lane."""
+    first = builder.insert_element(VECTOR(None), value, LANE(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(LANE, LANES)(None))
 
 
 @contextmanager

@@ -4,8 +4,8 @@ import numpy as np
 
 from sp2rl.arrays import Floats, Ints, Longs
 from sp2rl.compiling import Record, jitable, kernel
+from sp2rl.compiling.lanes import add_scaled, dot, raise_to
 from sp2rl.compiling.simd import add_rows, aligned_zeros
-from sp2rl.decoders.lanes import add_scaled, dot, raise_to
 from sp2rl.features.rows import Rows
 from sp2rl.linear.weights import Weights
 from sp2rl.search.chain import Chain

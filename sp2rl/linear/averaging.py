@@ -1,9 +1,12 @@
 """Weights that know their own running average, at a cost only in the weights that change."""
 
+from typing import Any
+
 import numpy as np
 
 from sp2rl.arrays import Doubles, Floats
 from sp2rl.compiling import Record, kernel
+from sp2rl.compiling.lanes import add_scaled
 from sp2rl.errors import InputError
 from sp2rl.linear.weights import Layout, Weights, zero_weights
 
@@ -15,9 +18,17 @@ class Averaged(Record):
     drift: Weights
     clock: Doubles
 
-    def change(self, feature: int, action: int, amount: float) -> None:
+    def change(self, feature: Any, action: Any, amount: float) -> None:
         self.now.per_action[feature, action] += amount
         self.drift.per_action[feature, action] += amount * self.clock[0]
+
+    def change_row(self, feature: int, amounts: Floats, factor: float) -> None:
+        """Change the feature's weight for every action by `amounts` (padded) times `factor`."""
+        width = len(amounts)
+        add_scaled(self.now.per_action, feature * width, amounts, 0, factor, width)
+        add_scaled(
+            self.drift.per_action, feature * width, amounts, 0, factor * self.clock[0], width
+        )
 
     def change_shared(self, feature: int, amount: float) -> None:
         self.now.shared[feature] += amount

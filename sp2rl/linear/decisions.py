@@ -51,6 +51,14 @@ class Decisions(Record):
         row, own = self.state_vectors(state)
         return row.squared_norm() + own.squared_norm()
 
+    def weights_per_state(self) -> int:
+        """About how many weights scoring one state reads; at least 1."""
+        size = max(self.size(), 1)
+        n_features = (
+            len(self.table.ids) / max(len(self.table.starts) - 1, 1) + len(self.own.ids) / size
+        )
+        return int((n_features * len(self.actions) + len(self.shared.ids)) / size) + 1
+
     def mean_cost(self) -> float:
         """The mean of the costs above 0, or 1 if there is none."""
         return float(self.costs.sum() / max(np.count_nonzero(self.costs > 0), 1)) or 1.0

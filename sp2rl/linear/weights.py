@@ -11,6 +11,8 @@ from sp2rl.errors import InputError
 from sp2rl.features.rows import Vector
 
 MAX_WEIGHTS = 1 << 30
+_MOST_PREFETCHED = 256
+"""Longer vectors are mostly dense, and the processor foresees their rows by itself."""
 
 
 class Layout(Record):
@@ -49,7 +51,7 @@ class Weights(Record):
     def prefetch(self, vector: Vector) -> None:
         """Start loading the rows that scoring `vector` will read."""
         width = self.per_action.shape[1]
-        for feature in vector.ids:
+        for feature in vector.ids[:_MOST_PREFETCHED]:
             prefetch(self.per_action, feature * width)
             prefetch(self.per_action, feature * width + width - 1)
 

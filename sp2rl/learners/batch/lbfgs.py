@@ -12,9 +12,8 @@ from typing import Any
 import numpy as np
 
 from sp2rl.arrays import Floats, Longs
-from sp2rl.compiling import kernel
+from sp2rl.compiling import kernel, lanes
 from sp2rl.compiling.simd import LANES
-from sp2rl.decoders import lanes
 from sp2rl.learners.batch.iterate import flat_zeros, new_direction, new_iterate
 from sp2rl.learners.batch.trainee import Rule, Trainee, run_pass
 from sp2rl.learners.batch.training import Training

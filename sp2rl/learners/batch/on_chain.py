@@ -7,9 +7,9 @@ import numpy as np
 
 from sp2rl.arrays import Array, Doubles, Floats, Ints, Longs
 from sp2rl.compiling import Record, jitable, kernel
+from sp2rl.compiling.lanes import add_scaled
 from sp2rl.compiling.simd import aligned_zeros, prefetch
 from sp2rl.decoders.expansion import REGRETS, STEP_LOSS
-from sp2rl.decoders.lanes import add_scaled
 from sp2rl.decoders.searcher import guide_of, paths_of
 from sp2rl.decoders.trellis import Trellis, new_trellis
 from sp2rl.features.rows import Vector

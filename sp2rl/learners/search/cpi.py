@@ -14,6 +14,8 @@ from sp2rl.search.rollouts import random_seeds, roll_out
 
 _LINE = (1.0, 0.5, 0.0)
 _SLACK, _STANDARD_ERRORS = 0.02, 1.5
+_SOLVED = 0.02
+"""Below this share of the random policy's loss, gains no longer count relative to the loss."""
 
 
 class CPI(Reducing, Learner):
@@ -46,12 +48,12 @@ class CPI(Reducing, Learner):
         seeds = random_seeds(rng, len(held.examples))
         policy: Policy = RandomPolicy()
         paths = roll_out(held.batch, policy, held.examples, seeds)
-        stalls = 0
+        stalls, floor = 0, _SOLVED * held.mean_loss(paths)
         for _ in range(self.max_iter):
             # Steps A and B, then C, then D.
             candidate = self._classifier_for(policy, train, trainer, rng)
             advantage = self._advantage(candidate, policy, held, paths, rng)
-            stalls = stalls + 1 if advantage <= self.tol * held.mean_loss(paths) else 0
+            stalls = stalls + 1 if advantage <= self.tol * max(held.mean_loss(paths), floor) else 0
             alpha, policy, paths = self._mix(policy, candidate, advantage, held, paths, seeds)
             del candidate  # Its weights are large, and may be the next to be replaced.
             self._log(

@@ -15,10 +15,7 @@ from numba.extending import intrinsic
 
 from sp2rl.arrays import Floats
 from sp2rl.compiling.records import compiled_as
-from sp2rl.compiling.simd import LANES
-
-_VECTOR = ir.VectorType(ir.FloatType(), LANES)
-_LANE = ir.IntType(32)
+from sp2rl.compiling.simd import LANE, LANES, VECTOR, load_vector, spread
 
 
 def add_scaled(target: Floats, at: int, source: Floats, start: int, factor: Any, size: int) -> None:
@@ -46,11 +43,7 @@ def _each_vector(context: Any, builder: Any, signature: Any, args: Any, body: An
     ]
     size = args[-1]
     with cgutils.for_range_slice(builder, size.type(0), size, size.type(LANES)) as (place, _):
-        body(*(builder.bitcast(builder.gep(at, [place]), _VECTOR.as_pointer()) for at in firsts))
-
-
-def _load(builder: Any, pointer: Any) -> Any:
-    return builder.load(pointer, align=4, typ=_VECTOR)
+        body(*(builder.bitcast(builder.gep(at, [place]), VECTOR.as_pointer()) for at in firsts))
 
 
 def _in_place(combine: Callable[..., Any]) -> Any:
@@ -59,11 +52,12 @@ def _in_place(combine: Callable[..., Any]) -> Any:
     @intrinsic
     def operation(_: Any, target: Any, at: Any, source: Any, start: Any, x: Any, size: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-            first = builder.insert_element(_VECTOR(None), args[4], _LANE(0))
-            spread = builder.shuffle_vector(first, first, ir.VectorType(_LANE, LANES)(None))
+            number = spread(builder, args[4])
 
             def body(old: Any, new: Any) -> None:
-                result = combine(builder, _load(builder, old), _load(builder, new), spread)
+                result = combine(
+                    builder, load_vector(builder, old), load_vector(builder, new), number
+                )
                 builder.store(result, old, align=4)
 
             _each_vector(context, builder, signature, args, body)
@@ -98,17 +92,17 @@ def _dot(one: Floats, at: int, other: Floats, start: int, size: int) -> Any:
 @intrinsic
 def _dot_vectors(_: Any, one: Any, at: Any, other: Any, start: Any, size: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        total = cgutils.alloca_once_value(builder, _VECTOR(None))
+        total = cgutils.alloca_once_value(builder, VECTOR(None))
 
         def body(left: Any, right: Any) -> None:
-            terms = builder.load(total), _load(builder, left), _load(builder, right)
+            terms = builder.load(total), load_vector(builder, left), load_vector(builder, right)
             builder.store(_sum(builder, *terms), total)
 
         _each_vector(context, builder, signature, args, body)
         lanes, half = builder.load(total), LANES
         while half := half // 2:
-            turned = ir.VectorType(_LANE, LANES)([(i + half) % LANES for i in range(LANES)])
+            turned = ir.VectorType(LANE, LANES)([(i + half) % LANES for i in range(LANES)])
             lanes = builder.fadd(lanes, builder.shuffle_vector(lanes, lanes, turned))
-        return builder.extract_element(lanes, _LANE(0))
+        return builder.extract_element(lanes, LANE(0))
 
     return types.float32(one, types.intp, other, types.intp, types.intp), generate

@@ -66,6 +66,10 @@ class Objective(Record):
         """Given `work.scores`, add to `work.steps` how many times to add each action's features."""
         raise NotImplementedError
 
+    def resting_margin(self, rule: Rule) -> float:
+        """The lead under the averaged weights past which a rightly decided state is not needed."""
+        return np.inf
+
 
 def count_passes(classifier: OnlineClassifier, n_states: int, warm: bool) -> int:
     wanted = max(round(_ENOUGH_STATES / max(n_states, 1)), 1 if warm else _FRESH_PASSES)
@@ -82,6 +86,7 @@ class Descent:
         self._rule = classifier.rule()
         self._model = new_averaged(layout)
         self._rounds = 0
+        self.resting_margin = np.inf
         self._work = Workspace(
             columns=np.empty(padded_width(layout), np.float32),
             scores=np.empty(layout.n_actions),
@@ -123,6 +128,7 @@ class Descent:
 
     def _sweep(self, decisions: Decisions, objective: Objective) -> int:
         """One shuffled pass. Returns the number of states that changed the weights."""
+        self.resting_margin = objective.resting_margin(self._rule)
         order = self._rng.permutation(decisions.size())
         size = _SLICE_WEIGHTS // decisions.weights_per_state() + 1
         return sum(

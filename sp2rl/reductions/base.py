@@ -46,6 +46,10 @@ class Trainer:
         lasting = self.online and self.warm and not self.costing
         return lasting and count_passes(self.classifier, n_states, warm=True) == 1
 
+    def resting_margin(self, n_states: int) -> float:
+        """States whose best action leads by more than this may be left out of the next round."""
+        return self._lasting.resting_margin if self.sees_states_once(n_states) else np.inf
+
     def descent(self, fresh: bool = False) -> Descent:
         return (
             self._lasting
@@ -61,10 +65,6 @@ class Trainer:
 class Reduction(Component):
     def train(self, trainer: Trainer, chunks: Iterable[Decisions], n_states: int) -> Policy:
         raise NotImplementedError
-
-    def resting_margin(self, trainer: Trainer) -> float:
-        """The lead of a best action past which an online classifier learns nothing from a state."""
-        return np.inf
 
 
 class Reducing(Component):

@@ -75,6 +75,9 @@ class HardestPair(Objective):
             weight = work.values[worse] / self.unit if self.unit else 1.0
             work.step_on_pair(rule, decisions, state, better, worse, weight)
 
+    def resting_margin(self, rule: Rule) -> float:
+        return rule.margin() or np.inf  # Without a margin, the next step may undo any lead.
+
 
 def wap_values(costs: ArrayLike) -> Doubles:
     """Each action's WAP value; a pair's weight is the difference of two. Infinite costs stay so."""

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 
-import numpy as np
-
 from sp2rl.classifiers.descent import Objective
 from sp2rl.errors import InputError, check_choice, check_integer
 from sp2rl.linear.decisions import Decisions, join_decisions
@@ -55,10 +53,6 @@ class WAP(Reduction):
         return fit_on_pairs(
             trainer, decisions, [sample.thinned(most, trainer.rng) for sample in samples]
         )
-
-    def resting_margin(self, trainer: Trainer) -> float:
-        # All pairs also rank the losers, and a margin of 0 says nothing about the next weights.
-        return np.inf if self.pairs == "all" else trainer.classifier.rule().margin() or np.inf
 
     def _check(self, trainer: Trainer) -> None:
         check_choice("WAP pairs", self.pairs, ("auto", "all", "hardest", "soft"))

@@ -14,6 +14,8 @@ from sp2rl.search.rollouts import random_seeds, roll_out
 
 _LINE = (1.0, 0.5, 0.0)
 _SLACK, _STANDARD_ERRORS = 0.02, 1.5
+_MANY_STATES = 100_000
+"""With fewer, shrinking saves little time and can cost some quality."""
 _SOLVED = 0.02
 """Below this share of the random policy's loss, gains no longer count relative to the loss."""
 
@@ -72,8 +74,8 @@ class CPI(Reducing, Learner):
         self, policy: Policy, train: Split, trainer: Trainer, rng: np.random.Generator
     ) -> Policy:
         completion = best_completion(train.batch, policy)
-        shrinks = self.shrink and completion is None and trainer.sees_states_once(train.max_steps)
-        margin = trainer.reduction.resting_margin(trainer) if shrinks else np.inf
+        shrinks = self.shrink and completion is None and train.max_steps >= _MANY_STATES
+        margin = trainer.resting_margin(train.max_steps) if shrinks else np.inf
         collector = Collector(policy, completion, self.restart == "uniform", margin=margin)
         chunks = (visits.decisions for visits in collector.collect(train, rng, self.n_jobs))
         return trainer.train(chunks, train.max_steps)

@@ -21,7 +21,8 @@ COMMAND, EXAMPLE, STEPS, TAKEN, REPLACED, ENDED, SEED, STARTED = range(8)
 
 NO_ACTION = -1
 _FEISTEL_ROUNDS = 6
-_LOOK_AHEAD, _IDS_PER_CACHE_LINE, _IDS_AHEAD = 2, 16, 1024
+_LOOK_AHEAD, _MOVES_AHEAD = 2, 6
+_IDS_PER_CACHE_LINE, _IDS_AHEAD = 16, 1024
 
 
 class Lanes(Record):
@@ -74,6 +75,7 @@ class Lanes(Record):
         Lanes are far apart in the data, so waiting for memory would take most of a step.
         """
         if not problem.space.done(self.states[lane]):
+            problem.space.prefetch(self.states[lane])
             row = problem.row_features(self.states[lane])
             for place in range(0, min(len(row.ids), _IDS_AHEAD), _IDS_PER_CACHE_LINE):
                 prefetch(row.ids, place)
@@ -121,6 +123,9 @@ def play(pinned: Pinned, values: Floats) -> bool:
     problem, lanes = pinned.items
     count, sound = len(lanes.status), True
     for lane in range(count):
+        soon = lane + _MOVES_AHEAD
+        if soon < count and not problem.space.done(lanes.states[soon]):
+            problem.judge.prefetch(problem.space, lanes.states[soon], lanes.tallies[soon])
         command = lanes.status[lane, COMMAND]
         if command >= 0:
             lanes.move(problem, lane)

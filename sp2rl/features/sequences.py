@@ -9,6 +9,7 @@ import numpy as np
 
 from sp2rl.arrays import Array, Ints, Longs
 from sp2rl.compiling import Record, kernel
+from sp2rl.compiling.simd import prefetch
 from sp2rl.component import Component
 from sp2rl.errors import InputError, check_integer
 from sp2rl.features import tokens
@@ -42,6 +43,11 @@ class History(Record):
 
     def sees_tags_alone(self) -> bool:
         return not (self.reads_span or self.reads_last_span or self.here.any())
+
+    def prefetch(self, token: int) -> None:
+        width = self.keys.shape[1]
+        prefetch(self.keys, token * width)
+        prefetch(self.keys, (token + 1) * width - 1)
 
     def feature(self, template: int, token: int, span_token: int, memory: Array) -> int:
         # Unsigned indices spare numba's check for negative ones.

@@ -7,6 +7,7 @@ import numpy as np
 
 from sp2rl.arrays import Doubles, Ints, Longs, ranges
 from sp2rl.compiling import jitable
+from sp2rl.compiling.simd import prefetch
 from sp2rl.losses.classes import precision_recall_f1
 from sp2rl.losses.hamming import Hamming
 from sp2rl.losses.spans import Spans
@@ -64,6 +65,10 @@ class SpanF(Judge):
             tally[PREDICTED] += begins_span(action)
             tally[OPEN_BEGIN] = position if begins_span(action) else _NONE
             tally[OPEN_TYPE] = type_of(action)
+
+    def prefetch(self, space: Any, state: State, tally: Tally) -> None:
+        prefetch(self.ends, int(tally[OPEN_BEGIN]))
+        prefetch(self.types, int(tally[OPEN_BEGIN]))
 
     def loss(self, space: Any, state: State, tally: Tally) -> float:
         credit = tally[CREDIT] + self._closing_credit(tally, space.end(state))

@@ -10,7 +10,8 @@ from sp2rl.arrays import Array, Floats, Ints, Longs
 from sp2rl.compiling import kernel
 from sp2rl.errors import InputError, NotFittedError
 from sp2rl.linear.decisions import Decisions
-from sp2rl.search.observations import Blocks, Observer, check_actions, legal_action, row_of
+from sp2rl.search.blocks import Blocks
+from sp2rl.search.observations import Observer, check_actions, legal_action, row_of
 from sp2rl.search.policy import Policy
 
 _NUMBERS_AT_ONCE = 1 << 22

@@ -95,6 +95,9 @@ class Space(Record):
     def action_features(self, state: State, action: int, out: FeatureList) -> None:
         """Add features of the state and an action together. Each has one weight, shared by all."""
 
+    def prefetch(self, state: State) -> None:
+        """Optional. Hint at the memory that `features` will read, for loops over many states."""
+
     def key(self, state: State) -> int:
         """Optional. Two states of one example, after equally many steps, may have the same key only
         if they have the same future: the same actions and features from there on."""
@@ -116,6 +119,9 @@ class Judge(Record):
 
     def track(self, space: Any, state: State, action: int, tally: Tally) -> None:
         """Update the tally for an action that is about to be taken in `state`."""
+
+    def prefetch(self, space: Any, state: State, tally: Tally) -> None:
+        """Optional. Hint at the memory that `track` will read in a state that is not done."""
 
     def loss(self, space: Any, state: State, tally: Tally) -> float:
         """The task loss in a state that is done."""

@@ -12,7 +12,7 @@ from sp2rl.errors import InputError, check_choice, check_integer
 from sp2rl.features.hashing import bucket, mix
 from sp2rl.limits import MAX_ACTIONS
 from sp2rl.linear.weights import Layout
-from sp2rl.search.blocks import Blocks as Blocks
+from sp2rl.search.blocks import Blocks
 
 FORMS = ("dense", "sparse", "paper", "rllib", "tianshou")
 DICTIONARIES = {

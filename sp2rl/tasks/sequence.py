@@ -58,6 +58,10 @@ class Sequences(Space):
         for template in range(len(self.history.here)):
             out.add(self.history.feature(template, token, span_token, memory), 1.0)
 
+    def prefetch(self, state: State) -> None:
+        self.history.prefetch(state[POSITION])
+        self.history.prefetch(state[SPAN_BEGIN])
+
     def key(self, state: State) -> int:
         """What `History` reads of the state, and the last tag, on which actions may depend."""
         key = mix(state[LAST_TAG], state[SPAN_BEGIN] * self.history.reads_span)

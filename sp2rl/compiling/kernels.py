@@ -13,7 +13,9 @@ from typing import Any, Generic, ParamSpec, TypeVar
 import numba
 import numpy as np
 from numba.core import event
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
+from numba.core.runtime import rtsys
 
 from sp2rl.compiling.fingerprint import fingerprint
 
@@ -22,6 +24,8 @@ Result = TypeVar("Result")
 
 logger = logging.getLogger("sp2rl")
 _compiling = threading.RLock()
+_loaded: list[Any] = []
+"""Keeps the machine code of cached versions alive."""
 _CANNOT_COMPILE = (NumbaError, UnsupportedBytecodeError)
 _COLOURS = re.compile(r"\x1b\[\d+m")
 _CAUSE = re.compile("Untyped|Unknown attribute|Unsupported|Use of unsupported|Cannot")
@@ -57,7 +61,7 @@ class kernel(Generic[Arguments, Result]):  # noqa: N801  (a decorator)
 
     def _specialise(self, args: tuple[Any, ...]) -> Callable[Arguments, Result]:
         records = list(dict.fromkeys(_record_classes(args)))
-        foreign = [cls for cls in records if not cls.__module__.startswith("sp2rl.")]
+        foreign = list(filter(_is_foreign, records))
         if numba.config.DISABLE_JIT or any(getattr(cls, "interpreted", False) for cls in records):
             return self._as_python()
         try:
@@ -111,6 +115,8 @@ def _compile(
     if not local:
         with suppress(RuntimeError):  # No cache folder is writable.
             dispatcher.enable_caching()
+        if not any(map(_is_foreign, records)) and (stored := _load_stored(dispatcher, signature)):
+            return stored
     with event.install_listener("numba:compile", _Announcer(local)):
         try:
             return dispatcher.compile(signature)
@@ -120,6 +126,21 @@ def _compile(
             if signature not in dispatcher.overloads:
                 dispatcher.recompile()
             return dispatcher.compile(signature)
+
+
+def _load_stored(dispatcher: Any, signature: tuple[Any, ...]) -> Any:
+    """The cached version, or None. The public way first imports all of the compiler and SciPy's
+    linear algebra, which takes a third of a short command, and which sp2rl's own code never needs."""
+    with suppress(Exception), global_compiler_lock:  # `compile` deals with a damaged entry.
+        rtsys.initialize(dispatcher.targetctx)
+        result = dispatcher._cache._load_overload(signature, dispatcher.targetctx)
+        _loaded.append(result)
+        return result.entry_point
+    return None
+
+
+def _is_foreign(cls: type) -> bool:
+    return not cls.__module__.startswith("sp2rl.")
 
 
 def _importable(cls: type) -> bool:

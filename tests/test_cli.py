@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -138,6 +139,10 @@ def test_conllu_keeps_every_other_line_and_field(cli):
         ("train chunking dev.txt --model test.txt", "is not a model"),
         ("train chunking dev.txt --model nowhere/m.sp2rl", "cannot write nowhere/m.sp2rl"),
         ("predict m.sp2rl test.txt --output test.txt", "also an input"),
+        ("predict m.sp2rl missing.txt --output nowhere/out", "cannot write nowhere/out"),
+        ("diagnose m.sp2rl missing.txt --plot nowhere/a.png", "cannot write nowhere/a.png"),
+        ("predict m.sp2rl test.txt --output new/", "cannot write new/: it is a folder"),
+        ("study missing.toml", "give --out"),
         ("predict test.txt test.txt", "test.txt: damaged, or not an sp2rl model"),
         (
             "predict m.sp2rl short.txt",
@@ -215,6 +220,71 @@ def test_a_closed_pipe_ends_quietly(folder):
         process.stdout.close()
         assert b"Error" not in process.stderr.read()
     assert process.returncode == 0
+
+
+def test_training_outlives_a_closed_pipe_for_its_progress(folder):
+    arguments = ["train", "chunking", "dev.txt", "--model", "piped.sp2rl"]
+    with subprocess.Popen([*COMMAND, *arguments], cwd=folder, stderr=subprocess.PIPE) as process:
+        process.stderr.close()
+    assert process.returncode == 0
+    assert (folder / "piped.sp2rl").read_bytes() == (folder / "m.sp2rl").read_bytes()
+
+
+STUCK = """
+import ctypes, sys
+from sp2rl.cli import demo, main
+from sp2rl.storage.atomic import atomic_write
+
+def run(args):
+    with atomic_write("kept") as stream:
+        stream.write(b"new")
+        stream.flush()
+        print("saving", flush=True)
+        lock = ctypes.create_string_buffer(64)
+        for _ in range(2):  # The second call never returns, whatever signal comes.
+            ctypes.CDLL(None).pthread_mutex_lock(lock)
+
+demo.run, sys.argv = run, ["sp2rl", "demo"]
+main.main()
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the stuck call is Linux's")
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
+def test_a_signal_ends_a_call_that_never_returns_and_keeps_the_old_file(tmp_path, name):
+    (tmp_path / "kept").write_text("old")
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    process = subprocess.Popen([sys.executable, "-c", STUCK], cwd=tmp_path, **pipes)
+    try:
+        process.stdout.readline()
+        time.sleep(0.2)
+        process.send_signal(getattr(signal, name))
+        err = process.communicate(timeout=60)[1]
+    finally:
+        process.kill()
+    assert (tmp_path / "kept").read_text() == "old"
+    if name != "SIGKILL":
+        assert (process.returncode, err) == (130, b"sp2rl: interrupted\n")
+        assert os.listdir(tmp_path) == ["kept"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the cap is Linux's")
+@pytest.mark.parametrize(
+    "line", ["train chunking dev.txt --model m.sp2rl", "predict m.sp2rl test.txt --output dev.txt"]
+)
+def test_a_write_that_runs_out_of_room_gives_one_line_and_changes_no_file(cli, line):
+    import resource
+
+    cli("predict m.sp2rl test.txt")  # Compiling writes files too.
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
+    try:
+        err = cli(f"{line} --quiet", status=1).err
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert err == f"sp2rl: cannot write {line.split()[-1]}: File too large\n"
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
 def test_ctrl_c_leaves_the_old_model(folder):

@@ -154,3 +154,10 @@ def test_annotate_keeps_lines(tmp_path, model):
 def test_bad_examples_are_refused(x, y, cause):
     with pytest.raises(InputError, match=f"example 0.*{cause}"):
         sp2rl.CPI(WordOrdering()).fit([x], [y])
+
+
+def test_both_encodings_of_an_accent_are_one_word():
+    forms = ["caf\u00e9", "cafe\u0301"]
+    for form in forms:
+        (task := WordOrdering()).prepare([[form]] * 3, [[form]] * 3)
+        assert task.lexicon_.ids([*forms, "other"]).tolist() == [2, 2, 1]

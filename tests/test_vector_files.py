@@ -167,6 +167,21 @@ def test_python_s_digit_groups_are_not_numbers(write, text):
         Multiclass().read(write(text))
 
 
+@pytest.mark.parametrize("gap", ["NaN", "n/a", "#N/A", "inf"])
+@pytest.mark.parametrize("form", ["{},0:1\n", "2,{}\n"])
+def test_a_gap_among_numeric_labels_is_not_a_class(write, gap, form):
+    with pytest.raises(InputError, match="line 3: the label is missing"):
+        Multiclass().read(write("".join(map(form.format, [0, "１", gap]))))
+    assert Multiclass().read(write("".join(map(form.format, [0, "１"]))))[1] == [0, 1]
+    assert Multiclass().read(write("1,EU\n2,NA\n"))[1] == ["EU", "NA"]
+
+
+def test_letters_from_a_spreadsheet(write):
+    cells = ["1.0", "a", "-1.0", "1.0", "1.0", "0.0", *["1.0"] * 128]
+    X, Y = OCR().read(write(",".join(f'"{cell}"' for cell in cells)))
+    assert np.array_equal(X, np.ones((1, 1, 128))) and Y == [["a"]]
+
+
 def test_the_built_in_digits_are_scikit_learn_s():
     parts = [np.column_stack(Multiclass().sample_data(s)) for s in ("train", "dev", "test")]
     theirs = np.column_stack(load_digits(return_X_y=True))

@@ -2,14 +2,15 @@
 
 import argparse
 import gc
+import io
 import os
-import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from sp2rl import __version__, progress
+from sp2rl.cli import interrupts
 from sp2rl.errors import InputError
 
 COMMANDS = {
@@ -52,26 +53,29 @@ def build_parser() -> argparse.ArgumentParser:
 
 def run(arguments: Sequence[str]) -> int:
     """Run a command and return its exit status. A user's mistake is one line on standard error."""
-    args = build_parser().parse_args(arguments or ["--help"])
     try:
+        args = build_parser().parse_args(arguments or ["--help"])
         with progress.shown(not args.quiet):
             status = args.run(args) or 0
         sys.stdout.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes at exit.
         return 0
-    except (InputError, OSError) as error:
-        return _fail(" ".join(str(error).splitlines()), 1)
+    except OSError as error:
+        cause = error.strerror or str(error)
+        return _fail(f"{error.filename}: {cause}" if error.filename else cause)
+    except InputError as error:
+        return _fail(" ".join(str(error).splitlines()))
     except MemoryError:
-        return _fail("out of memory", 1)
+        return _fail("out of memory")
     except KeyboardInterrupt:
-        return _fail("interrupted", 130)
+        return interrupts.report()
     return int(status)
 
 
 def main() -> NoReturn:
-    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So drafts of files are removed.
+    _prepare_streams()
+    interrupts.watch()
     # Imports and data make objects by the million and few cycles; collecting them is wasted time.
     gc.set_threshold(200_000, 50, 100)
     status = run(sys.argv[1:])
@@ -79,6 +83,29 @@ def main() -> NoReturn:
     sys.exit(status)
 
 
-def _fail(message: str, status: int) -> int:
+class _Unfailing(io.FileIO):
+    """Progress that nobody reads, as after `2>&1 | head`, must not end the training."""
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except OSError:
+            return len(data)
+
+
+def _prepare_streams() -> None:
+    """Python leaves a stream None if it was closed at the start."""
+    nowhere = open(os.devnull, "w")  # noqa: SIM115
+    sys.stdout, stderr = sys.stdout or nowhere, sys.stderr or nowhere
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    sys.stderr = io.TextIOWrapper(
+        _Unfailing(stderr.fileno(), "w", closefd=False),
+        stderr.encoding,
+        "backslashreplace",
+        write_through=True,
+    )
+
+
+def _fail(message: str) -> int:
     print(f"sp2rl: {message}", file=sys.stderr)
-    return status
+    return 1

@@ -1,4 +1,4 @@
-"""Weka's ARFF files, dense or sparse."""
+"""The rows of Weka's ARFF files, dense or sparse."""
 
 import logging
 import re
@@ -9,71 +9,26 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sp2rl.arrays import lengths_of, offsets, owners, within
+from sp2rl.data.arff_header import UNUSED_KINDS, Header, split_cells, unquoted
 from sp2rl.data.cells import BLOCK_CHARACTERS, Part, at_least_one, mixed_table, numbers, plain_rows
 from sp2rl.data.svmlight import pair_rows, row_with_repeat
-from sp2rl.data.text import TextFile, in_blocks
+from sp2rl.data.text import in_blocks
 from sp2rl.features.items import Named, sparse_rows
 from sp2rl.features.rows import Rows, known_only
 
-_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
-_ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]++)\s*(\S.*)", re.IGNORECASE)
-_BEFORE_COMMENT = re.compile(rf"(?:{_QUOTED}|[^%])*+")
-_CELL = re.compile(rf"(?:^|,)((?:{_QUOTED}|[^,])*+)")
 _ENTRY = r"(?:0|[1-9][0-9]*+) [-+.0-9eE]++"
 _PLAIN_ENTRIES = re.compile(rf"{{(?:{_ENTRY}(?:, ?{_ENTRY})*+)?}}")
-_NUMERIC, _UNUSED = ("numeric", "real", "integer"), ("string", "date")
 
 
-class Attribute(NamedTuple):
-    """`values` are those of a nominal attribute."""
-
-    name: str
-    kind: str
-    values: tuple[str, ...] = ()
-
-    @property
-    def is_text(self) -> bool:
-        return self.kind == "nominal" and not set(self.values) <= {"0", "1"}
-
-    @property
-    def default(self) -> str:
-        """What a sparse row means by leaving the attribute out."""
-        return self.values[0] if self.values else "0"
-
-
-def is_arff(file: TextFile) -> bool:
-    lines = (line.strip() for line in file.head)
-    first = next((line for line in lines if line and not line.startswith("%")), "")
-    return first.lower().startswith(("@relation", "@attribute"))
-
-
-class Arff:
+class Arff(Header):
     """Reads the header at once. `parts` reads the rows."""
-
-    def __init__(self, file: TextFile) -> None:
-        self.file, self.relation = file, ""
-        self.attributes: list[Attribute] = []
-        self._lines = _content(file)
-        for number, line in self._lines:
-            keyword = line.split(None, 1)[0].lower()
-            if keyword == "@data":
-                return
-            if keyword == "@relation":
-                self.relation = line[len(keyword) :].strip()
-            else:
-                self.attributes.append(self._attribute(number, line))
-        raise file.error(None, "an ARFF file needs a @data line")
-
-    @property
-    def names(self) -> list[str]:
-        return [attribute.name for attribute in self.attributes]
 
     def parts(self, label_columns: Sequence[int]) -> Iterator[Part]:
         """The labels of each part are lists of cells. The other attributes are features."""
         features = []
         for column in sorted(set(range(len(self.attributes))) - set(label_columns)):
             name, kind, _ = self.attributes[column]
-            if kind in _UNUSED:
+            if kind in UNUSED_KINDS:
                 logging.getLogger("sp2rl").warning("%s attribute %r is not used", kind, name)
             else:
                 features.append(column)
@@ -95,22 +50,6 @@ class Arff:
         return in_blocks(
             ((len(line), (number, line)) for number, line in self._lines), BLOCK_CHARACTERS
         )
-
-    def _attribute(self, number: int, line: str) -> Attribute:
-        match = _ATTRIBUTE.fullmatch(line)
-        if match is None:
-            raise self.file.error(
-                number, f"expected @attribute NAME TYPE or @data, not {line!r:.40}"
-            )
-        name, kind = _unquoted(match[1]), match[2]
-        if kind.startswith("{") and kind.endswith("}"):
-            return Attribute(name, "nominal", tuple(map(_unquoted, _split(kind[1:-1]))))
-        kind = kind.split()[0].lower()
-        if kind not in _NUMERIC + _UNUSED:
-            raise self.file.error(
-                number, f"attribute {name!r} has the unsupported type {kind!r:.40}"
-            )
-        return Attribute(name, kind)
 
     def _quick_part(self, lines: list[int], texts: list[str], columns: "_Columns") -> Part | None:
         if any(self.attributes[column].is_text for column in columns.features):
@@ -176,13 +115,13 @@ class Arff:
             return [
                 entries.get(column, each.default) for column, each in enumerate(self.attributes)
             ]
-        cells = _split(text if "," in text else text.replace("\t", ","))
+        cells = split_cells(text if "," in text else text.replace("\t", ","))
         if len(cells) != len(self.attributes):
             raise self.file.error(
                 line,
                 f"{len(cells)} values, but the header declares {len(self.attributes)} attributes",
             )
-        return list(map(_unquoted, cells)) if "'" in text or '"' in text else cells
+        return list(map(unquoted, cells)) if "'" in text or '"' in text else cells
 
     def _entries(self, line: int, text: str) -> dict[int, str]:
         if not text.endswith("}") or re.search(r"}\s*,\s*{[^{]*$", text):
@@ -190,7 +129,7 @@ class Arff:
                 line, "a sparse row is {index value, ...}, with no weight after it"
             )
         entries: dict[int, str] = {}
-        for cell in _split(text[1:-1]) if text[1:-1].strip() else ():
+        for cell in split_cells(text[1:-1]) if text[1:-1].strip() else ():
             index, *value = cell.split(None, 1) or [""]
             if not (
                 value
@@ -204,7 +143,7 @@ class Arff:
                 )
             if int(index) in entries:
                 raise self.file.error(line, f"index {index} occurs twice")
-            entries[int(index)] = _unquoted(value[0])
+            entries[int(index)] = unquoted(value[0])
         return entries
 
 
@@ -214,25 +153,6 @@ class _Columns(NamedTuple):
     labels: list[int]
 
 
-def _content(file: TextFile) -> Iterator[tuple[int, str]]:
-    for number, line in enumerate(file, 1):
-        if "%" in line:
-            line = _BEFORE_COMMENT.match(line)[0]  # type: ignore[index]
-        if line := line.strip():
-            yield number, line
-
-
 def _value_text(pairs: str, index: int) -> str:
     """A label stays as it is written: as a float32 it could change."""
     return f" {pairs}".partition(f" {index}:")[2].partition(" ")[0]
-
-
-def _split(text: str) -> list[str]:
-    return _CELL.findall(text) if "'" in text or '"' in text else text.split(",")
-
-
-def _unquoted(cell: str) -> str:
-    cell = cell.strip()
-    if len(cell) > 1 and cell[0] == cell[-1] and cell[0] in "'\"":
-        return re.sub(r"\\(.)", r"\1", cell[1:-1])
-    return cell

@@ -12,6 +12,7 @@ from sp2rl.arrays import LARGEST, Array
 from sp2rl.data.text import Item, TextFile
 
 BLOCK_CHARACTERS = 1 << 21
+SPREADSHEET_ERROR = r"#(?:N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)"
 _INTEGER = re.compile(r"[+-]?(?:0|[1-9][0-9]{0,17})")
 _DECIMAL = re.compile(r"[+-]?(?:0|[1-9][0-9]{0,14})(?:\.0*|(?:\.[0-9]*)?[eE][+-][0-9]{1,2})")
 
@@ -102,6 +103,8 @@ def mixed_table(
 def label_of(cell: str) -> int | str:
     """`1`, `+1`, `1.0` and `1.0e+00` are the integer 1. Any other label is text."""
     text = cell.strip()
+    if text.isdecimal():  # Also in another script's digits.
+        text = "".join(str(int(digit)) for digit in text)
     if _INTEGER.fullmatch(text):
         return int(text)
     return int(float(text)) if _DECIMAL.fullmatch(text) and float(text).is_integer() else text

@@ -1,6 +1,7 @@
 """Files with one label per feature vector: SVMlight, StructED's, CSV, ARFF and IDX."""
 
 import logging
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
@@ -8,13 +9,15 @@ from os import PathLike
 from typing import Any
 
 from sp2rl.data import idx, svmlight
-from sp2rl.data.arff import Arff, is_arff
-from sp2rl.data.cells import Part, is_number, label_of
+from sp2rl.data.arff import Arff
+from sp2rl.data.arff_header import is_arff
+from sp2rl.data.cells import SPREADSHEET_ERROR, Part, is_number, label_of
 from sp2rl.data.delimited import Delimited
 from sp2rl.data.text import TextFile
 from sp2rl.errors import blamed_on
 from sp2rl.features.schema import Schema, places_of
 
+_NO_VALUE = re.compile(rf"nan|n/?a|null|-?inf(inity)?|{SPREADSHEET_ERROR}", re.IGNORECASE)
 _LABEL_NAMES = ("label", "class", "target")
 
 
@@ -31,17 +34,12 @@ class ClassReader:
             images = list(chain.from_iterable(idx.image_blocks(source)))
             return images, idx.read_labels(source, len(images))
         file, X, Y = TextFile.of(source, encoding), [], list[Any]()
+        all_lines = []
         for lines, vectors, cells in self._parts(file, labelled=True):
             X += vectors
+            all_lines += lines
             Y += (_label(file, line, cell) for line, cell in zip(lines, cells, strict=True))
-        fractions = {
-            label for label in Y if isinstance(label, str) and "." in label and is_number(label)
-        }
-        if len(fractions) > 10:
-            raise file.error(
-                None,
-                f"labels such as {min(fractions)} are measurements, not classes: set label_column",
-            )
+        _check_classes(file, all_lines, Y)
         return X, Y
 
     def inputs(self, source: str | PathLike[str], encoding: str) -> Iterator[list[Any]]:
@@ -105,6 +103,21 @@ class ClassReader:
         if isinstance(choice, int) and -width <= choice < width:
             return choice % width
         raise file.error(None, f"label_column={choice!r} is none of its {width} columns")
+
+
+def _check_classes(file: TextFile, lines: list[int], labels: list[int | str]) -> None:
+    texts = {label for label in labels if isinstance(label, str)}
+    fractions = {text for text in texts if "." in text and is_number(text)}
+    if len(fractions) > 10:
+        raise file.error(
+            None, f"labels such as {min(fractions)} are measurements, not classes: set label_column"
+        )
+    # Among words, NA may be a class. Among numbers it is a gap.
+    if 0 < len(texts) < len(set(labels)) and all(map(_NO_VALUE.fullmatch, texts)):
+        place = min(map(labels.index, texts))
+        raise file.error(
+            lines[place], f"the label is missing: found {labels[place]!r} among numbers"
+        )
 
 
 def _label(file: TextFile, line: int, cell: str) -> int | str:

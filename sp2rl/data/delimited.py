@@ -2,23 +2,21 @@
 
 import csv
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from sp2rl.arrays import Array
 from sp2rl.data.cells import Part, is_number, mixed_table, plain_rows
+from sp2rl.data.table_shape import Row, find_separator, is_header, n_filled, without_title
 from sp2rl.data.text import TextFile, in_blocks
 from sp2rl.features.items import Named
 from sp2rl.features.schema import Schema
 
-_SEPARATORS = "\t;,|"
 _SAMPLE, _BLOCK_CELLS = 200, 1 << 18
 _DECIMAL_COMMA = re.compile(r"\s*[+-]?[0-9]*,[0-9]+(?:[eE][+-]?[0-9]+)?\s*")
 _GROUPED = re.compile(r"\s*[+-]?[1-9][0-9]{0,2}\.[0-9]{3}\s*")
 _MISSING = ("", "?", "na", "n/a", "null", "none", "-")
 
-Row = tuple[int, list[str]]
 _Table = tuple[list[int], Array, list[list[str]]]
 """Some rows' line numbers, features and label cells."""
 
@@ -34,18 +32,18 @@ class Delimited:
     def __init__(
         self, file: TextFile, header: bool | None = None, schema: Schema | None = None
     ) -> None:
-        self.file, self._separator, self._schema = file, _separator(file.head[:_SAMPLE]), schema
+        self.file, self._separator, self._schema = file, find_separator(file.head[:_SAMPLE]), schema
         self._lines: Iterator[tuple[int, str]] = enumerate(file, 1)
         rows = self._read()
         if self._separator == ";":  # Spreadsheets use it where the comma is the decimal mark.
             rows = self._with_points(rows)
-        sample = _without_title(list(islice(rows, _SAMPLE)))
+        sample = without_title(list(islice(rows, _SAMPLE)))
         if not sample:
             raise file.error(None, "the file has no examples")
         self._first_line, first = sample[0]
         if header is None:
-            header = _is_header(first, [cells for _, cells in sample[1:]], schema)
-        self._full_width = max(_filled(cells) for _, cells in (sample[:1] if header else sample))
+            header = is_header(first, [cells for _, cells in sample[1:]], schema)
+        self._full_width = max(n_filled(cells) for _, cells in (sample[:1] if header else sample))
         if not header:
             self._full_width = min(self._full_width, len(first))
         self._kept = [c for c in range(self._full_width) if not header or first[c].strip()]
@@ -125,7 +123,7 @@ class Delimited:
 
     def _checked(self, rows: Iterable[Row]) -> Iterator[Row]:
         for line, cells in rows:
-            if len(cells) < self._full_width or _filled(cells) > self._full_width:
+            if len(cells) < self._full_width or n_filled(cells) > self._full_width:
                 raise self.file.error(
                     line,
                     f"{len(cells)} column(s), but line {self._first_line} has {self._full_width}",
@@ -138,58 +136,3 @@ class Delimited:
         cells = [cells[column] for _, cells in self._sample if column < len(cells)]
         known = any(cell.strip().lower() not in _MISSING for cell in cells)
         return known and not any(is_number(cell.replace(",", "")) for cell in cells)
-
-
-def _separator(head: list[str]) -> str:
-    """The first that most lines hold outside quotes; else runs of spaces."""
-    lines = [re.sub(r'"[^"]*"', "", line) for line in head if line.strip()]
-    for separator in _SEPARATORS:
-        if 2 * sum(separator in line for line in lines) > len(lines):
-            return separator
-    return next((separator for separator in _SEPARATORS if lines and separator in lines[-1]), " ")
-
-
-def _filled(cells: list[str]) -> int:
-    """How many cells there are up to the last that is not empty."""
-    size = len(cells)
-    while size and not cells[size - 1].strip():
-        size -= 1
-    return size
-
-
-def _without_title(rows: list[Row]) -> list[Row]:
-    """Drop the comments at the top, and the lines there of text too short to be rows."""
-    usual = max(
-        Counter(_filled(cells) for _, cells in reversed(rows)).most_common(1), default=(0,)
-    )[0]
-    for place, (_, cells) in enumerate(rows):
-        size = _filled(cells)
-        short = size < usual and (size == 1 or 2 * size <= usual) and not is_number(cells[0])
-        if not (short or (cells[0].startswith("#") and size != usual)):
-            return rows[place:]
-    return []
-
-
-def _is_header(first: list[str], rest: list[list[str]], schema: Schema | None) -> bool:
-    cells = [cell.strip() for cell in first]
-    if schema and len(schema.text_columns_) == schema.width_:  # No number can give a header away.
-        names = {name.casefold() for name in schema.names_ or ()}
-        return 2 * len(names.intersection(map(str.casefold, cells))) > len(names)
-    counted = [cell for cell in cells if is_number(cell)]
-    columns = [
-        [row[column].strip() for row in rest if column < len(row)] for column in range(len(cells))
-    ]
-    if len(counted) > 1 and counted == list(map(str, range(len(counted)))):
-        # The header that pandas gives unnamed columns, unless the rows below look the same.
-        return any(
-            not cell.isdigit()
-            for name, column in zip(cells, columns, strict=True)
-            if name in counted
-            for cell in column
-        )
-    if counted:
-        return False
-    over_numbers = any(map(is_number, chain.from_iterable(columns)))
-    return over_numbers or all(
-        cell not in column for cell, column in zip(cells, columns, strict=True) if cell
-    )

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from sp2rl.data import svmlight
-from sp2rl.data.arff import Arff, is_arff
+from sp2rl.data.arff import Arff
+from sp2rl.data.arff_header import UNUSED_KINDS, is_arff
 from sp2rl.data.cells import label_of
 from sp2rl.data.datasets import locate
 from sp2rl.data.text import TextFile
@@ -61,7 +62,7 @@ def _svmlight_parts(file: TextFile) -> Iterator[Any]:
 def _label_columns(arff: Arff, n_labels: int | None, schema: Schema | None) -> list[int]:
     """Those that a trained model does not read; else as the header, `n_labels` or Mulan's XML says."""
     file, width = arff.file, len(arff.attributes)
-    usable = [c for c, each in enumerate(arff.attributes) if each.kind not in ("string", "date")]
+    usable = [c for c, each in enumerate(arff.attributes) if each.kind not in UNUSED_KINDS]
     if schema and schema.names_:
         with blamed_on(file.name):
             others = sorted(set(usable) - set(places_of(schema.names_, tuple(arff.names))))

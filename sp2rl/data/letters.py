@@ -16,7 +16,7 @@ from sp2rl.errors import InputError
 HEIGHT, WIDTH = 16, 8
 _N_PIXELS, _N_FIELDS = HEIGHT * WIDTH, 6
 _FOLDS = re.compile(r"(.+)#([0-9]{1,4}(?:[-,][0-9]{1,4})*)", re.DOTALL)
-_SEPARATORS = str.maketrans(",;", "  ")
+_SEPARATORS = str.maketrans(',;"', "   ")
 _LETTERS_AT_ONCE = 8192
 
 
@@ -65,11 +65,13 @@ def _words(file: TextFile, folds: Collection[int] | None) -> Iterator[list[_Lett
         if not fields or (line == 1 and fields[0].lower() == "id"):
             continue
         try:
-            next_id, its_word, its_position, fold = map(int, fields[2:_N_FIELDS])
+            next_id, its_word, its_position, fold = map(_whole, fields[2:_N_FIELDS])
             letter = _Letter(line, fields[1].replace("?", ""), fields[_N_FIELDS])
         except (ValueError, IndexError):
             raise file.error(
-                line, f"expected id, letter, next id, word, position, fold and {_N_PIXELS} pixels"
+                line,
+                f"expected id, letter, next id, word, position, fold and {_N_PIXELS} pixels, "
+                f"but found {' '.join(fields[:_N_FIELDS])!r:.60}",
             ) from None
         if folds is not None and fold not in folds:
             continue
@@ -89,9 +91,14 @@ def _words(file: TextFile, folds: Collection[int] | None) -> Iterator[list[_Lett
         yield word
 
 
+def _whole(cell: str) -> int:
+    """A table that has been through a data frame may write 1 as 1.0."""
+    return int(cell.removesuffix(".0"))
+
+
 def _fields(text: str) -> list[str]:
     """The six fields, then all the pixels as one. A letter that is left out becomes `?`."""
-    if "," in text or ";" in text:
+    if "," in text or ";" in text or '"' in text:
         text = text.translate(_SEPARATORS)
     fields = text.split(None, _N_FIELDS)
     numeric = len(fields) > _N_FIELDS and fields[1].lstrip("-").isdigit()

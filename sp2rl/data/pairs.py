@@ -34,8 +34,8 @@ def read(file: TextFile, words: bool, limit: int) -> tuple[list[Any], list[Any]]
         if not X and text.lower() in _INPUT_HEADERS and output.lower() in _OUTPUT_HEADERS:
             continue
         if text:
-            X.append(_TOKEN.findall(text) if words else text)
-            Y.append(_TOKEN.findall(unicodedata.normalize("NFC", output)))
+            X.append(_tokens(text) if words else text)
+            Y.append(_tokens(output))
             if len(Y[-1]) > limit:
                 raise file.error(number, f"the output has more than the limit of {limit:,} tokens")
     if not X:
@@ -49,7 +49,7 @@ def annotate(
     """Each input with its predicted tokens. Blank lines stay, so lines keep their numbers."""
     seen = False
     for block in in_blocks((len(text) + 1, text) for _, text, _ in _rows(file, words, limit)):
-        outputs = predict([_TOKEN.findall(text) if words else text for text in block])
+        outputs = predict([_tokens(text) if words else text for text in block])
         seen = seen or any(block)
         yield "".join(
             f"{text}\t{output if isinstance(output, str) else ' '.join(map(str, output))}\n"
@@ -77,6 +77,11 @@ def _rows(file: TextFile, words: bool, limit: int) -> Iterator[tuple[int, str, s
         if len(text) > limit and (not words or len(_TOKEN.findall(text)) > limit):
             raise file.error(number, f"the input has more than the limit of {limit:,} symbols")
         yield number, text, max(rest, default=None)
+
+
+def _tokens(text: str) -> list[str]:
+    """Both ways to encode `é` are one."""
+    return _TOKEN.findall(unicodedata.normalize("NFC", text))
 
 
 def _cells(line: str) -> list[str]:

@@ -10,6 +10,7 @@ import numpy as np
 from sp2rl.arrays import offsets, owners
 from sp2rl.data.cells import (
     BLOCK_CHARACTERS,
+    SPREADSHEET_ERROR,
     Part,
     at_least_one,
     check_numbers,
@@ -24,7 +25,7 @@ _PAIR = r"[0-9]++:[^\s:]++"
 _PAIRS = re.compile(rf"(?:\s*+{_PAIR})*+\s*+")
 _FIRST_FIELD = re.compile(r"(?<![^\s,])[^\s,:]*+:")
 _QUERY = re.compile(r"qid:\s*([^\s,:]+)(?![^\s,])", re.IGNORECASE)
-_COMMENT = re.compile(r"(?<![^\s0-9])#")  # Not that of a label such as C#.
+_COMMENT = re.compile(rf"(?<![^\s0-9])(?!{SPREADSHEET_ERROR})#")  # Not that of a label like C#.
 _SIZES = re.compile(r"\s*[0-9]+ [0-9]+ [0-9]+\s*")
 
 

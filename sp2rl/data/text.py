@@ -9,7 +9,8 @@ import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import chain
+from itertools import chain, compress, count
+from operator import not_
 from os import PathLike, fspath
 from typing import BinaryIO, TypeVar
 
@@ -73,14 +74,14 @@ class TextFile:
 
     def paragraphs(self) -> Iterator[tuple[int, list[str]]]:
         """Each run of lines between blank ones, with the number of its first line."""
-        first, lines = 1, []
-        for line in chain(self, [""]):
-            if line and not line.isspace():
-                lines.append(line)
-            else:
-                if lines:
+        first, lines = 1, list[str]()
+        for block in chain([self.head], self._blocks, [[""]]):
+            begin = 0
+            for blank in compress(count(), map(not_, map(str.strip, block))):  # No step per line.
+                if lines := lines + block[begin:blank]:
                     yield first, lines
-                first, lines = first + len(lines) + 1, []
+                first, lines, begin = first + len(lines) + 1, [], blank + 1
+            lines += block[begin:]
 
     def error(self, line: int | None, cause: str) -> InputError:
         return InputError(
@@ -101,9 +102,8 @@ class TextFile:
             try:
                 while block := text.read(_READ_SIZE):
                     if "\0" in block:
-                        raise self.error(
-                            n_lines + block.count("\n", 0, block.index("\0")) + 1, wrong_encoding
-                        )
+                        line = n_lines + block.count("\n", 0, block.index("\0")) + 1
+                        raise self.error(line, f"a NUL character, so this is {wrong_encoding}")
                     *lines, rest = (rest + block).split("\n")
                     if len(rest) > MAX_LINE:
                         raise self.error(

@@ -17,9 +17,14 @@ _HEAD, _LABEL = conllu.FIELDS.index("head"), conllu.FIELDS.index("deprel")
 _FAR = 10**9
 
 
+def as_rows(sentences: list[Any]) -> list[Any]:
+    """A data frame has a row per word, but iterates over its columns."""
+    return [each.to_numpy() if hasattr(each, "to_numpy") else each for each in sentences]
+
+
 def flat_trees(Y: list[Any], starts: Longs) -> tuple[Ints, list[Any]]:
     """The heads and the labels of all words. Each example must be a tree of the given length."""
-    arcs = list(chain.from_iterable(Y))
+    arcs = list(chain.from_iterable(as_rows(Y)))
     if not set(map(type, arcs)) <= {tuple, list} or set(map(len, arcs)) - {2}:
         _check_each(arcs, starts)
     numbers = list(map(itemgetter(0), arcs))

@@ -1,8 +1,10 @@
 """Find by expectation-maximisation which run of output tokens each input symbol stands for."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from sp2rl.arrays import Doubles, Ints, Longs
+from sp2rl.arrays import Doubles, Ints, Longs, slices_by_size
 from sp2rl.compiling import Record, kernel
 from sp2rl.features.hashing import bucket, mix
 
@@ -13,6 +15,7 @@ _LENGTH_PRIOR = 0.1
 """Long runs fit rare symbols by chance, so each token more or fewer than one costs this factor."""
 _UNSEEN = 1e-9
 _BUCKETS_PER_SYMBOL, _MOST_BUCKETS = 16, 1 << 23
+_CELLS_AT_ONCE = 1 << 20
 
 
 class Pairs(Record):
@@ -95,14 +98,24 @@ def align(pairs: Pairs) -> Longs:
     aligner = _Aligner(
         pairs, np.ones(size), np.zeros(size), np.empty((2, *longest)), np.empty(longest[0])
     )
+    parts = [aligner._replace(pairs=some) for some in _in_parts(pairs)]
     for _ in range(_ROUNDS):
-        _count_runs(aligner)
+        for part in parts:
+            _count_runs(part)
         # Every alignment uses each symbol once, so counts need no normalising by symbol.
         aligner.chances[:] = aligner.counts / max(len(pairs.symbols), 1) + _UNSEEN
         aligner.counts[:] = 0
     runs = np.empty((len(pairs.symbols), 2), np.int64)
-    _best_runs(aligner, runs)
+    for part in parts:
+        _best_runs(part, runs)
     return runs
+
+
+def _in_parts(pairs: Pairs) -> Iterator[Pairs]:
+    """Ctrl-C gets through between them."""
+    for part in slices_by_size(np.diff(pairs.starts) * np.diff(pairs.token_starts), _CELLS_AT_ONCE):
+        ends = slice(part.start, part.stop + 1)
+        yield pairs._replace(starts=pairs.starts[ends], token_starts=pairs.token_starts[ends])
 
 
 @kernel

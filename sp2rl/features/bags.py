@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from sp2rl.arrays import Array, Doubles, Floats, Ints, Longs, offsets
+from sp2rl.arrays import Array, Doubles, Floats, Ints, Longs, offsets, slices_by_size
 from sp2rl.compiling import Record, jitable, kernel
 from sp2rl.features.hashing import bucket, mix
 from sp2rl.features.ngrams import NO_NODE, NGrams
@@ -23,6 +23,7 @@ among the n-grams. From `COUNTS` on, a state has how many of each slot are left.
 ID, COARSE, FINE, COUNT = range(4)
 _CHANCE, _LIFT, _LINK = range(3)
 _BALANCING_ROUNDS = 8
+_PAIRS_AT_ONCE = 1 << 20
 N_DENSE, N_FIXED = 11, 48
 _FLOOR = 1e-6
 _SCALE, _PAIR = 0.5, 0.3
@@ -167,7 +168,10 @@ def bags(starts: Longs, slots: Ints, ngrams: NGrams, versions: Longs, n_buckets:
     pair_starts = offsets(sizes**2)
     pairs = np.empty((pair_starts[-1], 3), np.float32)
     made = Bags(starts, slots, pair_starts, pairs, ngrams, versions, n_buckets)
-    _fill_pairs(made, np.empty((2, sizes.max(initial=0))))
+    scales = np.empty((2, sizes.max(initial=0)))
+    for part in slices_by_size(sizes**2, _PAIRS_AT_ONCE):  # Ctrl-C gets through between them.
+        rest = made._replace(starts=starts[part.start :], pair_starts=pair_starts[part.start :])
+        _fill_pairs(rest._replace(versions=versions[part]), scales)
     return made
 
 

@@ -2,7 +2,9 @@
 
 from collections import Counter
 from dataclasses import field
+from functools import partial
 from itertools import chain
+from unicodedata import normalize
 
 import numpy as np
 
@@ -15,6 +17,8 @@ from sp2rl.features.vocabulary import intern
 _FEWEST_USES, _FEWEST_ENDING_USES = 3, 20
 _CLASS_COUNTS = (24, 128)
 _UNKNOWN = 1
+_composed = partial(normalize, "NFC")
+"""Both ways to encode `é` are one."""
 
 
 class Lexicon(Component):
@@ -30,7 +34,7 @@ class Lexicon(Component):
 
     def fit(self, sentences: list[list[str]], kept: Array) -> NGrams:
         """Returns n-grams with a version for each row of `kept` (versions, sentences)."""
-        counts = Counter(chain.from_iterable(sentences))
+        counts = Counter(map(_composed, chain.from_iterable(sentences)))
         common = sorted(word for word, count in counts.items() if count >= _FEWEST_USES)
         endings = Counter(
             ending
@@ -62,6 +66,8 @@ class Lexicon(Component):
         return np.array(list(map(self._id, distinct)), np.int32)[codes]
 
     def _id(self, word: str) -> int:
+        if word not in self.words_:
+            word = _composed(word)
         known = self.words_.get(word) or self.words_.get(word.lower())
         return known or next(filter(None, map(self.endings_.get, _endings(word))), _UNKNOWN)
 

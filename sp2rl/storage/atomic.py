@@ -10,6 +10,8 @@ from typing import BinaryIO
 
 from sp2rl.errors import InputError
 
+_drafts: set[Path] = set()
+
 
 @contextmanager
 def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
@@ -20,6 +22,7 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
                 yield stream
             return
         target, draft = _target_and_draft(path)
+        _drafts.add(draft)
         try:
             with open(draft, "xb") as stream:
                 if target.exists():
@@ -30,10 +33,17 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             os.replace(draft, target)
         finally:
             draft.unlink(missing_ok=True)
+            _drafts.discard(draft)
     except BrokenPipeError:
         raise
     except OSError as error:
         raise _cannot_write(path, error.strerror or str(error)) from None
+
+
+def remove_drafts() -> None:
+    """For a process that is about to end without unwinding."""
+    for draft in list(_drafts):
+        draft.unlink(missing_ok=True)
 
 
 def check_writable(path: str | os.PathLike[str]) -> None:
@@ -54,7 +64,7 @@ def _is_stream(path: str | os.PathLike[str]) -> bool:
 
 def _target_and_draft(path: str | os.PathLike[str]) -> tuple[Path, Path]:
     target = Path(os.path.realpath(path))  # A link keeps pointing at the new contents.
-    if target.is_dir():
+    if target.is_dir() or os.fspath(path).endswith(("/", os.sep)):
         raise _cannot_write(path, "it is a folder")
     if target.exists() and not os.access(target, os.W_OK):
         raise _cannot_write(path, "it is read-only")

@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import field
 from itertools import chain
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from sp2rl.arrays import Ints, Longs, lengths_of, offsets, owners
 from sp2rl.data import lines, treebank
 from sp2rl.data.text import TextFile
-from sp2rl.errors import InputError, check_choice
+from sp2rl.errors import InputError
 from sp2rl.features import bags
 from sp2rl.features.bags import COUNTS, EXAMPLE, LAST, LEFT, LENGTH, Bags
 from sp2rl.features.hashing import hash_strings, mix
@@ -20,7 +20,8 @@ from sp2rl.features.ngrams import BOUNDARY, NGrams
 from sp2rl.losses.bleu import Bleu, corpus_bleu
 from sp2rl.losses.places import Misplaced
 from sp2rl.search.contract import ActionList, FeatureList, Judge, Space, State
-from sp2rl.search.task import ArrayTask, Examples, Inputs, OutputLoss, Predictor, Source
+from sp2rl.search.task import Examples, Inputs, Predictor, Source
+from sp2rl.tasks.named_loss import NamedLossTask
 
 MAX_WORDS = 500
 _FOLDS = 7
@@ -62,12 +63,14 @@ class Orders(Space):
         return state[LENGTH] - state[LEFT]
 
 
-class WordOrdering(ArrayTask):
+class WordOrdering(NamedLossTask):
     """An input is a list of words in any order, which makes no difference; its output is a sentence.
 
     loss: `bleu` (1 − smoothed sentence BLEU), `hamming` (the share of places with a wrong word),
         `zero_one` (1 for any mistake), or a function of (gold words, predicted words).
     """
+
+    losses: ClassVar[tuple[str, ...]] = ("bleu", "hamming", "zero_one")
 
     loss: str | Callable[[Any, Any], float] = "bleu"
     lexicon_: Lexicon = field(init=False)
@@ -90,8 +93,7 @@ class WordOrdering(ArrayTask):
         return 0 < self.n_buckets_ <= _MOST_BUCKETS
 
     def judge(self, X: list[Any], Y: list[Any], inputs: Inputs) -> Judge:
-        if not callable(self.loss):
-            check_choice("loss", self.loss, ("bleu", "hamming", "zero_one"))
+        self.check_loss()
         sentences = _sentences(_sorted_bags(X), Y)
         gold = np.fromiter(chain.from_iterable(map(_gold_actions, sentences)), np.int32)
         parts = offsets(inputs.max_steps), gold, int(inputs.max_steps.max(initial=0))
@@ -101,9 +103,6 @@ class WordOrdering(ArrayTask):
 
     def output(self, x: Any, actions: Ints) -> Any:
         return list(map(sorted(set(_words(x))).__getitem__, np.asarray(actions, int).tolist()))
-
-    def output_loss(self) -> OutputLoss | None:
-        return self.loss if callable(self.loss) else None
 
     def metrics(self, Y: list[Any], predictions: list[Any]) -> dict[str, Any]:
         golds = list(map(_words, Y))

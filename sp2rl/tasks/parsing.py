@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import field
 from itertools import chain, compress
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -31,7 +31,8 @@ from sp2rl.features.tokens import COLUMNS, form_of, sequence_starts
 from sp2rl.losses.attachment import ANY_LABEL, NO_LABEL, attachment, attachment_scores
 from sp2rl.search.contract import ActionList, FeatureList, Judge, Space, State
 from sp2rl.search.paths import Paths
-from sp2rl.search.task import ArrayTask, Examples, Inputs, OutputLoss, Predictor, Source
+from sp2rl.search.task import Examples, Inputs, Predictor, Source
+from sp2rl.tasks.named_loss import NamedLossTask
 from sp2rl.tasks.sequence import check_labels
 
 _BUCKETS_PER_WORD, _WORDS_PER_LABEL_ROW, _MOST_WORDS_SIZED = 20, 2, 500_000
@@ -87,7 +88,7 @@ class ArcHybrid(Space):
         return key
 
 
-class Parsing(ArrayTask):
+class Parsing(NamedLossTask):
     """A token is a word, or a tuple of the word and its tags. Each gets (head, label); the root is 0.
 
     loss: `las` (the share of words with a wrong head or label), `uas` (a wrong head; labels are not
@@ -95,6 +96,8 @@ class Parsing(ArrayTask):
     columns: the CoNLL-U fields that make a token: the word, its main tag, then any others.
     templates, label_templates: features of transitions and of labels, in place of the default ones.
     """
+
+    losses: ClassVar[tuple[str, ...]] = ("las", "uas", "zero_one")
 
     loss: str | Callable[[Any, Any], float] = "las"
     columns: Sequence[str] = ("form", "upos", "xpos", "feats")
@@ -162,8 +165,7 @@ class Parsing(ArrayTask):
         )
 
     def judge(self, X: list[Any], Y: list[Any], inputs: Inputs) -> Judge:
-        if not callable(self.loss):
-            check_choice("loss", self.loss, ("las", "uas", "zero_one"))
+        self.check_loss()
         starts = sequence_starts(X)
         check_labels(Y, np.diff(starts))
         heads, labels = trees.flat_trees(Y, starts)
@@ -188,11 +190,8 @@ class Parsing(ArrayTask):
         with collector_paused():
             return unflatten(self._arcs(starts, paths.starts, paths.actions), starts)
 
-    def output_loss(self) -> OutputLoss | None:
-        return self.loss if callable(self.loss) else None
-
     def metrics(self, Y: list[Any], predictions: list[Any]) -> dict[str, Any]:
-        return attachment_scores(Y, predictions)
+        return attachment_scores(trees.as_rows(Y), predictions)
 
     def read(self, source: Source, encoding: str = "utf-8") -> Examples:
         return trees.read(TextFile.of(source, encoding), self._fields())
@@ -270,7 +269,8 @@ class Parsing(ArrayTask):
 
 
 def _filled_shares(X: list[Any], n_columns: int) -> list[float]:
-    tokens = [token for token in chain.from_iterable(X[:1000]) if not isinstance(token, str)]
+    sample = chain.from_iterable(trees.as_rows(X[:1000]))
+    tokens = [token for token in sample if not isinstance(token, str)]
     return [
         sum(str(token[column]) != "_" for token in tokens) / len(tokens) if tokens else 1.0
         for column in range(n_columns)

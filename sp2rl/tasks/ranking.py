@@ -116,13 +116,7 @@ class Ranking(VectorTask):
         return rank_loss(name, _grades(Y, space.starts)[space.order], space.starts, self.k)
 
     def output(self, x: Any, actions: Ints) -> Any:
-        path = Paths(
-            np.zeros(1, np.int64),
-            offsets([len(actions)]),
-            np.asarray(actions, np.int32),
-            np.zeros(1),
-        )
-        return self.outputs([x], path)[0]
+        return self.outputs([x], Paths.single(np.asarray(actions, np.int32)))[0]
 
     def outputs(self, X: list[Any], paths: Paths) -> list[Any]:
         """The first of n documents scores n, the next n − 1, and so on."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import field
 from itertools import pairwise
 from os import fspath
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -15,13 +15,14 @@ from sp2rl.data import images as image_files
 from sp2rl.data import shapes
 from sp2rl.data.images import as_image, as_mask
 from sp2rl.data.text import in_blocks
-from sp2rl.errors import InputError, blamed_on, check_choice, check_integer
+from sp2rl.errors import InputError, blamed_on, check_integer
 from sp2rl.features.pixels import Planes, scale_of
 from sp2rl.losses.hamming import Hamming
 from sp2rl.losses.iou import IoU, iou_scores
 from sp2rl.search.contract import Judge
-from sp2rl.search.task import ArrayTask, Examples, Inputs, OutputLoss, Predictor, Source
+from sp2rl.search.task import Examples, Inputs, Predictor, Source
 from sp2rl.tasks.mask_files import check_target, holds_masks, write_masks
+from sp2rl.tasks.named_loss import NamedLossTask
 from sp2rl.tasks.pixel_grid import COLUMNS, NO_PHOTOS, Photos, PixelGrid, taps_for
 
 MAX_LABELS = 100
@@ -29,12 +30,14 @@ _MOST_DRAWING_COLOURS = 16
 _PICTURE_SIDE = 192
 
 
-class Segmentation(ArrayTask):
+class Segmentation(NamedLossTask):
     """An input is an array (height, width) or (height, width, channels); an output, a mask of integers.
 
     loss: `iou`, `hamming`, or a function of (gold mask, predicted mask).
     background: the label that IoU leaves out.
     """
+
+    losses: ClassVar[tuple[str, ...]] = ("iou", "hamming")
 
     loss: str | Callable[[Any, Any], float] = "iou"
     background: int = 0
@@ -93,8 +96,7 @@ class Segmentation(ArrayTask):
         return sizes == (self.n_channels_, len(self.labels_))
 
     def judge(self, X: list[Any], Y: list[Any], inputs: Inputs) -> Judge:
-        if not callable(self.loss):
-            check_choice("loss", self.loss, ("iou", "hamming"))
+        self.check_loss()
         masks = _masks(Y, [np.shape(x)[:2] for x in X])
         actions = list(map(self._actions, masks))
         gold = np.concatenate([np.empty(0, np.int32), *(each.ravel() for each in actions)])
@@ -107,9 +109,6 @@ class Segmentation(ArrayTask):
 
     def output(self, x: Any, actions: Ints) -> Array:
         return np.array(self.labels_)[actions].reshape(np.shape(x)[:2])
-
-    def output_loss(self) -> OutputLoss | None:
-        return self.loss if callable(self.loss) else None
 
     def metrics(self, Y: list[Any], predictions: list[Any]) -> dict[str, Any]:
         return iou_scores(_masks(Y, list(map(np.shape, predictions))), predictions, self.background)

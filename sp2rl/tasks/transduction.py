@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import field
 from itertools import chain
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -26,7 +26,8 @@ from sp2rl.features.rewrites import MAX_LENGTH, Lattice, Rewrites, as_sequences
 from sp2rl.losses.edit_distance import Targets, edit_distance, error_rates
 from sp2rl.search.contract import ActionList, FeatureList, Judge, Space, State
 from sp2rl.search.paths import Paths
-from sp2rl.search.task import ArrayTask, Examples, Inputs, OutputLoss, Predictor, Source
+from sp2rl.search.task import Examples, Inputs, Predictor, Source
+from sp2rl.tasks.named_loss import NamedLossTask
 
 _BUCKETS_PER_SYMBOL, _MOST_BUCKETS = 64, 1 << 24
 _MOST_CELLS = 250_000_000
@@ -69,7 +70,7 @@ class Rewriting(Space):
         return state[POSITION]
 
 
-class Transduction(ArrayTask):
+class Transduction(NamedLossTask):
     """Inputs and outputs are lists of symbols, or text, which stands for its characters.
 
     loss: `edit_distance` (edits per gold token), `zero_one` (1 for any mistake), or a function of
@@ -78,6 +79,8 @@ class Transduction(ArrayTask):
     backwards: work from the last symbol to the first, as sounds often depend on what follows.
     max_choices: how many of its commonest rewritings a symbol keeps.
     """
+
+    losses: ClassVar[tuple[str, ...]] = ("edit_distance", "zero_one")
 
     loss: str | Callable[[Any, Any], float] = "edit_distance"
     split: str = "characters"
@@ -111,8 +114,7 @@ class Transduction(ArrayTask):
         )
 
     def judge(self, X: list[Any], Y: list[Any], inputs: Inputs) -> Judge:
-        if not callable(self.loss):
-            check_choice("loss", self.loss, ("edit_distance", "zero_one"))
+        self.check_loss()
         golds, known = self._golds(X, Y), self.rewrites_.tokens_
         symbols = list(chain.from_iterable(self._in_order("input", X)))
         tokens = list(dict.fromkeys([*known, *sorted_labels(symbols)]))
@@ -129,9 +131,6 @@ class Transduction(ArrayTask):
         inputs = self._in_order("input", [X[example] for example in paths.examples.tolist()])
         runs = self.rewrites_.written(list(chain.from_iterable(inputs)), paths.actions)
         return list(map(self._joined, unflatten(runs, paths.starts)))
-
-    def output_loss(self) -> OutputLoss | None:
-        return self.loss if callable(self.loss) else None
 
     def metrics(self, Y: list[Any], predictions: list[Any]) -> dict[str, Any]:
         return error_rates(as_sequences("output", Y), predictions)

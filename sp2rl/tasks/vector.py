@@ -3,28 +3,26 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import field
 from os import fspath
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
-from sp2rl.errors import blamed_on, check_choice
+from sp2rl.errors import blamed_on
 from sp2rl.features.items import SparseRow, split_rows
 from sp2rl.features.rows import Rows
 from sp2rl.features.schema import Schema
 from sp2rl.features.vectors import VectorFeatures
-from sp2rl.search.task import ArrayTask, OutputLoss, Predictor, Source
+from sp2rl.search.task import Predictor, Source
+from sp2rl.tasks.named_loss import NamedLossTask
 
 
-class VectorTask(ArrayTask):
+class VectorTask(NamedLossTask):
     """A vector is a row of numbers and categories, a SciPy sparse row, or a dictionary.
 
     scale: bring the columns to one scale, learned from the training data.
     landmarks: how many training vectors give Gaussian kernel features; 0 keeps the model linear.
     """
 
-    losses: ClassVar[tuple[str, ...]] = ()
-
-    loss: str | Callable[[Any, Any], float] = ""
     scale: bool = True
     landmarks: int | None = None
     features_: VectorFeatures = field(init=False)
@@ -34,20 +32,12 @@ class VectorTask(ArrayTask):
         """The columns of the training data, once there has been some."""
         return self.features_.schema_ if hasattr(self, "features_") else None
 
-    def check_loss(self) -> None:
-        if not callable(self.loss):
-            check_choice("loss", self.loss, self.losses)
-
     def prepare_rows(self, vectors: list[Any]) -> Rows:
-        self.check_loss()
         self.features_ = VectorFeatures(scale=self.scale, landmarks=self.landmarks)
         return self.features_.prepare(vectors)
 
     def split_inputs(self, X: Any) -> Any:
         return split_rows(X)
-
-    def output_loss(self) -> OutputLoss | None:
-        return self.loss if callable(self.loss) else None
 
 
 def lines_for(

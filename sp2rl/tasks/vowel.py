@@ -3,18 +3,19 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import field
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from sp2rl.arrays import Array, Doubles, Floats, Ints, Longs
 from sp2rl.data import synthetic, utterances
 from sp2rl.data.text import in_blocks
-from sp2rl.errors import InputError, check_choice, check_integer, check_number
+from sp2rl.errors import InputError, check_integer, check_number
 from sp2rl.features.frames import FrameFeatures, signals_of
 from sp2rl.losses.boundaries import BoundaryLoss
 from sp2rl.search.contract import ActionList, FeatureList, Judge, Space, State
-from sp2rl.search.task import ArrayTask, Examples, Inputs, OutputLoss, Predictor, Source
+from sp2rl.search.task import Examples, Inputs, Predictor, Source
+from sp2rl.tasks.named_loss import NamedLossTask
 from sp2rl.tasks.pictures import enlarged, shaded
 from sp2rl.tasks.vector import lines_for
 
@@ -94,7 +95,7 @@ class Intervals(Space):
         return state[OFFSET]
 
 
-class VowelDuration(ArrayTask):
+class VowelDuration(NamedLossTask):
     """An input is a matrix with a row per frame. An output is (onset, offset), in frames.
 
     loss: in milliseconds. `tolerance` counts each boundary's error past its tolerance; `structed`
@@ -104,6 +105,8 @@ class VowelDuration(ArrayTask):
     min_length, max_length: in frames; by default half the shortest training vowel, 1.5 × the longest.
     recrop: a seed with which `read` cuts random amounts off both ends of each utterance.
     """
+
+    losses: ClassVar[tuple[str, ...]] = tuple(_TOLERANCES)
 
     loss: str | Callable[[Any, Any], float] = "tolerance"
     tolerances: Sequence[float] | None = None
@@ -159,18 +162,15 @@ class VowelDuration(ArrayTask):
         )
 
     def judge(self, X: list[Any], Y: list[Any], inputs: Inputs) -> Judge:
+        self.check_loss()
         space: Any = inputs.space
         gold = _intervals(Y, np.diff(space.starts) - 1)
         name = "tolerance" if callable(self.loss) else self.loss
-        check_choice("loss", name, _TOLERANCES)
         errors = np.arange(inputs.n_actions)[:, None].repeat(2, axis=1)
         return BoundaryLoss(gold, self._penalties(name, errors).T.copy())
 
     def output(self, x: Any, actions: Ints) -> tuple[int, int]:
         return int(actions[0]), int(actions[1])
-
-    def output_loss(self) -> OutputLoss | None:
-        return self.loss if callable(self.loss) else None
 
     def metrics(self, Y: list[Any], predictions: list[Any]) -> dict[str, Any]:
         """Means per utterance, in milliseconds."""

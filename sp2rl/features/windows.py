@@ -86,9 +86,10 @@ def token_rows(corpus: Corpus, templates: Conjunctions, vocabulary: Vocabulary, 
         np.empty(n_tokens * len(templates.salts), np.int32),
         ALL_ONES,
     )
+    append = _append_known.bind(rows, 0, np.empty((0, 0), np.int32))
     for first, block in _key_blocks(corpus, templates):
         ids = vocabulary.add(block.ravel()) if grow else vocabulary.ids(block.ravel())
-        _append_known(rows, first, ids.reshape(block.shape))
+        append(rows, first, ids.reshape(block.shape))
     rows = rows._replace(ids=rows.ids[: rows.starts[-1]])
     return _pruned(rows, templates, vocabulary) if grow and len(vocabulary) > _MANY else rows
 
@@ -106,9 +107,10 @@ def _pruned(rows: Rows, templates: Conjunctions, vocabulary: Vocabulary) -> Rows
 
 def _key_blocks(corpus: Corpus, templates: Conjunctions) -> Iterator[tuple[int, Longs]]:
     n_tokens = len(corpus.sequences)
+    fill = _fill_keys.bind(corpus, templates, 0, np.empty((0, 0), np.uint64))
     for first in range(0, n_tokens, _BLOCK):
         block = np.empty((len(templates.salts), min(_BLOCK, n_tokens - first)), np.uint64)
-        _fill_keys(corpus, templates, first, block)
+        fill(corpus, templates, first, block)
         yield first, block.view(np.int64)
 
 

@@ -85,18 +85,23 @@ class Bags(Record):
         follower, onward, rival, rivals, options = 0, 0.0, 0.0, _FLOOR, _FLOOR
         word, coarse = self.get(state, slot, ID), self.get(state, slot, COARSE)
         fine = self.get(state, slot, FINE)
-        for other in range(1, self.size(state[EXAMPLE])):
-            count = state[COUNTS + other] - (other == slot)
+        example, size = state[EXAMPLE], self.size(state[EXAMPLE])
+        # Views and unsigned indices spare most of the arithmetic in this, the hottest loop.
+        slots, pairs = self.slots[self.starts[example] :], self.pairs[self.pair_starts[example] :]
+        for other in range(1, size):
+            count = state[np.uint64(COUNTS + other)] - (other == slot)
             if count == 0:
                 continue
-            if self.pair(state, slot, other, _LINK) > onward:
-                follower, onward = other, self.pair(state, slot, other, _LINK)
-            options += count * self.pair(state, slot, other, _LINK)
-            rivals += count * self.pair(state, other, slot, _LINK)
-            rival = max(rival, self.pair(state, other, slot, _LIFT))
-            self._add(out, 0, coarse, self.get(state, other, COARSE), _PAIR)
-            self._add(out, 1, fine, self.get(state, other, FINE), _PAIR)
-            self._add(out, 2, word, self.get(state, other, ID), _PAIR)
+            partner, link = slots[np.uint64(other)], pairs[np.uint64(slot * size + other), _LINK]
+            back = pairs[np.uint64(other * size + slot)]
+            if link > onward:
+                follower, onward = other, link
+            options += count * link
+            rivals += count * back[_LINK]
+            rival = max(rival, back[_LIFT])
+            self._add(out, 0, coarse, partner[COARSE], _PAIR)
+            self._add(out, 1, fine, partner[FINE], _PAIR)
+            self._add(out, 2, word, partner[ID], _PAIR)
         link, copies = self.pair(state, state[LAST], slot, _LINK), state[COUNTS + slot]
         share = copies * link / (link + rivals)
         out.add(0, _SCALE * math.log(link + _FLOOR))

@@ -3,27 +3,32 @@
 import json
 import sys
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 
 from harness import Page, run, sp2rl_command, timed
+from task_files import write_examples
 
 from sp2rl.catalog import LEARNERS, TASKS
 
-FAMILIES = ("cpi", "ssvm")
+FAMILIES = ("cpi", "dagger", "reinforce", "ssvm")
 SCALES = (0.1, 1, 10)
 ENV_STEPS, COPIES = 5000, 256
 
 
-def scaled(examples, scale):
-    return [(part * 10)[: max(round(len(part) * scale), 2)] for part in map(list, examples)]
+def examples_of(task, scale):
+    parts = map(list, task.sample_data("train"))
+    return tuple((part * 10)[: round(len(part) * float(scale))] for part in parts)
 
 
 def time_learner(task, name, data):
     learner = LEARNERS[name].load()(task)
+    # Examples held out of ten copies would also be trained on, and CPI would never stop early.
+    dev = task.sample_data("dev") if name == "cpi" else None
     learner.fit(data[0][:8], data[1][:8]).predict(data[0][:2])  # Loads the compiled code.
     return {
-        f"{name} fit, s": timed(lambda: learner.fit(*data)).seconds,
-        f"{name} predict, s": timed(lambda: learner.predict(data[0])).seconds,
+        "fit, s": timed(lambda: learner.fit(*data, dev)).seconds,
+        "predict, s": timed(lambda: learner.predict(data[0])).seconds,
     }
 
 
@@ -57,47 +62,61 @@ def time_environments(task, data):
     return rates
 
 
-def measure(name, scale, out):
+def measure(name, scale, family, out):
     task = TASKS[name].load()()
-    data = tuple(scaled(task.sample_data("train"), float(scale)))
-    row = {"task": name, "examples": len(data[0])}
-    for family in FAMILIES:
-        row |= time_learner(task, family, data)
-    Path(out).write_text(json.dumps(row | time_environments(task, data)))
+    data = examples_of(task, scale)
+    found = time_environments(task, data) if family == "env" else time_learner(task, family, data)
+    Path(out).write_text(json.dumps(found))
 
 
-def time_commands(name, family, model):
-    train = ("train", name, "builtin:train", "--model", model, "--learner", family)
+def in_own_process(name, scale, family, scratch):
+    process = run(sys.executable, __file__, "--one", name, scale, family, scratch / "row.json")
+    return json.loads((scratch / "row.json").read_text()) | {"peak MB": process.peak_mb}
+
+
+def time_commands(name, family, path):
+    model = path.with_name("model.sp2rl")
+    dev = ["--dev", "builtin:dev"] if family == "cpi" else []
     commands = {
-        "train": sp2rl_command(*train),
-        "evaluate": sp2rl_command("evaluate", model, "builtin:test"),
+        "train": sp2rl_command("train", name, path, "--model", model, "--learner", family, *dev),
+        "predict": sp2rl_command("predict", model, path),
     }
-    return {f"{family} {step}, s": command.seconds for step, command in commands.items()}
+    row = {f"`{step}`, s": command.seconds for step, command in commands.items()}
+    return row | {f"`{step}` MB": command.peak_mb for step, command in commands.items()}
+
+
+def rows_of(name, scale, scratch):
+    """The row of each family, and that of the environments."""
+    X, Y = examples_of(TASKS[name].load()(), scale)
+    path, head = write_examples(name, X, Y, scratch), {"task": name, "examples": len(X)}
+    rows = {
+        family: in_own_process(name, scale, family, scratch) | time_commands(name, family, path)
+        for family in FAMILIES
+    }
+    rows["env"] = in_own_process(name, scale, "env", scratch)
+    return {family: head | row for family, row in rows.items()}
 
 
 def main(scratch):
-    page, rows, command_rows = Page("Every task through every interface", ["gymnasium"]), [], []
+    page, tables = Page("Every task through every interface", ["gymnasium"]), defaultdict(list)
     for name in TASKS:
+        rows_of(name, SCALES[0], scratch)  # Compiles, if need be.
         for scale in SCALES:
-            process = run(sys.executable, __file__, "--one", name, scale, scratch / "row.json")
-            rows.append(
-                json.loads((scratch / "row.json").read_text()) | {"peak MB": process.peak_mb}
-            )
-        command_rows.append({"task": name})
-        for family in FAMILIES:
-            command_rows[-1] |= time_commands(name, family, scratch / "model.sp2rl")
-    page.table(
-        "Python and environments",
-        "A tenth of each task's built-in training data, all of it, and ten copies of it, each in"
-        " a process of its own, once, with default settings on one thread. Learners stop by "
-        f"their own rules, so passes differ between sizes. The vector environment has {COPIES} "
-        "copies. Run it twice from a cold compile cache: compiling raises the peak.",
-        rows,
+            for family, row in rows_of(name, scale, scratch).items():
+                tables[family].append(row)
+    method = (
+        "A tenth of each task's built-in training data, all of it, and ten copies of it. Each runs "
+        "once in a process of its own, with default settings on one thread; CPI gets the built-in "
+        "development data. The first three figures are Python's. `train` and `predict` are whole "
+        "commands on a file of the same examples, start-up included."
     )
+    for family in FAMILIES:
+        page.table(LEARNERS[family].load().__name__, method, tables[family])
+        method = "As for CPI."
     page.table(
-        "Command line",
-        "Whole commands on the built-in data, start-up and making the data included.",
-        command_rows,
+        "Environments",
+        f"On the same examples, always taking action 0. The vector environment has {COPIES} copies.",
+        tables["env"],
     )
 
 

@@ -143,3 +143,9 @@ def test_the_rarest_features_go_when_the_weights_would_be_too_many(monkeypatch):
     model = CPI(Chunking(), alpha=1).fit(*Chunking().sample_data("dev"))
     assert model.policy_.weights.per_action.size <= 40_000
     assert model.evaluate(*Chunking().sample_data("test"))["f1"] > 0.8
+
+
+@pytest.mark.parametrize("attribute", ["word", "lower", "case", "suffix2", "prefix1", "stem"])
+def test_composed_and_decomposed_accents_are_one_word(attribute):
+    composed, decomposed, other = WordAttributes(["Été", "E\u0301te\u0301", "to"]).hashes(attribute)
+    assert composed == decomposed != other

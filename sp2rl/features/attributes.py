@@ -1,6 +1,7 @@
 """Properties of words that templates can name, worked out once per distinct word."""
 
 import re
+import unicodedata
 from functools import cached_property
 
 from sp2rl.arrays import Longs
@@ -28,10 +29,13 @@ class WordAttributes:
 
     `word` is as written. `lower`, `prefixN` and `suffixN` are in lower case. `case` is the run of
     character classes (`Aa-0` for "Covid-19"). `stem` is Snowball's for `language`, else `prefix5`.
+    An accent is the same whether it is composed with its letter or not.
     """
 
     def __init__(self, words: list[str], language: str | None = None) -> None:
-        self._words, self._language = words, language
+        plain = "".join(words).isascii()
+        self._words = words if plain else [unicodedata.normalize("NFC", word) for word in words]
+        self._language = language
 
     def hashes(self, attribute: str) -> Longs:
         if attribute == "word":

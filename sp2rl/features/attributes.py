@@ -67,16 +67,14 @@ class WordAttributes:
         return pack_strings(list(map(str.lower, self._words)))
 
     def _stems(self, language: str) -> Longs:
-        import Stemmer
+        from snowballstemmer import stemmer
 
         check_language(language)
-        return hash_strings(
-            Stemmer.Stemmer(language, 0).stemWords([word.lower() for word in self._words])
-        )
+        return hash_strings(stemmer(language).stemWords([word.lower() for word in self._words]))
 
 
 def check_language(language: str | None) -> None:
     if language is not None:
-        import Stemmer
+        from snowballstemmer import algorithms
 
-        check_choice("language", language, Stemmer.algorithms())
+        check_choice("language", language, algorithms())

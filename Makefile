@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint test-rl
+.PHONY: demo test lint test-rl test-install
 
 demo: $(VENV)/installed
 	$(BIN)/sp2rl demo
@@ -18,6 +18,9 @@ lint: $(VENV)/installed-lint $(VENV)/installed-test
 
 test-rl: $(VENV)/installed-rl $(VENV)/installed-test
 	$(BIN)/pytest -q tests/rl "tests/test_docs.py::test_the_code_of_a_page_runs[docs/rl-guide.md]"
+
+test-install:
+	PYTHON=$(PYTHON) .ci/installs
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -306,3 +306,13 @@ def test_beam_training_copes_with_uneven_paths():
     for learner in (LaSO, StructuredPA):
         model = learner(Hopping(), beam=2, max_iter=3).fit(X, Y)
         assert -model.score(X, Y) < (best + chance) / 2
+
+
+@pytest.mark.parametrize("history", [1, 2])
+def test_a_crfs_marginals_on_a_chain_are_those_of_every_path(history):
+    X, Y = (part[:100] for part in Chunking().sample_data("train"))
+    model = CRF(Chunking(history=history), max_iter=2).fit(X, Y)
+    short = [x[:length] for x, length in zip(X, [4, 0, 1, 3, 2], strict=False)]
+    listed = model.predict_marginals(short, beam="exhaustive")
+    for found, expected in zip(model.predict_marginals(short), listed, strict=True):
+        assert found.shape == expected.shape and found == pytest.approx(expected, abs=1e-5)

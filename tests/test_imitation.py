@@ -183,7 +183,8 @@ def test_only_searn_forgets_the_states_of_earlier_passes(learner, growth):
 
 def test_development_data_picks_the_best_pass():
     model = LOLS(Chunking(), oracle_noise=0.7, max_iter=5).fit(X[:30], Y[:30], DEV)
-    assert -model.score(*DEV) == min(row["loss"] for row in model.history_)
+    losses = [row["loss"] for row in model.history_]
+    assert -model.score(*DEV) == min(losses) < losses[-1]
 
 
 @pytest.mark.parametrize(

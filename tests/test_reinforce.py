@@ -7,6 +7,7 @@ from scipy.special import log_softmax, softmax
 from sp2rl import REINFORCE, InputError
 from sp2rl.classifiers import Perceptron
 from sp2rl.classifiers.descent import Descent
+from sp2rl.learners.search import reinforce
 from sp2rl.learners.search.reinforce import PolicyGradient, SoftmaxActor
 from sp2rl.linear.decisions import from_matrices, slot_scores
 from sp2rl.linear.weights import zero_weights
@@ -54,8 +55,15 @@ def test_a_step_is_the_gradient_by_finite_differences():
 
 @pytest.mark.parametrize("baseline", ["others", "greedy", "running"])
 def test_learns_without_an_oracle(baseline, monkeypatch):
-    monkeypatch.setattr(Batch, "oracle", "none")
+    judges = []
+
+    def watched(batch, *args):
+        judges.append(batch.judge)
+        return record(batch, *args)
+
+    monkeypatch.setattr(reinforce, "record", watched)
     model = REINFORCE(Chunking(), baseline=baseline, max_iter=6).fit(X, Y, DEV)
+    assert {judge.oracle for judge in judges} == {"none"}
     assert -model.score(*DEV) == model.history_[-1]["loss"] < 0.4
     assert model.history_[-1]["sampled_loss"] < model.history_[0]["sampled_loss"]
     assert model.history_[-1]["episodes"] == 6 * 150 * (8 + (baseline == "greedy"))

@@ -16,10 +16,8 @@ _HEADER = re.compile(
     re.IGNORECASE,
 )
 _QUOTED = re.compile(r'".+"')
-
-
 _BLANKS = " \t"
-_REMEMBERED_LINES = 1 << 16
+_REMEMBERED_LINES = 1 << 15
 
 
 class Row(NamedTuple):

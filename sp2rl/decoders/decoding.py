@@ -6,6 +6,7 @@ a time need this: nothing makes their scores comparable between states.
 """
 
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -14,7 +15,7 @@ from sp2rl.arrays import Array, Doubles, Ints, Longs, offsets, owners
 from sp2rl.decoders.joint_task import Decoded, JointTask
 from sp2rl.decoders.lattice import WAIT
 from sp2rl.decoders.searcher import Beam, Searcher, check_beam, paths_of
-from sp2rl.decoders.trellis import new_trellis, viterbi_all
+from sp2rl.decoders.trellis import marginals_all, new_trellis, viterbi_all
 from sp2rl.errors import InputError, check_integer, check_number
 from sp2rl.linear.weights import Weights
 from sp2rl.policies import LinearPolicy
@@ -125,6 +126,22 @@ def posteriors(
     return _each(
         batch, examples, lambda: Searcher(batch, weights, beam, 1, sharpness), posterior, n_jobs
     )
+
+
+def chain_marginals(batch: Batch, weights: Weights, n_jobs: int = 1) -> list[Doubles]:
+    """Those of exact `posteriors`, far sooner. The batch must be a chain, and the weights those of a
+    likelihood: a factor that is over e³⁰ times smaller than its step's largest is rounded up."""
+    chain, examples = batch.inputs.chain, np.arange(len(batch))
+    assert chain is not None
+    weights.check_fits(batch.layout)
+    marginals = np.empty((chain.starts[-1], batch.layout.n_actions))
+
+    def work(part: slice) -> None:
+        marginals_all(new_trellis(chain, batch.inputs.rows), weights, examples[part], marginals)
+
+    list(ordered_map(work, work_slices(batch, examples), n_jobs))
+    np.minimum(marginals, 1.0, out=marginals)
+    return [marginals[begin:end] for begin, end in pairwise(chain.starts.tolist())]
 
 
 def _each(

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sp2rl.arrays import Floats, Ints, Longs
-from sp2rl.compiling import Record, jitable, kernel
+from sp2rl.arrays import Doubles, Floats, Ints, Longs
+from sp2rl.compiling import Record, copy_into, jitable, kernel
 from sp2rl.compiling.lanes import add_scaled, dot, raise_to
 from sp2rl.compiling.simd import add_rows, aligned_zeros
 from sp2rl.features.rows import Rows
@@ -202,3 +202,16 @@ def viterbi_all(trellis: Trellis, weights: Weights, examples: Longs, actions: In
         trellis.score_rows(weights, example)
         trellis.viterbi(example, trellis.emissions, 0.0, actions[filled:])
         filled += trellis.chain.length(example)
+
+
+@kernel
+def marginals_all(trellis: Trellis, weights: Weights, examples: Longs, out: Doubles) -> None:
+    """Write each step's marginals to its row of `out` (rows, actions)."""
+    for example in examples:
+        first, length = trellis.chain.starts[example], trellis.chain.length(example)
+        n_nodes = len(trellis.sources) if length > 1 else 1
+        trellis.score_links(weights, n_nodes)
+        trellis.score_rows(weights, example)
+        trellis.forward_backward(length, n_nodes, 1.0)
+        for step in range(length):
+            copy_into(out[first + step], trellis.emissions[step, : out.shape[1]])

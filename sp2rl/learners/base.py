@@ -124,16 +124,12 @@ class Learner(Component):
 
     def predict_n_best(self, X: Any, n: int, beam: Beam | None = None) -> list[list[Prediction]]:
         """For each input, up to `n` different outputs, best first, with scores and confidences."""
-        batch = self._encode(X)
-        beam = self._wide_beam(batch, beam)
+        batch, beam = self._encode(X), self._wide_beam(beam)
         return predictions(batch, self._weights(batch), beam, n, **self._decoding())
 
     def predict_marginals(self, X: Any, beam: Beam | None = None) -> list[Doubles]:
         """For each input, the probability of each action at each step: (steps, actions)."""
-        batch = self._encode(X)
-        beam = self._wide_beam(batch, beam)
-        found = decoders.posteriors(batch, self._weights(batch), beam, **self._decoding())
-        return [posterior.marginals for posterior in found]
+        return self._marginals(self._encode(X), self._wide_beam(beam))
 
     def score(self, X: Any, Y: Any, beam: Beam | None = None) -> float:
         """Minus the mean task loss."""
@@ -177,9 +173,13 @@ class Learner(Component):
     def _decoding(self) -> dict[str, Any]:
         return {"sharpness": self.sharpness, "n_jobs": self.n_jobs}
 
-    def _wide_beam(self, batch: Batch, beam: Beam | None) -> Beam:
+    def _wide_beam(self, beam: Beam | None) -> Beam:
         """The search for when there must be rivals to the best path."""
         return DEFAULT_BEAM if beam is None else beam
+
+    def _marginals(self, batch: Batch, beam: Beam) -> list[Doubles]:
+        found = decoders.posteriors(batch, self._weights(batch), beam, **self._decoding())
+        return [posterior.marginals for posterior in found]
 
     def _weights(self, batch: Batch) -> Weights:
         weights = self.policy_.linear_weights(batch.layout)

@@ -4,6 +4,8 @@ from typing import ClassVar
 
 import numpy as np
 
+from sp2rl.arrays import Doubles
+from sp2rl.decoders.decoding import chain_marginals
 from sp2rl.decoders.searcher import MOST_EXACT_STATES, Beam, exact_within
 from sp2rl.errors import InputError, check_choice, check_number
 from sp2rl.learners.batch.base import BatchTrainer, Defaults
@@ -43,6 +45,11 @@ class CRF(BatchTrainer):
 
     def rule(self, training: Training, rng: np.random.Generator) -> Rule:
         return LikelihoodRule()
+
+    def _marginals(self, batch: Batch, beam: Beam) -> list[Doubles]:
+        if beam == "exact" and batch.inputs.chain is not None:
+            return chain_marginals(batch, self._weights(batch), self.n_jobs)
+        return super()._marginals(batch, beam)
 
     def _choose_beam(self, batch: Batch) -> Beam:
         if self.beam is None and exact_within(batch.inputs, MOST_EXACT_STATES):

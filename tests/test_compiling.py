@@ -101,11 +101,23 @@ def test_processes_that_compile_at_once_each_get_their_own_code(project):
     assert [finish(launch(project, task)) for task in tasks[:2]] == [(37, False), (1, False)]
 
 
-@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
-def test_a_damaged_cache_is_rebuilt(project, suffix):
+def cut_short(content):
+    return content[:50]
+
+
+def with_a_hole(content):
+    """As after a power cut: the file is still a valid pickle, but its machine code is gone."""
+    code = content.index(b"\x7fELF") + 64
+    return content[:code] + bytes(200) + content[code + 200 :]
+
+
+@pytest.mark.parametrize(
+    ("suffix", "damage"), [("nbi", cut_short), ("nbc", cut_short), ("nbc", with_a_hole)]
+)
+def test_a_damaged_cache_is_rebuilt(project, suffix, damage):
     finish(launch(project))
     (entry,) = (project / "cache").rglob(f"*.{suffix}")
-    entry.write_bytes(entry.read_bytes()[:50])
+    entry.write_bytes(damage(entry.read_bytes()))
     assert finish(launch(project)) == (37, True)
     assert finish(launch(project)) == (37, False)
 

@@ -13,10 +13,9 @@ from typing import Any, Generic, ParamSpec, TypeVar
 import numba
 import numpy as np
 from numba.core import event
-from numba.core.compiler_lock import global_compiler_lock
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
-from numba.core.runtime import rtsys
 
+from sp2rl.compiling.cache import KernelCache
 from sp2rl.compiling.fingerprint import fingerprint
 
 Arguments = ParamSpec("Arguments")
@@ -24,8 +23,6 @@ Result = TypeVar("Result")
 
 logger = logging.getLogger("sp2rl")
 _compiling = threading.RLock()
-_loaded: list[Any] = []
-"""Keeps the machine code of cached versions alive."""
 _CANNOT_COMPILE = (NumbaError, UnsupportedBytecodeError)
 _COLOURS = re.compile(r"\x1b\[\d+m")
 _CAUSE = re.compile("Untyped|Unknown attribute|Unsupported|Use of unsupported|Cannot")
@@ -108,35 +105,14 @@ def _compile(
     # between processes that compile different tasks.
     version = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
     version.__qualname__ = f"{function.__name__}_{fingerprint(function, records, settings)}"
-    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=allocates)(
-        version
-    )
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": allocates}
+    dispatcher = numba.njit(**options)(version)
     local = ", ".join(cls.__name__ for cls in records if not _importable(cls))
     if not local:
         with suppress(RuntimeError):  # No cache folder is writable.
-            dispatcher.enable_caching()
-        if not any(map(_is_foreign, records)) and (stored := _load_stored(dispatcher, signature)):
-            return stored
+            dispatcher._cache = KernelCache(version, not any(map(_is_foreign, records)))
     with event.install_listener("numba:compile", _Announcer(local)):
-        try:
-            return dispatcher.compile(signature)
-        except _CANNOT_COMPILE:
-            raise
-        except Exception:  # A damaged cache entry can fail in any way, and so can a full disk.
-            if signature not in dispatcher.overloads:
-                dispatcher.recompile()
-            return dispatcher.compile(signature)
-
-
-def _load_stored(dispatcher: Any, signature: tuple[Any, ...]) -> Any:
-    """The cached version, or None. The public way first imports all of the compiler and SciPy's
-    linear algebra, which takes a third of a short command, and which sp2rl's own code never needs."""
-    with suppress(Exception), global_compiler_lock:  # `compile` deals with a damaged entry.
-        rtsys.initialize(dispatcher.targetctx)
-        result = dispatcher._cache._load_overload(signature, dispatcher.targetctx)
-        _loaded.append(result)
-        return result.entry_point
-    return None
+        return dispatcher.compile(signature)
 
 
 def _is_foreign(cls: type) -> bool:

@@ -18,6 +18,8 @@ from sp2rl.linear.weights import Weights
 from sp2rl.search.batch import Batch
 
 _LBFGS_ITERATIONS = 100
+_LBFGS_L2 = 8.0
+"""SGD is also held back by averaging and by its few passes; L-BFGS has only λ, so it needs more."""
 _STRIDE = 5
 """L-BFGS is judged only this often: one of its iterations does much less than a pass of SGD."""
 
@@ -45,6 +47,10 @@ class CRF(BatchTrainer):
 
     def rule(self, training: Training, rng: np.random.Generator) -> Rule:
         return LikelihoodRule()
+
+    def _l2(self, training: Training) -> float:
+        by_default = self.solver == "lbfgs" and self.l2 is None
+        return super()._l2(training) * (_LBFGS_L2 if by_default else 1.0)
 
     def _marginals(self, batch: Batch, beam: Beam) -> list[Doubles]:
         if beam == "exact" and batch.inputs.chain is not None:

@@ -32,18 +32,6 @@ WORDS = st.text("ab#_1é\xa0😀 ", min_size=1, max_size=3).filter(lambda word: 
 IDX_CODES = {"uint8": 0x08, "int8": 0x09, "int16": 0x0B, "int32": 0x0C, "float32": 0x0D}
 
 
-@pytest.fixture(scope="module")
-def write(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("files")
-
-    def write(content, name="data"):
-        (folder / name).parent.mkdir(exist_ok=True)
-        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return folder / name
-
-    return write
-
-
 def idx_bytes(array):
     header = struct.pack(
         f">2xBB{array.ndim}I", IDX_CODES[array.dtype.name], array.ndim, *array.shape

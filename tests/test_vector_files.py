@@ -25,18 +25,6 @@ HEADER = "@relation r\n@attribute a numeric\n@attribute b real\n"
 HEADER += "@attribute x {0,1}\n@attribute y {0,1}\n@data\n"
 
 
-@pytest.fixture(scope="module")
-def write(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("files")
-
-    def write(content, name="data"):
-        (folder / name).parent.mkdir(exist_ok=True)
-        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return folder / name
-
-    return write
-
-
 def plain(X, width=3):
     rows = np.zeros((len(X), width))
     for row, x in zip(rows, X, strict=True):

@@ -36,6 +36,9 @@ class Trellis(Record):
     counts: Floats
     ahead: Floats
 
+    def nodes_in_use(self, example: int) -> int:
+        return len(self.sources) if self.chain.length(example) > 1 else 1
+
     def score_links(self, weights: Weights, n_nodes: int) -> None:
         for node in range(n_nodes):
             links, features = self.links[node], self.chain.features.at(node)
@@ -209,7 +212,7 @@ def marginals_all(trellis: Trellis, weights: Weights, examples: Longs, out: Doub
     """Write each step's marginals to its row of `out` (rows, actions)."""
     for example in examples:
         first, length = trellis.chain.starts[example], trellis.chain.length(example)
-        n_nodes = len(trellis.sources) if length > 1 else 1
+        n_nodes = trellis.nodes_in_use(example)
         trellis.score_links(weights, n_nodes)
         trellis.score_rows(weights, example)
         trellis.forward_backward(length, n_nodes, 1.0)

@@ -1,10 +1,11 @@
-"""Default CPI beside CRFsuite and Vowpal Wabbit on chunking, entities and POS tagging."""
+"""Default CPI, and passive-aggressive, beside CRFsuite and Vowpal Wabbit on sequences."""
 
 import json
 import statistics
 import sys
 import tempfile
 from collections import defaultdict
+from itertools import product
 from pathlib import Path
 
 import peers
@@ -12,10 +13,12 @@ from harness import RESULTS, Page, alternate, data_folder, run, sp2rl_command, t
 from matplotlib.figure import Figure
 
 import sp2rl
+from sp2rl.catalog import LEARNERS
 from sp2rl.search.batch import Batch
 from sp2rl.tasks import Chunking, Tagging
 
-ROUNDS = 3
+ROUNDS, HELD_OUT = 3, 1800
+STAGES = ("learning", "fit", "file to file")
 EQUAL = 0.001
 """A peer's quality counts as equal when it is within this of sp2rl's."""
 LADDERS = {
@@ -81,29 +84,43 @@ class Contest:
         return rungs
 
 
-def our_round(contest):
-    model, (train, test) = contest.scratch / "model.sp2rl", contest.files
+def fewest_passes(contest):
+    """Of passive-aggressive, to equal default CPI on the last sentences of the training split."""
+    train = [part[:-HELD_OUT] for part in contest.train]
+    dev = [part[-HELD_OUT:] for part in contest.train]
+
+    def f1(learner):
+        return learner.fit(*train).evaluate(*dev)["f1"]
+
+    target = f1(sp2rl.CPI(contest.task))
+    enough = (n for n in range(1, 10) if f1(sp2rl.StructuredPA(contest.task, max_iter=n)) >= target)
+    return next(enough, 10)
+
+
+def our_round(contest, name, params):
+    path, (train, test) = contest.scratch / "model.sp2rl", contest.files
+    learner = LEARNERS[name].load()(contest.task, **params)
+    options = ["--learner", name, *(f"--set={key}={value}" for key, value in params.items())]
     commands = [
-        sp2rl_command("train", "chunking", train, "--model", model),
-        sp2rl_command("predict", model, test),
+        sp2rl_command("train", "chunking", train, "--model", path, *options),
+        sp2rl_command("predict", path, test),
     ]
-    return {
-        "learning": timed(lambda: sp2rl.CPI(contest.task).fit_batch(contest.batch)).seconds,
-        "fit": timed(lambda: sp2rl.CPI(contest.task).fit(*contest.train)).seconds,
-        "tagging": alternate({"": lambda: contest.model.predict(contest.test[0])}, 5)[""].seconds,
-        **whole_commands(commands, model),
-    }
+    fit, model = timed(lambda: learner.fit(*contest.train))
+    batch = Batch.for_training(model.task_, *contest.train)
+    learning = timed(lambda: learner.fit_batch(batch)).seconds
+    tagging, tags = alternate({"": lambda: model.predict(contest.test[0])}, 5)[""]
+    figures = {"F1": contest.quality(tags), "learning": learning, "fit": fit, "tagging": tagging}
+    return figures | whole_commands(commands, path)
 
 
 def peer_round(contest, name, params):
     loading, peer = timed(lambda: contest.peer(name, params))
     first_learning = timed(peer.learn).seconds
     ready, spec = peer.ready(contest.test_features), contest.scratch / "spec.json"
-    figures = {
-        "learning": timed(peer.learn).seconds if name == "VowpalWabbit" else first_learning,
-        "fit": loading + first_learning,
-        "tagging": alternate({"": lambda: peer.tag(ready)})[""].seconds,
-    }
+    learning = timed(peer.learn).seconds if name == "VowpalWabbit" else first_learning
+    tagging, tags = alternate({"": lambda: peer.tag(ready)})[""]
+    fit = loading + first_learning
+    figures = {"F1": contest.quality(tags), "learning": learning, "fit": fit, "tagging": tagging}
     spec.write_text(json.dumps({"peer": name, "params": params, "templates": contest.templates}))
     steps = zip(("train", "predict"), contest.files, strict=True)
     commands = [
@@ -120,46 +137,50 @@ def whole_commands(commands, model):
     }
 
 
-def median_figures(contest, chosen):
+def median_figures(contest, systems):
     rounds = defaultdict(list)
     for _ in range(ROUNDS):
-        rounds["sp2rl"].append(our_round(contest))
-        for name, (params, _) in chosen.items():
-            rounds[name].append(peer_round(contest, name, params))
+        for name, params in systems.items():
+            one_round = peer_round if name in LADDERS else our_round
+            rounds[name].append(one_round(contest, name, params))
     return {
         name: {key: statistics.median(run[key] for run in runs) for key in runs[0]}
         for name, runs in rounds.items()
     }
 
 
-def speed_rows(contest, chosen, medians):
-    qualities = {"sp2rl": ({}, contest.quality(contest.model.predict(contest.test[0]))), **chosen}
+def label(name, params):
+    return f"{name if name in LADDERS else f'sp2rl {name}'} {settings(params)}".strip()
+
+
+def speed_rows(contest, systems, medians):
     n_tokens = sum(map(len, contest.test[0]))
     for name, figures in medians.items():
-        ratios = {
-            key: "" if name == "sp2rl" else f" ({figures[key] / medians['sp2rl'][key]:.1f}×)"
-            for key in figures
-        }
         yield {
-            "system": f"{name} {settings(qualities[name][0])}",
-            "F1": percent(qualities[name][1]),
-            **{
-                f"{key}, s": f"{figures[key]:.2f}{ratios[key]}"
-                for key in ("learning", "fit", "file to file")
-            },
-            "tagging, tokens/s": f"{round(n_tokens / figures['tagging'], -3):,.0f}{ratios['tagging']}",
+            "system": label(name, systems[name]),
+            "F1": percent(figures["F1"]),
+            **{f"{stage}, s": figures[stage] for stage in STAGES},
+            "tagging, tokens/s": n_tokens / figures["tagging"],
             **{key: figures[key] for key in ("peak MB", "model MB")},
         }
 
 
+def lead_rows(systems, medians):
+    for ours, peer in product([name for name in systems if name not in LADDERS], LADDERS):
+        leads = {key: medians[peer][key] / medians[ours][key] for key in (*STAGES, "tagging")}
+        head = {"system": label(ours, systems[ours]), "over": peer}
+        yield head | {key: f"{lead:.1f}×" for key, lead in leads.items()}
+
+
 def plot(medians):
-    figure = Figure(figsize=(9, 1.9), layout="constrained")
-    stages = ("learning", "fit", "file to file")
-    for axes, stage in zip(figure.subplots(1, 3, sharey=True), stages, strict=True):
+    figure = Figure(figsize=(9, 2.2), layout="constrained")
+    names = [label(name, {}) for name in medians]
+    colours = ["#a8a8a8" if name in LADDERS else "#1f6fb2" for name in medians]
+    for axes, stage in zip(figure.subplots(1, 3, sharey=True), STAGES, strict=True):
         seconds = [figures[stage] for figures in medians.values()]
-        bars = axes.barh(list(medians), seconds, color=["#1f6fb2", "#a8a8a8", "#a8a8a8"])
-        axes.bar_label(bars, fmt="%.1f s", padding=3)
-        axes.set(title=stage, xticks=[], xlim=(0, 1.25 * max(seconds)), ylim=(2.6, -0.6))
+        axes.bar_label(axes.barh(names, seconds, color=colours), fmt="%.1f s", padding=3)
+        axes.set(title=stage, xticks=[], xlim=(0, 1.25 * max(seconds)))
+        axes.set_ylim(len(names) - 0.4, -0.6)
         axes.spines[["top", "right", "bottom"]].set_visible(False)
     figure.suptitle("CoNLL-2000 chunking on one core; shorter is better")
     figure.savefig(RESULTS / "sequences.png", dpi=110)
@@ -168,9 +189,9 @@ def plot(medians):
 def first_run_rows(contest):
     model, (train, test) = contest.scratch / "first.sp2rl", contest.files
     cache = {"NUMBA_CACHE_DIR": str(contest.scratch / "empty-cache")}
-    for label in ("first run", "second run"):
+    for turn in ("first run", "second run"):
         yield {
-            "": label,
+            "": turn,
             "train, s": sp2rl_command(
                 "train", "chunking", train, "--model", model, **cache
             ).seconds,
@@ -189,7 +210,7 @@ def percent(share):
 def main(scratch):
     data, page = (
         data_folder(),
-        Page("Sequence labelling with CPI", ["python-crfsuite", "vowpalwabbit"]),
+        Page("Sequence labelling", ["python-crfsuite", "vowpalwabbit"]),
     )
     contests, rows = [Contest(name, data, scratch) for name in CORPORA], []
     climbs = {name: contests[0].climb(name) for name in LADDERS}
@@ -215,20 +236,28 @@ def main(scratch):
         "Wabbit's search has learned roll-in and no roll-out. Their passes are in brackets.",
         rows,
     )
-    chosen = {name: max(rungs, key=lambda rung: rung[1]) for name, rungs in climbs.items()}
-    medians = median_figures(contests[0], chosen)
+    systems = {"cpi": {}, "pa": {"max_iter": fewest_passes(contests[0])}}
+    systems |= {name: max(rungs, key=lambda rung: rung[1])[0] for name, rungs in climbs.items()}
+    medians = median_figures(contests[0], systems)
     plot(medians)
     page.table(
         "Speed on CoNLL-2000",
-        f"Medians of {ROUNDS} alternating rounds on one thread; brackets give sp2rl's lead. Each "
-        "peer runs its fewest passes that come within 0.1 of sp2rl's F1, or else its best. "
-        "*Learning* starts from ready features, *fit* from tokens, and *file to file* is a train"
-        " and a predict command. sp2rl tags from raw tokens, the peers from ready features.",
-        list(speed_rows(contests[0], chosen, medians)),
+        f"Medians of {ROUNDS} alternating rounds on one thread. Each peer runs its fewest passes "
+        "that come within 0.1 of default CPI's F1, or else its best. sp2rl's `pa`, which tags by "
+        f"Viterbi, runs its fewest that equal default CPI on the last {HELD_OUT:,} training "
+        "sentences, with both trained on the rest. *Learning* starts from ready features, *fit* "
+        "from tokens, and *file to file* is a train and a predict command. sp2rl tags from raw "
+        "tokens, the peers from ready features.",
+        list(speed_rows(contests[0], systems, medians)),
+    )
+    page.table(
+        "Leads",
+        "The peer's time over sp2rl's, from the table above.",
+        list(lead_rows(systems, medians)),
     )
     page.table(
         "Compilation",
-        "The same two commands with an empty compile cache, and then again.",
+        "Default CPI's two commands with an empty compile cache, and then again.",
         list(first_run_rows(contests[0])),
     )
 

@@ -11,7 +11,7 @@ from task_files import write_examples
 
 from sp2rl.catalog import LEARNERS, TASKS
 
-FAMILIES = ("cpi", "dagger", "reinforce", "ssvm")
+FAMILIES = {"cpi": {}, "dagger": {}, "reinforce": {"max_iter": 2}, "ssvm": {"max_iter": 5}}
 SCALES = (0.1, 1, 10)
 ENV_STEPS, COPIES = 5000, 256
 
@@ -22,7 +22,7 @@ def examples_of(task, scale):
 
 
 def time_learner(task, name, data):
-    learner = LEARNERS[name].load()(task)
+    learner = LEARNERS[name].load()(task, **FAMILIES[name])
     # Examples held out of ten copies would also be trained on, and CPI would never stop early.
     dev = task.sample_data("dev") if name == "cpi" else None
     learner.fit(data[0][:8], data[1][:8]).predict(data[0][:2])  # Loads the compiled code.
@@ -76,9 +76,10 @@ def in_own_process(name, scale, family, scratch):
 
 def time_commands(name, family, path):
     model = path.with_name("model.sp2rl")
-    dev = ["--dev", "builtin:dev"] if family == "cpi" else []
+    options = [f"--set={key}={value}" for key, value in FAMILIES[family].items()]
+    options += ["--learner", family, *(["--dev", "builtin:dev"] if family == "cpi" else [])]
     commands = {
-        "train": sp2rl_command("train", name, path, "--model", model, "--learner", family, *dev),
+        "train": sp2rl_command("train", name, path, "--model", model, *options),
         "predict": sp2rl_command("predict", model, path),
     }
     row = {f"`{step}`, s": command.seconds for step, command in commands.items()}
@@ -110,9 +111,11 @@ def main(scratch):
         "development data. The first three figures are Python's. `train` and `predict` are whole "
         "commands on a file of the same examples, start-up included."
     )
-    for family in FAMILIES:
-        page.table(LEARNERS[family].load().__name__, method, tables[family])
-        method = "As for CPI."
+    for family, settings in FAMILIES.items():
+        other = f"As for CPI, with {settings['max_iter']} passes." if settings else "As for CPI."
+        page.table(
+            LEARNERS[family].load().__name__, method if family == "cpi" else other, tables[family]
+        )
     page.table(
         "Environments",
         f"On the same examples, always taking action 0. The vector environment has {COPIES} copies.",

@@ -251,3 +251,13 @@ def test_shrinking_leaves_out_exactly_the_states_that_are_right_by_the_margin(mo
     assert kept.steps.tolist() == every.steps[~confident | wrong].tolist()
     assert kept.decisions.costs.tolist() == expected.costs.tolist()
     assert (kept.decisions.state_matrix() != expected.state_matrix()).nnz == 0
+
+
+@pytest.mark.parametrize(("templates", "shrinks"), [(None, True), (["pos[0]", "pos[1]"], False)])
+def test_only_a_model_with_many_weights_shrinks(templates, shrinks):
+    """One with few cannot separate the data, and the hard states alone would mislead it."""
+    data = [part * 4 for part in Chunking().sample_data("train")]
+    task = Chunking(templates=templates)
+    plain, default = (CPI(task, shrink=each).fit(*data, TEST) for each in (False, True))
+    assert (default.history_ != plain.history_) == shrinks
+    assert default.score(*TEST) > 1.1 * plain.score(*TEST)

@@ -16,6 +16,7 @@ from sp2rl.linear.weights import Layout, Weights, padded_width
 _BURN_IN = 2
 """Rounds left out of the average: they train on the states of a policy that is still poor."""
 _FRESH_PASSES, _MOST_PASSES, _ENOUGH_STATES = 3, 10, 50_000
+_WEIGHTS_PER_STEP = 8
 _SLICE_WEIGHTS = 1 << 26
 """A kernel call reads about this many weights, so that Ctrl-C gets through."""
 
@@ -86,7 +87,7 @@ class Descent:
         self._rule = classifier.rule()
         self._model = new_averaged(layout)
         self._rounds = 0
-        self.resting_margin = np.inf
+        self._margin, self._n_changes = np.inf, 0
         self._work = Workspace(
             columns=np.empty(padded_width(layout), np.float32),
             scores=np.empty(layout.n_actions),
@@ -100,6 +101,15 @@ class Descent:
     def model(self) -> Averaged:
         """The weights as they stand, with their running average."""
         return self._model
+
+    def resting_margin(self) -> float:
+        """The objective's, if the weights in use far outnumber the last pass's steps.
+
+        With fewer, each step upsets many other states, and the easy ones are needed to push back.
+        """
+        now = self._model.now
+        in_use = sum(np.count_nonzero(part.view(np.int32)) for part in (now.per_action, now.shared))
+        return self._margin if in_use >= _WEIGHTS_PER_STEP * self._n_changes else np.inf
 
     def train(
         self,
@@ -120,7 +130,8 @@ class Descent:
             work = list(work)
         for left in reversed(range(passes)):
             start = self._model.clock[0]
-            if not sum(self._sweep(*part) for part in work):
+            self._n_changes = sum(self._sweep(*part) for part in work)
+            if not self._n_changes:
                 # The other passes would change nothing either, but they count in the average.
                 self._model.clock[0] += left * (self._model.clock[0] - start)
                 break
@@ -128,7 +139,7 @@ class Descent:
 
     def _sweep(self, decisions: Decisions, objective: Objective) -> int:
         """One shuffled pass. Returns the number of states that changed the weights."""
-        self.resting_margin = objective.resting_margin(self._rule)
+        self._margin = objective.resting_margin(self._rule)
         order = self._rng.permutation(decisions.size())
         size = _SLICE_WEIGHTS // decisions.weights_per_state() + 1
         return sum(

@@ -25,7 +25,7 @@ from sp2rl.search.task import ArrayTask
 from sp2rl.threads import ordered_map, thread_count
 
 _FEWEST_HELD_OUT, _MOST_HELD_OUT = 5, 500
-_FEWEST_PER_PART, _PARTS_PER_THREAD = 100, 2
+_FEWEST_PER_PART, _MOST_PER_PART = 100, 10_000
 
 
 @dataclass(frozen=True)
@@ -162,7 +162,7 @@ class Learner(Component):
     def _predict_in_parts(self, X: list[Any], beam: Beam | None, threads: int) -> list[Any]:
         """Threads share the encoding too, which takes as long as a greedy search."""
         alone = copy.copy(self).set_params(n_jobs=1)
-        size = max(-(-len(X) // (_PARTS_PER_THREAD * threads)), _FEWEST_PER_PART)
+        size = min(-(-len(X) // threads), _MOST_PER_PART)
         parts = (X[first : first + size] for first in range(0, len(X), size))
         outputs = ordered_map(lambda part: alone.predict(part, beam), parts, threads)
         return list(chain.from_iterable(outputs))

@@ -48,7 +48,7 @@ class Trainer:
 
     def resting_margin(self, n_states: int) -> float:
         """States whose best action leads by more than this may be left out of the next round."""
-        return self._lasting.resting_margin if self.sees_states_once(n_states) else np.inf
+        return self._lasting.resting_margin() if self.sees_states_once(n_states) else np.inf
 
     def descent(self, fresh: bool = False) -> Descent:
         return (

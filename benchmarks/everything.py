@@ -74,10 +74,10 @@ def in_own_process(name, scale, family, scratch):
     return json.loads((scratch / "row.json").read_text()) | {"peak MB": process.peak_mb}
 
 
-def time_commands(name, family, path):
+def time_commands(name, family, path, dev):
     model = path.with_name("model.sp2rl")
     options = [f"--set={key}={value}" for key, value in FAMILIES[family].items()]
-    options += ["--learner", family, *(["--dev", "builtin:dev"] if family == "cpi" else [])]
+    options += ["--learner", family, *(["--dev", dev] if family == "cpi" else [])]
     commands = {
         "train": sp2rl_command("train", name, path, "--model", model, *options),
         "predict": sp2rl_command("predict", model, path),
@@ -88,10 +88,13 @@ def time_commands(name, family, path):
 
 def rows_of(name, scale, scratch):
     """The row of each family, and that of the environments."""
-    X, Y = examples_of(TASKS[name].load()(), scale)
+    task = TASKS[name].load()()
+    X, Y = examples_of(task, scale)
     path, head = write_examples(name, X, Y, scratch), {"task": name, "examples": len(X)}
+    dev = write_examples(name, *task.sample_data("dev"), scratch / "dev")
     rows = {
-        family: in_own_process(name, scale, family, scratch) | time_commands(name, family, path)
+        family: in_own_process(name, scale, family, scratch)
+        | time_commands(name, family, path, dev)
         for family in FAMILIES
     }
     rows["env"] = in_own_process(name, scale, "env", scratch)

@@ -245,9 +245,9 @@ def main(scratch):
         f"Medians of {ROUNDS} alternating rounds on one thread. Each peer runs its fewest passes "
         "that come within 0.1 of default CPI's F1, or else its best. sp2rl's `pa`, which tags by "
         f"Viterbi, runs its fewest that equal default CPI on the last {HELD_OUT:,} training "
-        "sentences, with both trained on the rest. *Learning* starts from ready features, *fit* "
-        "from tokens, and *file to file* is a train and a predict command. sp2rl tags from raw "
-        "tokens, the peers from ready features.",
+        "sentences, with both trained on the rest, or else its default of 10. *Learning* starts "
+        "from ready features, *fit* from tokens, and *file to file* is a train and a predict "
+        "command. sp2rl tags from raw tokens, the peers from ready features.",
         list(speed_rows(contests[0], systems, medians)),
     )
     page.table(

@@ -47,6 +47,7 @@ TEXTS = {
 
 def write_examples(task_name, X, Y, folder):
     """Returns the file to name on the command line."""
+    folder.mkdir(exist_ok=True)
     if task_name == "segmentation":
         np.savez(folder / "examples.npz", X=X, Y=Y)
         return folder / "examples.npz"

@@ -78,8 +78,13 @@ class Collector:
             optimal = roll_out(batch, OraclePolicy(), examples, random_seeds(rng, len(examples)))
             origins = optimal.take(slice(None), rng.integers(np.maximum(optimal.lengths, 1)))
         seeds = random_seeds(rng, len(examples))
-        paths, leads = roll_out_with_leads(self.roll_in_sees or batch, self.roll_in, origins, seeds)
-        return self.visits_of(batch, paths, rng, origins.lengths, leads > self.margin)
+        seen, sure = self.roll_in_sees or batch, None
+        if self.margin == np.inf:
+            paths = roll_out(seen, self.roll_in, origins, seeds)
+        else:
+            paths, leads = roll_out_with_leads(seen, self.roll_in, origins, seeds)
+            sure = leads > self.margin
+        return self.visits_of(batch, paths, rng, origins.lengths, sure)
 
 
 def best_completion(batch: Batch, learned: Policy) -> Policy | None:

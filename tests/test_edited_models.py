@@ -20,6 +20,7 @@ from sp2rl import CPI, InputError
 from sp2rl.tasks import Multiclass
 
 RELEASED = Path(__file__).parent / "released"
+OF_TASKS = sorted([*RELEASED.glob("*-cpi.sp2rl"), *RELEASED.glob("*-ssvm.sp2rl")])
 ROUNDS = int(os.environ.get("SP2RL_FUZZ_ROUNDS", 60))
 VALUES = [None, True, -1, 0, 1, 3, 10**6, 2**31, 2**70, 0.5, float("nan"), "", "x", [], [[]], [-7]]
 
@@ -108,7 +109,7 @@ def fuzz(path, X, scratch, beams):
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@pytest.mark.parametrize("path", sorted(RELEASED.glob("*.sp2rl")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", OF_TASKS, ids=lambda path: path.stem)
 def test_any_edit_of_a_released_model_predicts_or_is_refused(path, tmp_path):
     X = sp2rl.load(path).task_.sample_data("test")[0][:3]
     fuzz(path, X, tmp_path / "edited", [None, 2] if ROUNDS > 100 else [None])

@@ -8,20 +8,26 @@ from typing import Any
 
 from sp2rl.component import Component
 from sp2rl.errors import InputError
+from sp2rl.storage import format1
 from sp2rl.storage.atomic import atomic_write
+from sp2rl.storage.parts import BY_TAG
 from sp2rl.storage.soundness import rehearse
 from sp2rl.storage.tree import Reader, Writer, check_size, write_member
 from sp2rl.storage.trust import Trust
 from sp2rl.version import __version__
 
-FORMAT_VERSION = 1
+_UPGRADES = (format1.upgrade,)
+"""Each turns the manifest of one format into that of the next."""
+FORMAT_VERSION = 1 + len(_UPGRADES)
 _MANIFEST = "model.json"
 
 
 def save(model: Component, path: str | PathLike[str]) -> None:
     with atomic_write(path) as stream, zipfile.ZipFile(stream, "w") as archive:
-        tree = Writer(archive).write(model)
-        manifest = {"format_version": FORMAT_VERSION, "sp2rl": __version__, "model": tree}
+        writer = Writer(archive)
+        tree = writer.write(model)
+        heading = {"format_version": FORMAT_VERSION, "sp2rl": __version__}
+        manifest = {**heading, "versions": writer.versions, "model": tree}
         write_member(archive, _MANIFEST, json.dumps(manifest))
 
 
@@ -34,10 +40,8 @@ def load(path: str | PathLike[str], trusted: Iterable[Any] = ()) -> Any:
     try:
         with zipfile.ZipFile(path) as archive:
             check_size(archive)
-            manifest = json.loads(archive.read(_MANIFEST))
-            if manifest["format_version"] > FORMAT_VERSION:
-                raise InputError(f"it was written by sp2rl {manifest['sp2rl']}: upgrade to open it")
-            reader = Reader(archive, trust)
+            manifest = _upgraded(json.loads(archive.read(_MANIFEST)))
+            reader = Reader(archive, trust, manifest["versions"])
             model = reader.read(manifest["model"])
         if not model.__sklearn_is_fitted__():
             raise ValueError("it holds no trained model")
@@ -48,3 +52,15 @@ def load(path: str | PathLike[str], trusted: Iterable[Any] = ()) -> Any:
     except Exception as error:  # Damage can show in any of zipfile, json, NumPy and skops.
         raise InputError(f"{fspath(path)}: damaged, or not an sp2rl model ({error})") from None
     return model
+
+
+def _upgraded(manifest: dict[str, Any]) -> dict[str, Any]:
+    """The manifest in today's format. One from a later release is refused."""
+    for upgrade in _UPGRADES[manifest["format_version"] - 1 :]:
+        manifest = upgrade(manifest)
+    if manifest["format_version"] > FORMAT_VERSION or any(
+        tag not in BY_TAG or version > BY_TAG[tag].version
+        for tag, version in manifest["versions"].items()
+    ):
+        raise InputError(f"it was written by sp2rl {manifest['sp2rl']}: upgrade to open it")
+    return manifest

@@ -5,6 +5,7 @@ import math
 import os
 import zipfile
 from collections import Counter, OrderedDict, defaultdict
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,8 @@ from sp2rl.features.items import is_frame, plain_table
 from sp2rl.linear.weights import MAX_WEIGHTS, Weights
 from sp2rl.storage import packing
 from sp2rl.storage.estimators import check_indices
+from sp2rl.storage.part import Part, State
+from sp2rl.storage.parts import BY_TAG, BY_TARGET
 from sp2rl.storage.soundness import check_part
 from sp2rl.storage.trust import MissingFunction, Trust, name_of
 
@@ -45,11 +48,21 @@ def _is_column(value: Any) -> bool:
     return hasattr(value, "to_numpy") and hasattr(value, "tolist")
 
 
+def _parts_of(cls: type) -> list[Part]:
+    """The listed classes among `cls` and its bases, bases first."""
+    names = map(name_of, reversed(cls.__mro__))
+    return [BY_TARGET[name] for name in names if name in BY_TARGET]
+
+
 class Writer:
-    """JSON's own values stand for themselves; every other value is an object with one kind."""
+    """JSON's own values stand for themselves; every other value is an object with one kind.
+
+    `versions` collects the version of the state of each part that was written, by tag.
+    """
 
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self._archive = archive
+        self.versions: dict[str, int] = {}
 
     def write(self, value: Any) -> Any:
         if isinstance(value, np.generic):
@@ -77,11 +90,11 @@ class Writer:
             return "weights", [self._array(array) for array in arrays]
         if isinstance(value, Record):
             fields = {name: getattr(value, name) for name in value._fields}
-            return "record", {"class": name_of(value), "fields": self._named(fields)}
+            return "record", {**self._name(type(value)), "fields": self._named(fields)}
         if isinstance(value, Component):
             params, fitted = value.get_params(deep=False), value.fitted_attributes()
             parts = {"params": self._named(params), "fitted": self._named(fitted)}
-            return "component", {"class": name_of(type(value)), **parts}
+            return "component", {**self._name(type(value)), **parts}
         for kind, mapping in _MAPPINGS.items():
             if type(value) is mapping:
                 return kind, self.write(list(map(list, value.items())))
@@ -98,6 +111,16 @@ class Writer:
             f"a model file cannot hold a {type(value).__name__}: keep to numbers, text, "
             "lists, tuples, sets, plain dictionaries, counters and arrays"
         )
+
+    def _name(self, cls: type) -> dict[str, str]:
+        """A tag for a class of sp2rl, and the module and name of a user's."""
+        self.versions |= {part.tag: part.version for part in _parts_of(cls)}
+        name = name_of(cls)
+        if name in BY_TARGET:
+            return {"tag": BY_TARGET[name].tag}
+        if name.startswith("sp2rl."):
+            raise InputError(f"a model file cannot hold a {cls.__name__}")
+        return {"class": name}
 
     def _named(self, values: dict[str, Any]) -> dict[str, Any]:
         return {name: self.write(value) for name, value in values.items()}
@@ -120,8 +143,8 @@ class Writer:
 
 
 class Reader:
-    def __init__(self, archive: zipfile.ZipFile, trust: Trust) -> None:
-        self._archive, self._trust = archive, trust
+    def __init__(self, archive: zipfile.ZipFile, trust: Trust, versions: dict[str, int]) -> None:
+        self._archive, self._trust, self._versions = archive, trust, versions
         self._unread = set(archive.namelist())
         self._weights_left = 2 * MAX_WEIGHTS
         self.met_estimator = False
@@ -151,18 +174,32 @@ class Reader:
         return {name: self.read(node) for name, node in nodes.items()}
 
     def _record(self, content: dict[str, Any]) -> Any:
-        record = self._trust.find_class(content["class"])(**self._named(content["fields"]))
+        cls = self._class(content)
+        record = cls(**self._migrated(cls, {}, content["fields"]).fitted)
         check_part(record)
         return record
 
     def _component(self, content: dict[str, Any]) -> Any:
-        component = self._trust.find_class(content["class"])(**self._named(content["params"]))
-        fitted = self._named(content["fitted"])
-        vars(component).update(fitted)
-        if not fitted.keys() <= component.fitted_attributes().keys():
+        cls = self._class(content)
+        state = self._migrated(cls, content["params"], content["fitted"])
+        component = cls(**state.params)
+        vars(component).update(state.fitted)
+        if not state.fitted.keys() <= component.fitted_attributes().keys():
             raise ValueError("it sets an attribute that is not a fitted one")
         check_part(component)
         return component
+
+    def _class(self, content: dict[str, Any]) -> Any:
+        if "tag" in content:
+            return resolve_name(BY_TAG[content["tag"]].target)
+        return self._trust.find_class(content["class"])
+
+    def _migrated(self, cls: type, params: dict[str, Any], fitted: dict[str, Any]) -> State:
+        state = State(self._named(params), self._named(fitted))
+        for part in _parts_of(cls):
+            for migrate in part.migrations[self._versions.get(part.tag, 1) - 1 :]:
+                migrate(state)
+        return state
 
     def _weights(self, names: list[str]) -> Weights:
         bits, values, shared = map(self._array, names)

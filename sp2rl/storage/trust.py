@@ -33,7 +33,7 @@ class MissingFunction:
 
 
 class Trust:
-    """sp2rl's own components and records, and the classes and functions that the caller gives."""
+    """The classes and functions that the caller gives."""
 
     def __init__(self, trusted: Iterable[Any]) -> None:
         items = [trusted] if isinstance(trusted, str) or callable(trusted) else trusted
@@ -41,8 +41,6 @@ class Trust:
 
     def find_class(self, name: str) -> Any:
         found = self._find_given(name)
-        if found is None and name.startswith("sp2rl.") and "__" not in name:
-            found = resolve_name(name)
         if found is None:
             raise _untrusted(name)
         if not (inspect.isclass(found) and issubclass(found, Component | Record)):
@@ -64,7 +62,7 @@ class Trust:
         """A script's module is `__main__` when it runs and another name when it is imported."""
         exact = [item for item in self._given if name_of(item) == name]
         alike = [i for i in self._given if name_of(i).partition(":")[2] == name.partition(":")[2]]
-        return next(iter(exact if name.startswith("sp2rl.") else exact + alike), None)
+        return next(iter(exact + alike), None)
 
 
 _SCIKIT_LEARN_PARTS = {

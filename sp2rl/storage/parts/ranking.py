@@ -1,0 +1,7 @@
+"""Ranking."""
+
+from sp2rl.storage.part import Part
+
+PARTS = [
+    Part("ranking", "sp2rl.tasks.ranking:Ranking"),
+]

@@ -35,10 +35,14 @@ def bar(description: str, total: float | None) -> Iterator[Callable[[float], Non
 
 def note(**figures: object) -> None:
     """Print one line of named figures, such as a row of a learner's history."""
+    parts = (
+        f"{name.replace('_', ' ')} {format(value, '.4g' if isinstance(value, float) else '')}"
+        for name, value in figures.items()
+        if value is not None
+    )
+    say(", ".join(parts))
+
+
+def say(line: str) -> None:
     if _shown.get():
-        parts = (
-            f"{name.replace('_', ' ')} {format(value, '.4g' if isinstance(value, float) else '')}"
-            for name, value in figures.items()
-            if value is not None
-        )
-        print(", ".join(parts), file=sys.stderr)
+        print(line, file=sys.stderr)

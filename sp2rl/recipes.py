@@ -40,7 +40,7 @@ def read_recipe(kind: str, source: str | os.PathLike[str]) -> Recipe:
     with blamed_on(os.fspath(source)):
         _check_keys(kind, table)
     name, data = table[kind], {key: str(value) for key, value in table.get("data", {}).items()}
-    for split in data.keys() - {"encoding"}:
+    for split in data.keys() - {"encoding", "format"}:
         data[split] = data[split] if is_dataset_name(data[split]) else str(folder / data[split])
     return Recipe(name, dict(flatten(table.get("settings", {}))), data)
 
@@ -55,7 +55,7 @@ def _check_keys(kind: str, table: dict[str, Any]) -> None:
     if ":" in table[kind]:
         raise InputError(f"a TOML file names built-in {kind}s only, not {table[kind]!r}")
     for key in table.get("data", {}):
-        check_choice("key of [data]", key, ("train", "dev", "test", "encoding"))
+        check_choice("key of [data]", key, ("train", "dev", "test", "encoding", "format"))
 
 
 def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:

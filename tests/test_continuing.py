@@ -22,7 +22,6 @@ def test_the_new_learners_loss_is_trained_and_scored(origin):
     pairs = zip(tuned.predict(unseen), gold, strict=True)
     wrong = np.mean([np.mean(np.array(one) != other) for one, other in pairs])
     assert tuned.score(unseen, gold) == pytest.approx(-wrong)
-    assert tuned.task_.features_ is origin.task_.features_
     assert origin.task_.loss == "weighted_f"
 
 

@@ -20,4 +20,5 @@ def run(args: argparse.Namespace) -> None:
     from sp2rl.checking import check_task
 
     task = recipes.make_task(recipes.read_recipe("task", args.task))
-    check_task(task, *recipes.read_examples(task, args.data or "builtin:train", args.encoding))
+    data = args.data or "builtin:train"
+    check_task(task, *recipes.read_examples(task, data, args.encoding, args.format))

@@ -31,7 +31,7 @@ def run(args: argparse.Namespace) -> None:
         plots.require_matplotlib()
         options.check_output(args.plot, args.model, args.data)
     model = options.load_model(args)
-    diagnosis = diagnose(model, *read_examples(model.task_, args.data, args.encoding))
+    diagnosis = diagnose(model, *read_examples(model.task_, args.data, args.encoding, args.format))
     if args.plot is not None:
         diagnosis.plot(args.plot)
     if args.json:

@@ -26,7 +26,8 @@ def run(args: argparse.Namespace) -> None:
     from sp2rl.recipes import read_examples
 
     model = options.load_model(args)
-    scores = model.evaluate(*read_examples(model.task_, args.data, args.encoding), beam=args.beam)
+    X, Y = read_examples(model.task_, args.data, args.encoding, args.format)
+    scores = model.evaluate(X, Y, beam=args.beam)
     print(json.dumps(scores, indent=2, ensure_ascii=False) if args.json else format_scores(scores))
 
 

@@ -32,6 +32,11 @@ def add_data(parser: argparse.ArgumentParser, optional: bool = False) -> None:
         help="a file, compressed or not; - for standard input; or a name such as conll2000:test",
     )
     parser.add_argument("--encoding", help="of the data (default: UTF-8)", default="utf-8")
+    parser.add_argument(
+        "--format",
+        metavar="NAME",
+        help="of the data, in place of any guess; sp2rl list TASK shows a task's formats",
+    )
 
 
 def add_jobs(parser: argparse.ArgumentParser) -> None:

@@ -51,7 +51,13 @@ def run(args: argparse.Namespace) -> None:
     if args.n_best is not None:
         _write(_n_best_lines(model, args), output)
     elif not (output and model.task_.export(args.data, predict, output)):
-        _write(model.task_.annotate(args.data, predict, args.encoding), output)
+        _write(_annotated(model.task_, predict, args), output)
+
+
+def _annotated(task: Any, predict: Any, args: argparse.Namespace) -> Iterator[str]:
+    from sp2rl.search.task import format_argument
+
+    return task.annotate(args.data, predict, args.encoding, **format_argument(task, args.format))
 
 
 def _n_best_lines(model: Any, args: argparse.Namespace) -> Iterator[str]:
@@ -66,7 +72,7 @@ def _n_best_lines(model: Any, args: argparse.Namespace) -> Iterator[str]:
         waiting.extend(lists)
         return [ranked[0].output for ranked in lists]
 
-    for _ in chain(model.task_.annotate(args.data, predict, args.encoding), [None]):
+    for _ in chain(_annotated(model.task_, predict, args), [None]):
         for ranked in waiting:
             line = {"example": next(numbers), "predictions": [each._asdict() for each in ranked]}
             yield json_line(line)

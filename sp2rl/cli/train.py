@@ -13,10 +13,17 @@ examples:
 import argparse
 import os
 import zipfile
+from collections import Counter
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
 
 from sp2rl import progress
 from sp2rl.cli import options
+from sp2rl.data import findings
 from sp2rl.errors import InputError
+
+_LABELS_SHOWN = 12
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -49,6 +56,7 @@ def run(args: argparse.Namespace) -> None:
     # Data on the command line replaces the problem's own, development data and encoding included.
     data = {"train": args.data} if args.data else problem.data
     encoding = args.encoding or data.get("encoding", "utf-8")
+    file_format = args.format or data.get("format")
     if "train" not in data:
         raise InputError(f"give DATA to train on, such as: sp2rl train {args.task} builtin:train")
     dev_source = args.dev or data.get("dev")
@@ -63,11 +71,22 @@ def run(args: argparse.Namespace) -> None:
     settings.update(recipes.parse_setting(text) for text in args.set)
     task = recipes.make_task(problem)
     learner = recipes.make_learner(recipes.read_recipe("learner", args.learner), task, settings)
-    X, Y = recipes.read_examples(learner.task, data["train"], encoding)
-    dev = recipes.read_examples(learner.task, dev_source, encoding) if dev_source else None
-    progress.note(examples=len(X))
+    read = partial(recipes.read_examples, learner.task, encoding=encoding, format=file_format)
+    with findings.collected() as found:
+        X, Y = read(data["train"])
+    progress.say(_reading(len(X), found, learner.task.labels_in(Y)))
+    dev = read(dev_source) if dev_source else None
     learner.fit(X, Y, dev).save(args.model)
     progress.note(wrote=args.model)
+
+
+def _reading(n_examples: int, found: list[str], labels: Iterable[Any]) -> str:
+    """One line from which a user can see that a file was misread. The commonest labels come first."""
+    names = [str(label) for label, _ in Counter(labels).most_common()]
+    shown = [*names[:_LABELS_SHOWN], *["…"] * (len(names) > _LABELS_SHOWN)]
+    listed = [f"{len(names):,} label{'s' * (len(names) > 1)}: {', '.join(shown)}"] * bool(names)
+    line = "; ".join([f"read {n_examples:,} example{'s' * (n_examples != 1)}", *found, *listed])
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in line)
 
 
 def _may_replace(path: str) -> bool:

@@ -37,7 +37,7 @@ def build_scenario(task: Any, data: Any, options: Options) -> Scenario:
     X, Y = read_examples(task, data, options.encoding)
     if Y is None:
         raise InputError("an environment needs the gold outputs Y, for its reward")
-    batch = Batch.of(task, X, Y) if prepared else Batch.for_training(task, X, Y)
+    batch = Batch.for_practice(task, X, Y) if prepared else Batch.for_training(task, X, Y)
     if not len(batch):
         raise InputError("an environment needs at least one example")
     return Scenario(batch, _observer(batch, like.observer if like else None, options))

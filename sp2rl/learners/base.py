@@ -89,8 +89,7 @@ class Learner(Component):
     def fit(self, X: Any, Y: Any, dev: tuple[Any, Any] | None = None) -> Self:
         """Train on inputs `X` and gold outputs `Y`; `dev` is held-out data as (X, Y)."""
         with progress.shown(self.verbose):
-            batch = self._training_batch(X, Y)
-            return self.fit_batch(batch, None if dev is None else Batch.of(batch.task, *dev))
+            return self._fit(X, Y, dev)
 
     def fit_batch(self, batch: Batch, dev: Batch | None = None) -> Self:
         """`fit` on examples that are already encoded, by `Batch.for_training`."""
@@ -167,8 +166,9 @@ class Learner(Component):
         outputs = ordered_map(lambda part: alone.predict(part, beam), parts, threads)
         return list(chain.from_iterable(outputs))
 
-    def _training_batch(self, X: Any, Y: Any) -> Batch:
-        return Batch.for_training(self.task, X, Y)
+    def _fit(self, X: Any, Y: Any, dev: Any) -> Self:
+        batch = Batch.for_training(self.task, X, Y)
+        return self.fit_batch(batch, dev and Batch.of(batch.task, *dev))
 
     def _decoding(self) -> dict[str, Any]:
         return {"sharpness": self.sharpness, "n_jobs": self.n_jobs}

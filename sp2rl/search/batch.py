@@ -1,5 +1,6 @@
 """Examples made ready for search."""
 
+import copy
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from sp2rl.arrays import Array, Doubles
 from sp2rl.errors import InputError, TaskError
+from sp2rl.linear.growth import Growth
 from sp2rl.linear.weights import Layout
 from sp2rl.search.contract import NO_JUDGE, Judge
 from sp2rl.search.paths import Paths
@@ -30,17 +32,29 @@ class Batch:
     def for_training(cls, task: ArrayTask, X: Any, Y: Any) -> "Batch":
         """Prepare a copy of `task` on these examples; `task` itself is left as it is."""
         check_is_task(task)
-        X, Y = _paired(task.split_inputs(X), Y)
-        if not X:
-            raise InputError("there are no examples to train on")
-        task.check_loss()
+        X, Y = _training_examples(task, X, Y)
         task = task.unfitted_copy()
         inputs = task.prepare(X, Y)
         return cls(task, X, Y, inputs, task.judge(X, Y, inputs))
 
     @classmethod
+    def extending(cls, task: ArrayTask, X: Any, Y: Any) -> tuple["Batch", Growth]:
+        """Extend a copy of a prepared task to these examples; `task` itself is left as it is."""
+        X, Y = _training_examples(task, X, Y)
+        task = copy.copy(task)
+        inputs, growth = task.extend(X, Y)
+        return cls(task, X, Y, inputs, task.judge(X, Y, inputs)), growth
+
+    @classmethod
+    def for_practice(cls, task: ArrayTask, X: Any, Y: Any) -> "Batch":
+        """`of`, for examples to learn on, which the task may have been prepared with."""
+        X, Y = _paired(task.split_inputs(X), Y)
+        inputs = task.encode_with_gold(X, Y)
+        return cls(task, X, Y, inputs, task.judge(X, Y, inputs))
+
+    @classmethod
     def of(cls, task: ArrayTask, X: Any, Y: Any = None) -> "Batch":
-        """Encode examples with the actions and vocabulary of a prepared task."""
+        """Encode examples to predict or to score, with the vocabulary of a prepared task."""
         X = task.split_inputs(X)
         X, Y = (as_list("X", X), None) if Y is None else _paired(X, Y)
         inputs = task.encode(X)
@@ -103,6 +117,14 @@ def as_list(name: str, items: Any) -> list[Any]:
             f"{name} must be a list with one item per example, not {type(items).__name__}"
         )
     return list(items.to_numpy() if hasattr(items, "to_numpy") else items)
+
+
+def _training_examples(task: ArrayTask, X: Any, Y: Any) -> tuple[list[Any], list[Any]]:
+    X, Y = _paired(task.split_inputs(X), Y)
+    if not X:
+        raise InputError("there are no examples to train on")
+    task.check_loss()
+    return X, Y
 
 
 def _paired(X: Any, Y: Any) -> tuple[list[Any], list[Any]]:

@@ -1,17 +1,18 @@
 """The Python side of a task: from users' objects and files to arrays, and back."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from os import PathLike
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from sp2rl.arrays import Array, Ints, Longs
 from sp2rl.component import Component
-from sp2rl.errors import InputError, TaskError
+from sp2rl.errors import InputError, TaskError, check_choice
 from sp2rl.features.rows import NO_ROWS, Rows
 from sp2rl.limits import check_action_count, check_steps
+from sp2rl.linear.growth import Growth
 from sp2rl.linear.weights import Layout
 from sp2rl.search.chain import Chain
 from sp2rl.search.contract import Judge, Space
@@ -75,6 +76,9 @@ class ArrayTask(Component):
     environment.
     """
 
+    formats: ClassVar[tuple[str, ...]] = ()
+    """The names of its file formats. With any, `read` and `annotate` take one as `format`."""
+
     def split_inputs(self, X: Any) -> Any:
         """A user's `X` as something with one item per example, such as a table cut into rows."""
         return X
@@ -86,6 +90,31 @@ class ArrayTask(Component):
     def encode(self, X: list[Any]) -> Inputs:
         """Check inputs and turn them into arrays. No example may affect another's features."""
         raise NotImplementedError(f"{type(self).__name__} needs encode()")
+
+    def encode_with_gold(self, X: list[Any], Y: list[Any]) -> Inputs:
+        """`encode`, for examples that a learner or an agent may be trained on.
+
+        Override it if `prepare` builds features from gold outputs, such as a language model: an
+        example that `prepare` has seen must be encoded without what its own output taught.
+        """
+        return self.encode(X)
+
+    def extend(self, X: list[Any], Y: list[Any]) -> tuple[Inputs, Growth]:
+        """Go on from `prepare`: also learn the actions and the vocabulary of more training data.
+
+        Returns its inputs, and where the earlier actions and features now are. It is called on a
+        shallow copy, so it replaces fitted attributes and never changes one in place.
+        By default nothing is learned, and data with new actions is refused.
+        """
+        fresh = self.unfitted_copy()
+        fresh.prepare(X, Y)
+        known = set(self.action_names() or ())
+        if new := [name for name in fresh.action_names() or () if name not in known]:
+            raise InputError(
+                f"the model to go on from lacks the action {new[0]!r}, and "
+                f"{type(self).__name__} has no extend() to learn it: train on all the data at once"
+            )
+        return self.encode_with_gold(X, Y), Growth()
 
     def judge(self, X: list[Any], Y: list[Any], inputs: Inputs) -> Judge:
         """Check gold outputs and turn them into the loss and the oracle."""
@@ -125,6 +154,10 @@ class ArrayTask(Component):
         """The inputs and gold outputs in a file."""
         raise InputError(f"{type(self).__name__} reads no files: give it a read() method")
 
+    def labels_in(self, Y: list[Any]) -> Iterable[Any]:
+        """The labels that gold outputs hold, in any order and with repeats. `sp2rl train` lists them."""
+        return ()
+
     def annotate(
         self, source: Source, predict: Predictor, encoding: str = "utf-8"
     ) -> Iterator[str]:
@@ -152,6 +185,14 @@ class ArrayTask(Component):
     def draw(self, x: Any, actions: Ints) -> Array | None:
         """An episode as an RGB image (height, width, 3) of uint8, or None to draw `describe`."""
         return None
+
+
+def format_argument(task: ArrayTask, format: str | None) -> dict[str, str]:
+    """The keyword for `read` or `annotate`, which a task without `formats` does not take."""
+    if format is None:
+        return {}
+    check_choice(f"format for {type(task).__name__}", format, task.formats)
+    return {"format": format}
 
 
 def check_is_task(task: object) -> None:

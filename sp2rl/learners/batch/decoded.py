@@ -11,7 +11,9 @@ from sp2rl.decoders.joint_task import JointTask
 from sp2rl.decoders.searcher import DEFAULT_BEAM, MOST_EXACT_STATES, Beam, check_beam, exact_within
 from sp2rl.errors import InputError, check_flag, check_integer
 from sp2rl.learners.base import Learner, Split
-from sp2rl.linear.weights import Weights
+from sp2rl.linear.growth import Growth
+from sp2rl.linear.weights import Layout, Weights, blend
+from sp2rl.policies import LinearPolicy, Policy, RandomPolicy
 from sp2rl.search.batch import Batch
 from sp2rl.search.paths import Paths
 from sp2rl.search.task import ArrayTask
@@ -25,7 +27,7 @@ class DecodingLearner(Learner):
     holdout: a share of the examples (at most 500) to stop early on, if `fit` has no `dev`.
     patience: with held-out data, stop after this many passes without a better loss on it. The
         weights that were best there are kept.
-    warm_start: `fit` goes on from the last fit, with its features and labels.
+    warm_start: `fit` goes on from the last fit, and learns any new features and labels.
 
     After `fit`: `beam_` is the decoder, and `policy_` is a `LinearPolicy`.
     """
@@ -37,22 +39,12 @@ class DecodingLearner(Learner):
     patience: int = 3
     warm_start: bool = False
     beam_: Beam = field(init=False)
-    _start: Weights | None = field(init=False)
+    _start: Weights | None = field(init=False, default=None)
 
     def fit_batch(self, batch: Batch, dev: Batch | None = None) -> Self:
-        origin = self._origin()
-        if origin is None:
-            suits = self._task_to_train(batch.task) is batch.task
-        else:
-            suits = _same_state(self._continued_task(origin.task_), batch.task)
-        if not suits:
-            batch = self._training_batch(batch.X, batch.Y)
-            dev = dev and Batch.of(batch.task, dev.X, dev.Y)
-        self._start = None if origin is None else origin._weights(batch)
-        try:
+        if self._origin() is None and self._task_to_train(batch.task) is batch.task:
             return super().fit_batch(batch, dev)
-        finally:
-            del self._start
+        return self._fit(batch.X, batch.Y, dev and (dev.X, dev.Y))
 
     def decode(self, batch: Batch, beam: Beam | None = None) -> Paths:
         if batch.task is not self.task_:  # It may have been encoded for another variant.
@@ -81,11 +73,16 @@ class DecodingLearner(Learner):
         exact = self.beam in (None, "exact") and isinstance(task, ArrayTask)
         return task.exact_variant() if exact else task
 
-    def _training_batch(self, X: Any, Y: Any) -> Batch:
-        origin = self._origin()
+    def _fit(self, X: Any, Y: Any, dev: Any) -> Self:
+        origin, learner = self._origin(), copy.copy(self)
         if origin is None:
-            return Batch.for_training(self._task_to_train(self.task), X, Y)
-        return Batch.of(self._continued_task(origin.task_), X, Y)
+            batch = Batch.for_training(self._task_to_train(self.task), X, Y)
+        else:
+            batch, growth = Batch.extending(self._continued_task(origin.task_), X, Y)
+            learner._start = _grown_weights(origin.policy_, growth, batch.layout)
+        Learner.fit_batch(learner, batch, dev and Batch.of(batch.task, *dev))
+        vars(self).update(learner.fitted_attributes())
+        return self
 
     def _continued_task(self, fitted: ArrayTask) -> ArrayTask:
         """`fitted`, with its features and labels, under the loss of this learner's task."""
@@ -137,12 +134,15 @@ class Stopping:
         return self._stalls >= self._learner.patience
 
 
-def _same_state(one: ArrayTask, other: ArrayTask) -> bool:
-    """Whether two tasks are one, or shallow copies of one."""
-    parts = one.get_params(deep=False) | one.fitted_attributes()
-    return type(one) is type(other) and all(
-        getattr(other, name, None) is value for name, value in parts.items()
-    )
+def _grown_weights(policy: Policy, growth: Growth, layout: Layout) -> Weights:
+    """A random component of a mixture adds nothing to its scores."""
+    parts = []
+    for share, part in policy.components():
+        if isinstance(part, LinearPolicy):
+            parts.append((share, growth.moved(part.weights, layout)))
+        elif not isinstance(part, RandomPolicy):
+            raise InputError("the model to go on from must be a linear model")
+    return blend(parts, layout)
 
 
 def has_gold(batch: Batch) -> bool:

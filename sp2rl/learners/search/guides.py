@@ -36,7 +36,7 @@ def _as_seen_by(name: str, task: Any, batch: Batch) -> Batch:
     ours = batch.task
     if type(task) is not type(ours):
         raise InputError(f"{name} is a model of {type(task).__name__}, not {type(ours).__name__}")
-    inputs = task.encode(batch.X)
+    inputs = task.encode_with_gold(batch.X, batch.Y or [])
     if (
         list(task.action_names() or ()) != list(ours.action_names() or ())
         or inputs.n_actions != batch.inputs.n_actions

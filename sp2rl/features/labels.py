@@ -18,6 +18,14 @@ def sorted_labels(labels: Iterable[Any]) -> list[Any]:
     return sorted(distinct, key=lambda label: (isinstance(label, str), label))
 
 
+def extended_labels(known: list[Any], labels: Iterable[Any]) -> list[Any]:
+    """`known`, and after it the labels that it lacks."""
+    old = set(known)
+    extended = [*known, *(label for label in sorted_labels(labels) if label not in old)]
+    check_action_count(len(extended))
+    return extended
+
+
 def label_codes(labels: Iterable[Any], known: Sequence[Any]) -> Ints:
     """Each label's place in `known`, or -1."""
     distinct, codes = _distinct(labels)

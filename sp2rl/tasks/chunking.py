@@ -9,6 +9,7 @@ import numpy as np
 from sp2rl.arrays import Flags, unflatten
 from sp2rl.data import columns, sentences
 from sp2rl.errors import InputError, check_choice
+from sp2rl.features.labels import extended_labels
 from sp2rl.losses import span_f
 from sp2rl.losses.span_f import OUTSIDE, begins_span, continues_span, type_of
 from sp2rl.losses.spans import SCHEMES, Spans, Spelling, is_span_tag, not_a_span_tag, read_spans
@@ -21,9 +22,9 @@ from sp2rl.tasks.sequence import (
     POSITION,
     SPAN_BEGIN,
     Sequences,
-    SequenceTask,
     check_labels,
 )
+from sp2rl.tasks.tagger import Tagger
 
 
 class Chunks(Sequences):
@@ -46,7 +47,7 @@ class Chunks(Sequences):
         self.move_on(state, action)
 
 
-class Chunking(SequenceTask):
+class Chunking(Tagger):
     """Tags are IOB1, IOB2, IOBES, BILOU or bare B, I and O.
 
     loss: `weighted_f` (half credit for a span of the wrong type), `f1`, `hamming` (on IOB2 tags),
@@ -75,6 +76,11 @@ class Chunking(SequenceTask):
         self.types_ = [name for name in spans.names if self.keep is None or name in self.keep]
         self.spelling_ = vars(spelling) | {"scheme": str(self.scheme or spelling.scheme).upper()}
         check_choice("scheme", self.spelling_["scheme"], SCHEMES)
+
+    def extend_labels(self, Y: list[Any]) -> None:
+        names = read_spans(Y)[0].names
+        kept = (name for name in names if self.keep is None or name in self.keep)
+        self.types_ = extended_labels(self.types_, kept)
 
     def is_consistent(self) -> bool:
         spelling = Spelling(**self.spelling_)

@@ -1,13 +1,12 @@
 """What the tasks that label tokens from left to right share."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import field
 from typing import Any, ClassVar
 
 import numpy as np
 
 from sp2rl.arrays import Flags, Ints, Longs, lengths_of
-from sp2rl.data import columns
 from sp2rl.errors import InputError, check_flag
 from sp2rl.features.hashing import mix
 from sp2rl.features.rows import Rows
@@ -16,7 +15,7 @@ from sp2rl.features.tokens import COLUMNS, sequence_starts
 from sp2rl.search.chain import MAX_LINKS, Chain, markov_chain
 from sp2rl.search.contract import ActionList, FeatureList, Space, State
 from sp2rl.search.paths import Paths
-from sp2rl.search.task import ArrayTask, Inputs, Predictor, Source
+from sp2rl.search.task import ArrayTask, Inputs
 from sp2rl.tasks.named_loss import NamedLossTask
 
 POSITION, BEGIN, END, SPAN_BEGIN, LAST_SPAN, LAST_TAG = range(6)
@@ -104,6 +103,10 @@ class SequenceTask(NamedLossTask):
     def learn_labels(self, Y: list[Any]) -> None:
         raise NotImplementedError
 
+    def extend_labels(self, Y: list[Any]) -> None:
+        """Add the labels that are new after the known ones, whose actions stay as they are."""
+        raise NotImplementedError
+
     def action_names(self) -> Sequence[str]:
         raise NotImplementedError
 
@@ -142,19 +145,6 @@ class SequenceTask(NamedLossTask):
 
     def output(self, x: Any, actions: Ints) -> Any:
         return self.outputs([x], Paths.single(actions))[0]
-
-    def annotate(
-        self, source: Source, predict: Predictor, encoding: str = "utf-8"
-    ) -> Iterator[str]:
-        if self.features_.form_ != COLUMNS:
-            raise InputError(
-                f"this model was trained on {self.features_.form_}, so it cannot tag a file of text"
-            )
-        return columns.annotate(source, predict, self.features_.n_columns, self.is_label, encoding)
-
-    def is_label(self, text: str) -> bool:
-        """Whether a column of a file looks like this task's labels."""
-        return text in self.action_names()
 
     def describe(self, x: Any, actions: Ints) -> str:
         """Each word with its label so far; the next word is in brackets."""

@@ -11,15 +11,16 @@ from sp2rl.arrays import Label, unflatten
 from sp2rl.data import columns, conllu, sentences
 from sp2rl.data.text import TextFile
 from sp2rl.errors import InputError
-from sp2rl.features.labels import label_codes, sorted_labels
+from sp2rl.features.labels import extended_labels, label_codes, sorted_labels
 from sp2rl.losses.hamming import Hamming, accuracy
 from sp2rl.search.contract import Judge
 from sp2rl.search.paths import Paths
 from sp2rl.search.task import Examples, Inputs, Predictor, Source
-from sp2rl.tasks.sequence import SequenceTask, check_labels
+from sp2rl.tasks.sequence import check_labels
+from sp2rl.tasks.tagger import Tagger
 
 
-class Tagging(SequenceTask):
+class Tagging(Tagger):
     """Labels are text or integers. Files are columns, or CoNLL-U, whose FORM predicts its UPOS.
 
     loss: `hamming` (the share of wrong labels), or a function of (gold labels, predicted labels).
@@ -29,6 +30,9 @@ class Tagging(SequenceTask):
 
     def learn_labels(self, Y: list[Any]) -> None:
         self.labels_ = sorted_labels(chain.from_iterable(Y))
+
+    def extend_labels(self, Y: list[Any]) -> None:
+        self.labels_ = extended_labels(self.labels_, chain.from_iterable(Y))
 
     def is_consistent(self) -> bool:
         return bool(self.labels_)

@@ -67,6 +67,12 @@ def sparse_rows(
     ]
 
 
+def unrounded(numbers: Array) -> Array:
+    """As float32 if that is exact for their type, and else as float64."""
+    kind = np.float32 if np.can_cast(numbers.dtype, np.float32) else np.float64
+    return numbers.astype(kind, "C")
+
+
 def is_frame(value: Any) -> bool:
     return hasattr(value, "columns") and hasattr(value, "to_numpy")
 
@@ -165,10 +171,7 @@ def _sparse_block(first: int, run: list[SparseRow]) -> Block:
     last = MAX_INDEX if width is None else min(width - 1, MAX_INDEX)
     if len(ids) and not 0 <= ids.min() <= ids.max() <= last:
         raise InputError(f"a sparse vector's indices must be from 0 to {last:,}")
-    with np.errstate(over="ignore"):
-        rows = Rows(
-            offsets(lengths), ids.astype(np.int32), np.concatenate(values).astype(np.float32)
-        )
+    rows = Rows(offsets(lengths), ids.astype(np.int32), unrounded(np.concatenate(values)))
     return Block(first, rows, width, run[0].names)
 
 

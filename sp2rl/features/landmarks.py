@@ -68,7 +68,8 @@ def _panels(matrix: Floats) -> Array:
     BLAS is not used for the products, as its rounding depends on the other rows in the batch.
     """
     padded = np.pad(matrix, ((0, 0), (0, -matrix.shape[1] % _PANEL)))
-    return padded.reshape(len(matrix), -1, _PANEL).transpose(1, 0, 2).astype(np.float32, "C")
+    strips = padded.reshape(len(matrix), padded.shape[1] // _PANEL, _PANEL)
+    return strips.transpose(1, 0, 2).astype(np.float32, "C")
 
 
 @kernel

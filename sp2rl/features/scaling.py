@@ -37,6 +37,26 @@ def learn_scaling(parts: list[Rows], n_columns: int, size: float) -> Scaling:
     return Scaling(means, factors, np.flatnonzero(dense & varies).astype(np.int32))
 
 
+def extended_scaling(
+    old: Scaling, moves: Longs, parts: list[Rows], n_columns: int, size: float
+) -> Scaling:
+    """Also scale the columns that are new in `parts`, or were constant before.
+
+    `moves` has the new place of each old column. Those that varied are scaled as they were.
+    """
+    kept, n_rows = old.factors != 0, sum(len(rows.starts) - 1 for rows in parts)
+    constant = np.flatnonzero(~kept & (old.means != 0))
+    earlier = Rows(  # As many rows again, with what the earlier data had in those columns.
+        np.arange(n_rows + 1) * len(constant),
+        np.tile(moves[constant].astype(np.int32), n_rows),
+        np.tile(old.means[constant], n_rows),
+    )
+    fresh = learn_scaling([*parts, earlier], n_columns, size)
+    fresh.means[moves[kept]], fresh.factors[moves[kept]] = old.means[kept], old.factors[kept]
+    centred = np.union1d(moves[old.centred], np.setdiff1d(fresh.centred, moves[kept]))
+    return fresh._replace(centred=centred.astype(np.int32))
+
+
 def scaled(rows: Rows, scaling: Scaling) -> Rows:
     n_columns, n_centred = len(scaling.factors), len(scaling.centred)
     slots = np.full(n_columns, -1)

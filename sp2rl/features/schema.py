@@ -1,11 +1,12 @@
 """Which columns the training vectors had, and how later vectors map onto them."""
 
+import copy
 from dataclasses import field
 from typing import Any, ClassVar
 
 import numpy as np
 
-from sp2rl.arrays import Array, Ints, offsets, within
+from sp2rl.arrays import Array, Ints, Longs, lengths_of, offsets, ranges, within
 from sp2rl.component import Component
 from sp2rl.errors import InputError
 from sp2rl.features.items import MAX_INDEX, Block, Names, blocks
@@ -47,18 +48,36 @@ class Schema(Component):
         self.text_columns_, self.categories_ = [], []
         if self.form_ == DICTIONARIES:
             self.vocabulary_ = Vocabulary()
-            named_rows([items], self.vocabulary_, grow=True)
-            self.width_ = len(self.vocabulary_)
+            self._learn_keys(parts)
         elif self.form_ == INDICES:
-            used = [part.names or part.cells.ids for part in parts if part.indexed]
-            self.indices_ = np.unique(np.concatenate(used)).astype(np.int32)
-            self.width_ = len(self.indices_)
+            self._learn_indices(parts, NO_ROWS.ids)
         else:
             self._learn_columns(parts)
         return list(map(self._checked_rows, parts))
 
+    def extend(self, items: list[Any]) -> Longs:
+        """Also learn the keys, indices and categories of `items`. Returns where the old ids went."""
+        moves = np.arange(self.n_ids)
+        parts = [part for part in blocks(items) if _form(part) == self.form_]
+        if self.form_ == DICTIONARIES:
+            self.vocabulary_ = copy.deepcopy(self.vocabulary_)
+            self._learn_keys(parts)
+        elif self.form_ == INDICES:
+            old = self.indices_
+            self._learn_indices(parts, old)
+            moves = np.searchsorted(self.indices_, old)
+        elif self.text_columns_:
+            sizes = lengths_of(self.categories_)
+            self._learn_categories(parts, self.categories_)
+            firsts = self.width_ + offsets(lengths_of(self.categories_))[:-1]
+            moves[self.width_ :] = ranges(firsts, sizes)
+        return moves
+
     def encode(self, items: list[Any]) -> Rows:
-        return join_rows(self.encode_parts(items) or [NO_ROWS])
+        """One table, with the values rounded to float32."""
+        rows = join_rows(self.encode_parts(items) or [NO_ROWS])
+        with np.errstate(over="ignore"):
+            return rows._replace(values=rows.values.astype(np.float32))
 
     def encode_parts(self, items: list[Any]) -> list[Rows]:
         return list(map(self._checked_rows, blocks(items)))
@@ -76,6 +95,16 @@ class Schema(Component):
             and within(self.text_columns_, 0, self.width_)
         )
 
+    def _learn_keys(self, parts: list[Block]) -> None:
+        dictionaries = [part.cells for part in parts if _form(part) == DICTIONARIES]
+        named_rows(dictionaries, self.vocabulary_, grow=True)
+        self.width_ = len(self.vocabulary_)
+
+    def _learn_indices(self, parts: list[Block], known: Ints) -> None:
+        used = [part.names or part.cells.ids for part in parts if part.indexed]
+        self.indices_ = np.unique(np.concatenate([known, *used])).astype(np.int32)
+        self.width_ = len(self.indices_)
+
     def _learn_columns(self, parts: list[Block]) -> None:
         first = parts[0]
         self.width_ = first.width or 0
@@ -85,10 +114,13 @@ class Schema(Component):
             self.text_columns_ = [
                 column for column, cell in enumerate(first.cells[0]) if isinstance(cell, str)
             ]
+        self._learn_categories(parts, [[]] * len(self.text_columns_))
+
+    def _learn_categories(self, parts: list[Block], known: list[list[str]]) -> None:
         tables = [self._arranged(part) for part in parts] if self.text_columns_ else []
         self.categories_ = [
-            sorted({text for table in tables for text in _texts(table, column)})
-            for column in self.text_columns_
+            old + sorted({text for table in tables for text in _texts(table, column)} - set(old))
+            for column, old in zip(self.text_columns_, known, strict=True)
         ]
 
     def _checked_rows(self, block: Block) -> Rows:
@@ -119,8 +151,8 @@ class Schema(Component):
     def _indexed_rows(self, block: Block) -> Rows:
         if block.names:
             rows = _numbers(block.cells, block.first)
-            return _renumbered(rows, _places_in(self.indices_, np.array(block.names))[rows.ids])
-        return _renumbered(block.cells, _places_in(self.indices_, block.cells.ids))
+            return renumbered(rows, _places_in(self.indices_, np.array(block.names))[rows.ids])
+        return renumbered(block.cells, _places_in(self.indices_, block.cells.ids))
 
     def _sparse_rows(self, block: Block) -> Rows:
         order = self._order(block)
@@ -128,7 +160,7 @@ class Schema(Component):
             return block.cells
         places = np.full(block.width or 0, -1, np.int32)
         places[order] = np.arange(self.width_)
-        return _renumbered(block.cells, places[block.cells.ids])
+        return renumbered(block.cells, places[block.cells.ids])
 
     def _arranged(self, block: Block) -> Array:
         if not isinstance(block.cells, np.ndarray):
@@ -203,5 +235,5 @@ def _places_in(known: Ints, indices: Array) -> Ints:
     return places
 
 
-def _renumbered(rows: Rows, ids: Ints) -> Rows:
+def renumbered(rows: Rows, ids: Ints) -> Rows:
     return known_only(Rows(offsets(np.diff(rows.starts)), ids, rows.values.copy()))

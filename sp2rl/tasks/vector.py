@@ -1,5 +1,6 @@
 """What the tasks whose inputs are feature vectors share."""
 
+import copy
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import field
 from os import fspath
@@ -7,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from sp2rl.arrays import Array
 from sp2rl.errors import blamed_on
 from sp2rl.features.items import SparseRow, split_rows
 from sp2rl.features.rows import Rows
@@ -35,6 +37,11 @@ class VectorTask(NamedLossTask):
     def prepare_rows(self, vectors: list[Any]) -> Rows:
         self.features_ = VectorFeatures(scale=self.scale, landmarks=self.landmarks)
         return self.features_.prepare(vectors)
+
+    def extend_rows(self, vectors: list[Any]) -> tuple[Rows, Array | None]:
+        """For `extend`: the rows of more training data, and the new id of each old feature."""
+        self.features_ = copy.copy(self.features_)
+        return self.features_.extend(vectors)
 
     def split_inputs(self, X: Any) -> Any:
         return split_rows(X)

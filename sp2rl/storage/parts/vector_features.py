@@ -1,10 +1,16 @@
 """The features of vectors, signals and images, and the tasks on the last two."""
 
-from sp2rl.storage.part import Part
+from sp2rl.storage.part import Part, State
+
+
+def _compare_all_columns(state: State) -> None:
+    if state.fitted:
+        state.fitted["compared_"] = None
+
 
 PARTS = [
     Part("vector-task", "sp2rl.tasks.vector:VectorTask"),
-    Part("vector-features", "sp2rl.features.vectors:VectorFeatures"),
+    Part("vector-features", "sp2rl.features.vectors:VectorFeatures", _compare_all_columns),
     Part("schema", "sp2rl.features.schema:Schema"),
     Part("scaling", "sp2rl.features.scaling:Scaling"),
     Part("landmarks", "sp2rl.features.landmarks:Landmarks"),

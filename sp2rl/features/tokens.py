@@ -8,18 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from sp2rl.arrays import Ints, Longs, lengths_of, offsets, ranges
+from sp2rl.arrays import Ints, Longs, lengths_of, offsets
 from sp2rl.errors import InputError
-from sp2rl.features.hashing import hash_strings
-from sp2rl.features.rows import ALL_ONES, Rows, check_finite, known_only, matrix_rows
+from sp2rl.features.dictionaries import NAMED_TYPES, NamedFeatures, named_features
+from sp2rl.features.rows import Rows, check_finite, matrix_rows
 from sp2rl.features.vocabulary import Vocabulary, intern
 from sp2rl.features.windows import Column
 from sp2rl.limits import check_steps
 
 COLUMNS, NAMED, VECTORS = "columns", "named features", "vectors"
 _COLUMN_TYPES = (tuple, list, np.ndarray)
-_NAMED_TYPES = (Mapping, list, set, frozenset)
-_NESTED_TYPES = (*_NAMED_TYPES, tuple)
 
 
 def sequence_starts(X: list[Any]) -> Longs:
@@ -102,40 +100,20 @@ def _misfit_columns(X: list[Any], n_columns: int) -> InputError:
     )
 
 
-def named_rows(X: list[Any], vocabulary: Vocabulary, grow: bool) -> Rows:
-    """Dictionaries and lists of strings, read as sklearn-crfsuite reads them, and a bias."""
+def named_tokens(X: list[Any], numbers_as_text: bool) -> NamedFeatures:
     tokens = list(_tokens(X))
-    kinds = set(map(type, tokens))
-    if not all(issubclass(kind, _NAMED_TYPES) for kind in kinds):
+    if not all(issubclass(kind, NAMED_TYPES) for kind in set(map(type, tokens))):
         raise _first_misfit(
-            X, lambda token: isinstance(token, _NAMED_TYPES), "named features, as in training"
+            X, lambda token: isinstance(token, NAMED_TYPES), "named features, as in training"
         )
-    try:  # Flat tokens, the usual kind, are expanded once per distinct item.
-        items = [
-            token.items() if isinstance(token, Mapping) else _ordered(token) for token in tokens
-        ]
-        distinct, codes = intern(chain.from_iterable(items))
-        features = [_named_feature(item) for item in distinct]
-    except TypeError:
-        items = [list(_flattened(token, "")) for token in tokens]
-        distinct, codes = intern(chain.from_iterable(items))
-        features = [_named_feature(item) for item in distinct]
-    names, values = zip(*features, ("", 1.0), strict=True)
-    lengths = lengths_of(items)
-    starts = offsets(lengths + 1)
-    with_bias = np.full(starts[-1], len(features), np.int32)
-    with_bias[ranges(starts[:-1], lengths)] = codes
-    keys = hash_strings(names)
-    with np.errstate(over="ignore"):
-        scales = np.array(values, np.float32)
-    ids = np.where(
-        scales == 0, np.int32(-1), vocabulary.add(keys) if grow else vocabulary.ids(keys)
-    )
-    rows = Rows(
-        starts, ids[with_bias], ALL_ONES if np.isin(scales, (0, 1)).all() else scales[with_bias]
-    )
+    return named_features(tokens, numbers_as_text)
+
+
+def named_rows(X: list[Any], vocabulary: Vocabulary, grow: bool, dtype: type = np.float32) -> Rows:
+    """Dictionaries and lists of strings, and a bias. `dtype=np.float64` leaves values unrounded."""
+    rows = named_tokens(X, vocabulary.numbers_as_text).rows(vocabulary, grow, dtype)
     check_finite(rows)
-    return known_only(rows)
+    return rows
 
 
 def vector_rows(X: list[Any], n_dimensions: int) -> Rows:
@@ -161,11 +139,6 @@ def _is_sparse(value: Any) -> bool:
     return hasattr(value, "tocsr")
 
 
-def _ordered(names: Any) -> Any:
-    """Sets come in another order in each process."""
-    return sorted(names) if isinstance(names, set | frozenset) else names
-
-
 def _matrices(sequence: Any) -> Iterable[Any]:
     if _is_sparse(sequence):
         return [sequence]
@@ -175,27 +148,6 @@ def _matrices(sequence: Any) -> Iterable[Any]:
         return [np.asarray(sequence)] if len(sequence) else []
     except ValueError:
         raise InputError("the vectors of a sequence must all have the same length") from None
-
-
-def _named_feature(item: Any) -> tuple[str, float]:
-    name, value = item if isinstance(item, tuple) and len(item) == 2 else (item, 1.0)
-    if isinstance(value, Real | np.bool_):
-        return str(name), float(value)
-    if isinstance(value, _NESTED_TYPES):
-        raise TypeError("a nested feature")
-    return f"{name}:{value}", 1.0
-
-
-def _flattened(token: Any, prefix: str) -> Iterator[tuple[str, Any]]:
-    for name, value in (
-        token.items() if isinstance(token, Mapping) else ((name, 1.0) for name in _ordered(token))
-    ):
-        if isinstance(value, _NESTED_TYPES):
-            yield from _flattened(value, f"{prefix}{name}:")
-        elif isinstance(value, np.ndarray):
-            yield from _flattened(dict(enumerate(value.ravel().tolist())), f"{prefix}{name}:")
-        else:
-            yield f"{prefix}{name}", value
 
 
 def _first_misfit(X: list[Any], fits: Any, expected: str) -> InputError:

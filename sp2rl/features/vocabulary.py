@@ -30,8 +30,12 @@ def intern(values: Iterable[Hashable], size: int = -1) -> tuple[list[Any], Ints]
 
 
 class Vocabulary(Component):
-    """Maps 64-bit feature keys (see `hashing`) to ids, in order of first appearance."""
+    """Maps 64-bit feature keys (see `hashing`) to ids, in order of first appearance.
 
+    numbers_as_text: the keys are from a release that read dates, and numbers in lists, as text.
+    """
+
+    numbers_as_text: bool = False
     keys_: Longs = field(init=False)
 
     def __post_init__(self) -> None:
@@ -71,7 +75,7 @@ class Vocabulary(Component):
         new_ids = np.full(len(self), -1, np.int32)
         new_ids[kept] = np.arange(len(kept))
         _renumber(rows.ids, new_ids)
-        self.__dict__ = {"keys_": self.keys_[kept]}
+        self.__dict__ = self.__getstate__() | {"keys_": self.keys_[kept]}
         return known_only(rows)
 
     def counts(self, rows: Rows) -> Ints:
@@ -93,7 +97,7 @@ class Vocabulary(Component):
             self._storage[: len(self)] = self.keys_
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"keys_": self.keys_}
+        return {"numbers_as_text": self.numbers_as_text, "keys_": self.keys_}
 
 
 def _build_table(keys: Longs, fewest_slots: int) -> Longs:

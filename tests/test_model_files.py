@@ -131,7 +131,7 @@ def test_a_tree_that_points_outside_itself_is_refused(tmp_path, field):
 
 
 def test_a_file_past_the_size_limit_is_refused_unread(saved, monkeypatch):
-    monkeypatch.setattr("sp2rl.storage.tree.MAX_BYTES", 1000)
+    monkeypatch.setattr("sp2rl.storage.archive.MAX_BYTES", 1000)
     with pytest.raises(InputError, match="more than the limit"):
         sp2rl.load(saved)
 

@@ -4,11 +4,25 @@ A classifier needs only `fit` and `predict`. It is shown a pair of actions, as t
 their features in a SciPy matrix, and says whether the first is the cheaper.
 """
 
+import tempfile
+
 import torch
 from sklearn.base import BaseEstimator
 
 import sp2rl
 from sp2rl.tasks import Multiclass
+
+
+def margins(X, first, second):
+    hidden = torch.nn.functional.embedding_bag(
+        torch.tensor(X.indices),
+        first,
+        torch.tensor(X.indptr),
+        mode="sum",
+        per_sample_weights=torch.tensor(X.data).float(),
+        include_last_offset=True,
+    )
+    return hidden.tanh() @ second
 
 
 class PairNetwork(BaseEstimator):
@@ -19,12 +33,9 @@ class PairNetwork(BaseEstimator):
 
     def fit(self, X, y, sample_weight=None):
         torch.manual_seed(self.random_state)
-        self.first_ = torch.nn.EmbeddingBag(
-            X.shape[1], self.hidden, mode="sum", include_last_offset=True
-        )
-        self.second_ = torch.nn.Linear(self.hidden, 1, bias=False)
-        torch.nn.init.normal_(self.first_.weight, std=0.01)
-        optimiser = torch.optim.Adam([self.first_.weight, self.second_.weight], lr=0.01)
+        first = (0.01 * torch.randn(X.shape[1], self.hidden)).requires_grad_()
+        second = (torch.randn(self.hidden) / self.hidden**0.5).requires_grad_()
+        optimiser = torch.optim.Adam([first, second], lr=0.01)
         targets = torch.tensor(y).float()
         weights = (
             torch.ones(len(y)) if sample_weight is None else torch.tensor(sample_weight).float()
@@ -32,25 +43,20 @@ class PairNetwork(BaseEstimator):
         for _ in range(self.epochs):
             for rows in torch.randperm(len(y)).split(256):
                 loss = torch.nn.functional.binary_cross_entropy_with_logits(
-                    self._margins(X[rows.numpy()]), targets[rows], weights[rows]
+                    margins(X[rows.numpy()], first, second), targets[rows], weights[rows]
                 )
                 optimiser.zero_grad()
                 loss.backward()
                 optimiser.step()
+        # A model file holds NumPy's arrays, but not PyTorch's objects.
+        self.layers_ = [first.detach().numpy(), second.detach().numpy()]
         return self
 
     def decision_function(self, X):
-        with torch.no_grad():
-            return self._margins(X).numpy()
+        return margins(X, *map(torch.tensor, self.layers_)).numpy()
 
     def predict(self, X):
         return (self.decision_function(X) > 0).astype(int)
-
-    def _margins(self, X):
-        hidden = self.first_(
-            torch.tensor(X.indices), torch.tensor(X.indptr), torch.tensor(X.data).float()
-        )
-        return self.second_(hidden.tanh()).squeeze(1)
 
     def __sklearn_tags__(self):
         tags = super().__sklearn_tags__()
@@ -62,5 +68,8 @@ torch.set_num_threads(1)
 task = Multiclass()
 X, Y = task.sample_data("train")
 model = sp2rl.CPI(task, classifier=PairNetwork(), max_iter=2).fit(X[:300], Y[:300])
+with tempfile.TemporaryDirectory() as folder:
+    model.save(f"{folder}/digits.sp2rl")
+    model = sp2rl.load(f"{folder}/digits.sp2rl", trusted=[PairNetwork])
 scores = model.evaluate(*task.sample_data("test"))
 print(f"accuracy {scores['accuracy']:.3f}   mean loss {scores['loss']:.3f}")

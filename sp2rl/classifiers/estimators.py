@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from sp2rl.arrays import Array, Doubles
-from sp2rl.classifiers.forests import binned, boosted_margins, is_plain_boosting
+from sp2rl.classifiers.forests import binned, is_plain_boosting
 from sp2rl.errors import InputError
 
 
@@ -85,7 +85,7 @@ def fit_copy(
         if name.rpartition("__")[2] == "random_state" and value is None:
             copy.set_params(**{name: int(rng.integers(1 << 31))})
     parameter = None if weights is None else weight_parameter(copy)
-    if parameter and is_plain_boosting(copy, X):
+    if parameter and is_plain_boosting(copy, X) and X.dtype == np.float32:
         X = binned(X, copy.max_bins)
     copy.fit(X, y, **({parameter: weights} if parameter else {}))
     return copy
@@ -93,8 +93,6 @@ def fit_copy(
 
 def margins(fitted: Any, X: Any) -> Doubles:
     """A binary classifier's confidence in class 1: above 0 where it predicts 1."""
-    if is_plain_boosting(fitted, X) and (quick := boosted_margins(fitted, X)) is not None:
-        return quick
     if hasattr(fitted, "decision_function"):
         return np.asarray(fitted.decision_function(X), np.float64).ravel()
     if hasattr(fitted, "predict_proba") and len(getattr(fitted, "classes_", ())) == 2:

@@ -1,14 +1,13 @@
-"""Two short cuts around scikit-learn's histogram boosting, which is built for a few large calls."""
+"""Boosted trees: scikit-learn's histogram boosting fits them, and sp2rl stores and evaluates them."""
 
-from typing import Any
-from weakref import WeakKeyDictionary
+from typing import Any, Self
 
 import numpy as np
 
-from sp2rl.arrays import Array, Doubles, Floats, Ints, Longs, offsets
+from sp2rl.arrays import Array, Doubles, Floats, Ints, Longs, offsets, within
 from sp2rl.compiling import Record, kernel
+from sp2rl.component import Component
 from sp2rl.errors import InputError
-from sp2rl.storage.estimators import check_boosted_tree
 
 _LEAF = -1
 
@@ -20,7 +19,6 @@ def is_plain_boosting(estimator: Any, X: Any) -> bool:
         type(estimator) is HistGradientBoostingClassifier
         and isinstance(estimator.categorical_features, str | None)
         and isinstance(X, np.ndarray)
-        and X.dtype == np.float32
     )
 
 
@@ -39,8 +37,11 @@ def binned(X: Floats, n_bins: int) -> Floats:
     return columns.T
 
 
-class _Forest(Record):
-    """The nodes of all trees. `children` is (nodes, 2); a leaf's number is its value."""
+class Forest(Record):
+    """The nodes of all trees. `children` is (nodes, 2).
+
+    A node's number is the threshold on its feature, or a leaf's value.
+    """
 
     roots: Longs
     features: Ints
@@ -48,46 +49,59 @@ class _Forest(Record):
     children: Ints
 
 
-_forests: WeakKeyDictionary[Any, tuple[Any, _Forest]] = WeakKeyDictionary()
+class BoostedTrees(Component):
+    """A fitted binary classifier as plain arrays, which any version of scikit-learn leaves readable.
 
-
-def boosted_margins(fitted: Any, X: Floats) -> Doubles | None:
-    """`decision_function` without its milliseconds per call, which each step of a path would pay.
-
-    None if this version of scikit-learn stores its trees in another way.
+    It is also spared scikit-learn's milliseconds per call, which each step of a path would pay.
     """
-    try:
-        trees, baseline = fitted._predictors, fitted._baseline_prediction.item()
-        if fitted not in _forests or _forests[fitted][0] is not trees:
-            _forests[fitted] = trees, _flattened([tree.nodes for (tree,) in trees])
-    except AttributeError:
-        return None
-    forest = _forests[fitted][1]
-    if forest.features.max() >= X.shape[1]:
-        raise InputError("the model's trees were trained on other features")
-    margins = np.full(len(X), baseline)
-    _add_leaves(forest, np.ascontiguousarray(X), margins)
-    return margins
+
+    forest: Forest
+    baseline: float
+
+    @classmethod
+    def from_nodes(cls, trees: list[Array], baseline: float) -> Self:
+        """`trees` has the `nodes` of each of scikit-learn's `TreePredictor`s."""
+        starts, nodes = offsets(list(map(len, trees))), np.concatenate(trees)
+        leaves = nodes["is_leaf"] > 0
+        children = np.stack([nodes["left"], nodes["right"]], axis=1).astype(np.int64)
+        children += np.repeat(starts[:-1], np.diff(starts))[:, None]
+        forest = Forest(
+            roots=starts[:-1],
+            features=np.where(leaves, _LEAF, nodes["feature_idx"]).astype(np.int32),
+            numbers=np.where(leaves, nodes["value"], nodes["num_threshold"]).astype(np.float64),
+            children=children.astype(np.int32),
+        )
+        return cls(forest=forest, baseline=baseline)
+
+    def is_consistent(self) -> bool:
+        roots, features, children = self.forest.roots, self.forest.features, self.forest.children
+        size, inner = len(features), np.flatnonzero(features != _LEAF)
+        return (
+            (roots.ndim, features.shape, self.forest.numbers.shape) == (1, (size,), (size,))
+            and children.shape == (size, 2)
+            and within(roots, 0, size)
+            and within(features, _LEAF, np.iinfo(np.int32).max)
+            and bool(((inner[:, None] < children[inner]) & (children[inner] < size)).all())
+        )
+
+    def decision_function(self, X: Array) -> Doubles:
+        if self.forest.features.max(initial=_LEAF) >= X.shape[1]:
+            raise InputError("the model's trees were trained on other features")
+        margins = np.full(len(X), float(self.baseline))
+        _add_leaves(self.forest, np.ascontiguousarray(X), margins)
+        return margins
 
 
-def _flattened(trees: list[Array]) -> _Forest:
-    for tree in trees:  # Compiled code checks no bounds, and the trees may come from a file.
-        check_boosted_tree(tree, np.iinfo(np.int32).max)
-    starts, nodes = offsets(list(map(len, trees))), np.concatenate(trees)
-    leaves = nodes["is_leaf"] > 0
-    children = np.stack([nodes["left"], nodes["right"]], axis=1).astype(np.int64)
-    children += np.repeat(starts[:-1], np.diff(starts))[:, None]
-    features = np.where(leaves, _LEAF, nodes["feature_idx"])
-    return _Forest(
-        roots=starts[:-1],
-        features=features.astype(np.int32),
-        numbers=np.where(leaves, nodes["value"], nodes["num_threshold"]),
-        children=children.astype(np.int32),
-    )
+def portable(fitted: Any, X: Any) -> Any:
+    """A binary classifier that was fitted on `X`: as `BoostedTrees` if it is such, else as it is."""
+    if not is_plain_boosting(fitted, X):
+        return fitted
+    trees = [tree.nodes for (tree,) in fitted._predictors]
+    return BoostedTrees.from_nodes(trees, fitted._baseline_prediction.item())
 
 
 @kernel
-def _add_leaves(forest: _Forest, X: Floats, margins: Doubles) -> None:
+def _add_leaves(forest: Forest, X: Array, margins: Doubles) -> None:
     for first in range(0, len(X), 256):  # A block of rows and one tree stay in the cache together.
         for root in forest.roots:
             for row in range(first, min(first + 256, len(X))):

@@ -6,6 +6,7 @@ import numpy as np
 
 from sp2rl.arrays import Doubles, Flags, Longs
 from sp2rl.classifiers.estimators import fit_copy, input_needs, is_linear, is_tree_model
+from sp2rl.classifiers.forests import portable
 from sp2rl.linear.decisions import Decisions
 from sp2rl.linear.joint import ColumnChoice, JointFeatures, linear_size, weights_from_columns
 from sp2rl.linear.pair_inputs import Differences, PairInputs, StateAndActions
@@ -36,7 +37,8 @@ def fit_on_pairs(trainer: Trainer, decisions: Decisions, samples: list[Pairs]) -
                 max(_DENSE_CELLS // inputs.dense_width() // len(samples), 1000), trainer.rng
             )
         first, second, forward = _oriented(trainer, pairs)
-        fitted.append(_fit(trainer, inputs.matrix(features, first, second), forward, pairs.weights))
+        matrix = inputs.matrix(features, first, second)
+        fitted.append(portable(_fit(trainer, matrix, forward, pairs.weights), matrix))
     return Tournament(members=fitted, inputs=inputs)
 
 

@@ -1,75 +1,83 @@
-"""Check the indices in a loaded estimator, which scikit-learn's compiled code follows blindly."""
+"""scikit-learn estimators in a model file. skops stores them, as zip files of JSON and arrays."""
 
+import inspect
+import io
+import json
+import warnings
+import zipfile
+from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
-import numpy as np
-
-from sp2rl.arrays import Array, within
 from sp2rl.errors import InputError
+from sp2rl.storage.archive import Members
+from sp2rl.storage.estimator_indices import check_indices, parts_of
 
 
-def check_indices(estimator: Any) -> None:
-    """Raises `ValueError` for a tree, a sparse matrix or a kernel machine that points outside itself."""
-    pending: list[tuple[Any, float]] = [(estimator, np.inf)]
-    seen = set()
-    while pending:
-        part, width = pending.pop()
-        kind = type(part).__name__
-        if (id(part), width) in seen:
-            continue
-        seen.add((id(part), width))
-        if kind == "Tree":
-            nodes = part.__getstate__()["nodes"]
-            _check_tree(
-                nodes["left_child"],
-                nodes["right_child"],
-                nodes["feature"],
-                nodes["left_child"] == -1,
-                width,
-            )
-        elif kind == "TreePredictor":
-            check_boosted_tree(part.nodes, width)
-        elif hasattr(part, "check_format"):
-            part.check_format()
-        else:
-            if hasattr(part, "_dual_coef_"):
-                _check_support_vectors(part)
-            # An ensemble checks its input once, for all its trees.
-            width = min(width, getattr(part, "__dict__", {}).get("n_features_in_", np.inf))
-            pending.extend((inner, width) for inner in _contents(part))
+def dump_estimator(estimator: Any) -> bytes:
+    """skops writes some objects that it cannot read, so what it wrote is read once here."""
+    import skops.io
+
+    try:
+        data = skops.io.dumps(estimator)
+        skops.io.loads(data, trusted=skops.io.get_untrusted_types(data=data))
+    except Exception as error:  # A user's object can fail in any way.
+        cause = " ".join(str(error).split())
+        raise InputError(
+            f"cannot save a {type(estimator).__name__} ({cause:.200}): a model file holds no "
+            "pickles, so keep its state in NumPy arrays and plain values"
+        ) from None
+    return data
 
 
-def check_boosted_tree(nodes: Array, width: float) -> None:
-    _check_tree(nodes["left"], nodes["right"], nodes["feature_idx"], nodes["is_leaf"] > 0, width)
+class StoredEstimator:
+    """An estimator that has not been built yet. `schema` is skops' description of it."""
+
+    def __init__(self, data: bytes) -> None:
+        self._data, self.members = data, Members(zipfile.ZipFile(io.BytesIO(data)))
+        self.schema = json.loads(self.members.take("schema.json"))
+
+    @cached_property
+    def unknown_types(self) -> list[str]:
+        """The types in it that skops does not vouch for."""
+        import skops.io
+
+        return skops.io.get_untrusted_types(data=self._data)
+
+    def fitted_with(self) -> set[str]:
+        """The versions of scikit-learn that fitted it and its parts. Empty if it is only settings."""
+        return {
+            json.loads(node["_sklearn_version"]["content"])
+            for node in dictionaries(self.schema)
+            if "_sklearn_version" in node and any(name.endswith("_") for name in node)
+        }
+
+    def build(self) -> Any:
+        """The caller has checked `unknown_types`."""
+        import skops.io
+        from sklearn.base import BaseEstimator
+        from sklearn.exceptions import InconsistentVersionWarning
+
+        with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):
+            estimator = skops.io.loads(self._data, trusted=self.unknown_types)
+        check_indices(estimator)
+        for part, _ in parts_of(estimator):
+            if isinstance(part, BaseEstimator):
+                _add_new_parameters(part)
+        return estimator
 
 
-def _check_support_vectors(machine: Any) -> None:
-    """A model's machines have two classes, or regress."""
-    count, width = machine.support_vectors_.shape
-    shapes = [part.shape for part in (machine._dual_coef_, machine._intercept_, machine.support_)]
-    if (
-        shapes != [(1, count), (1,), (count,)]
-        or width != machine.n_features_in_
-        or machine._n_support.shape != (2,)
-        or not within(machine._n_support, 0, count + 1)
-    ):
-        raise ValueError("the support vectors and their weights disagree")
+def _add_new_parameters(estimator: Any) -> None:
+    """A later scikit-learn may have more, and its `repr` and `clone` fail without them."""
+    for name, parameter in inspect.signature(type(estimator)).parameters.items():
+        if parameter.default is not parameter.empty and not hasattr(estimator, name):
+            setattr(estimator, name, parameter.default)
 
 
-def _contents(part: Any) -> list[Any]:
-    if isinstance(part, np.ndarray):
-        return list(part.flat) if part.dtype.hasobject else []
-    if isinstance(part, list | tuple):
-        return list(part)
-    if isinstance(part, dict):
-        return list(part.values())
-    return [] if callable(part) else list(getattr(part, "__dict__", {}).values())
-
-
-def _check_tree(left: Array, right: Array, features: Array, leaves: Array, width: float) -> None:
-    inner = np.flatnonzero(~leaves)
-    forward = all(
-        ((inner < child[inner]) & (child[inner] < len(leaves))).all() for child in (left, right)
-    )
-    if not (len(leaves) and forward and ((features[inner] >= 0) & (features[inner] < width)).all()):
-        raise InputError("the model is damaged: a tree points outside itself")
+def dictionaries(node: Any) -> Iterator[dict[str, Any]]:
+    """Every object in a JSON tree."""
+    if isinstance(node, dict):
+        yield node
+    if isinstance(node, dict | list):
+        for inner in node.values() if isinstance(node, dict) else node:
+            yield from dictionaries(inner)

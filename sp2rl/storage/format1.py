@@ -1,26 +1,49 @@
-"""The step from format 1, which named sp2rl's classes by the modules that they were then in."""
+"""The step from format 1.
 
+It named sp2rl's classes by the modules that they were then in, and held boosted trees as
+scikit-learn's own objects, which its later versions cannot build.
+"""
+
+from pkgutil import resolve_name
 from typing import Any
 
+from sp2rl.storage.estimators import StoredEstimator, dictionaries
+from sp2rl.storage.parts import BY_TAG
+from sp2rl.storage.soundness import check_part
 
-def upgrade(manifest: dict[str, Any]) -> dict[str, Any]:
-    """Every state was at version 1, which is what a part without an entry in `versions` has."""
-    return {**manifest, "versions": {}, "model": _with_tags(manifest["model"])}
+
+def upgrade(manifest: dict[str, Any], estimators: dict[str, StoredEstimator]) -> None:
+    manifest["versions"] = {}  # Every state was at version 1, as is any without an entry.
+    for node in list(dictionaries(manifest["model"])):
+        content = node.get("component") or node.get("record")
+        if len(node) == 1 and isinstance(content, dict) and content.get("class") in _TAGS:
+            content["tag"] = _TAGS[content.pop("class")]
+            if content["tag"] == "tournament":
+                members = content["params"]["members"]
+                members[:] = [_trees_of(member, estimators) or member for member in members]
 
 
-def _with_tags(node: Any) -> Any:
-    if isinstance(node, list):
-        return list(map(_with_tags, node))
-    if not isinstance(node, dict):
-        return node
-    ((kind, content),) = node.items()
-    if kind not in ("component", "record"):
-        return {kind: _with_tags(content)}
-    name = content["class"]
-    named: dict[str, Any] = {"tag": _TAGS[name]} if name in _TAGS else {"class": name}
-    for group in content.keys() - {"class"}:
-        named[group] = {key: _with_tags(value) for key, value in content[group].items()}
-    return {kind: named}
+def _trees_of(member: Any, estimators: dict[str, StoredEstimator]) -> Any:
+    """The member as `BoostedTrees`, from its arrays alone; None if it is another classifier."""
+    stored = estimators.get(member.get("estimator"))
+    if stored is None or stored.schema["__class__"] != "HistGradientBoostingClassifier":
+        return None
+    state = _attributes(stored.schema)
+    if state["is_categorical_"].get("content") != "null":
+        return None
+    files = [_attributes(each["content"][0])["nodes"] for each in state["_predictors"]["content"]]
+    trees = resolve_name(BY_TAG["boosted-trees"].target).from_nodes(
+        [stored.members.take_array(node["file"]) for node in files],
+        stored.members.take_array(state["_baseline_prediction"]["file"]).item(),
+    )
+    check_part(trees)
+    del estimators[member["estimator"]]
+    return trees
+
+
+def _attributes(node: dict[str, Any]) -> dict[str, Any]:
+    """Those of an object in a skops schema."""
+    return node["content"]["content"]
 
 
 _TAGS = {

@@ -1,25 +1,31 @@
 """Save and load models. docs/model-files.md describes the format."""
 
 import json
+import logging
 import zipfile
 from collections.abc import Iterable
+from importlib.metadata import version
 from os import PathLike, fspath
 from typing import Any
 
 from sp2rl.component import Component
 from sp2rl.errors import InputError
 from sp2rl.storage import format1
+from sp2rl.storage.archive import Members, write_member
 from sp2rl.storage.atomic import atomic_write
+from sp2rl.storage.estimators import StoredEstimator, dictionaries
 from sp2rl.storage.parts import BY_TAG
 from sp2rl.storage.soundness import rehearse
-from sp2rl.storage.tree import Reader, Writer, check_size, write_member
+from sp2rl.storage.tree import Reader, Writer
 from sp2rl.storage.trust import Trust
 from sp2rl.version import __version__
 
+logger = logging.getLogger("sp2rl")
+
 _UPGRADES = (format1.upgrade,)
-"""Each turns the manifest of one format into that of the next."""
+"""Each changes the manifest and the estimators of one format into those of the next."""
 FORMAT_VERSION = 1 + len(_UPGRADES)
-_MANIFEST = "model.json"
+MANIFEST = "model.json"
 
 
 def save(model: Component, path: str | PathLike[str]) -> None:
@@ -28,7 +34,7 @@ def save(model: Component, path: str | PathLike[str]) -> None:
         tree = writer.write(model)
         heading = {"format_version": FORMAT_VERSION, "sp2rl": __version__}
         manifest = {**heading, "versions": writer.versions, "model": tree}
-        write_member(archive, _MANIFEST, json.dumps(manifest))
+        write_member(archive, MANIFEST, json.dumps(manifest))
 
 
 def load(path: str | PathLike[str], trusted: Iterable[Any] = ()) -> Any:
@@ -36,31 +42,57 @@ def load(path: str | PathLike[str], trusted: Iterable[Any] = ()) -> Any:
 
     `trusted` lists your own classes and functions that the model uses, or their `module:name`.
     """
-    trust = Trust(trusted)
+    trust, mismatch = Trust(trusted), ""
     try:
         with zipfile.ZipFile(path) as archive:
-            check_size(archive)
-            manifest = _upgraded(json.loads(archive.read(_MANIFEST)))
-            reader = Reader(archive, trust, manifest["versions"])
-            model = reader.read(manifest["model"])
+            members = Members(archive)
+            manifest = json.loads(members.take(MANIFEST))
+            names = (name for name in archive.namelist() if name.endswith(".skops"))
+            estimators = {name: StoredEstimator(members.take(name)) for name in names}
+            _upgrade(manifest, estimators)
+            mismatch = _version_mismatch(estimators.values())
+            types = (name for stored in estimators.values() for name in stored.unknown_types)
+            trust.check(_users_classes(manifest["model"]), types)
+            model = Reader(members, estimators, trust, manifest["versions"]).read(manifest["model"])
         if not model.__sklearn_is_fitted__():
             raise ValueError("it holds no trained model")
-        if reader.met_estimator:
-            rehearse(model)
+        rehearse(model)
     except (InputError, FileNotFoundError, IsADirectoryError, PermissionError) as error:
-        raise InputError(f"{fspath(path)}: {getattr(error, 'strerror', error)}") from None
+        causes = filter(None, [mismatch, str(getattr(error, "strerror", error))])
+        raise InputError(f"{fspath(path)}: {'; '.join(causes)}") from None
     except Exception as error:  # Damage can show in any of zipfile, json, NumPy and skops.
-        raise InputError(f"{fspath(path)}: damaged, or not an sp2rl model ({error})") from None
+        cause = f"{mismatch}: install that, or train again" if mismatch else _DAMAGED
+        raise InputError(f"{fspath(path)}: {cause} ({error})") from None
+    if mismatch:
+        logger.warning("%s: %s, which does not promise the same results", fspath(path), mismatch)
     return model
 
 
-def _upgraded(manifest: dict[str, Any]) -> dict[str, Any]:
-    """The manifest in today's format. One from a later release is refused."""
+_DAMAGED = "damaged, or not an sp2rl model"
+
+
+def _upgrade(manifest: dict[str, Any], estimators: dict[str, StoredEstimator]) -> None:
+    """Bring a file to today's format. One from a later release is refused."""
     for upgrade in _UPGRADES[manifest["format_version"] - 1 :]:
-        manifest = upgrade(manifest)
+        upgrade(manifest, estimators)
     if manifest["format_version"] > FORMAT_VERSION or any(
-        tag not in BY_TAG or version > BY_TAG[tag].version
-        for tag, version in manifest["versions"].items()
+        tag not in BY_TAG or number > BY_TAG[tag].version
+        for tag, number in manifest["versions"].items()
     ):
         raise InputError(f"it was written by sp2rl {manifest['sp2rl']}: upgrade to open it")
-    return manifest
+
+
+def _users_classes(tree: Any) -> list[str]:
+    parts = (node.get("component") or node.get("record") for node in dictionaries(tree))
+    return [part["class"] for part in parts if isinstance(part, dict) and "class" in part]
+
+
+def _version_mismatch(estimators: Iterable[StoredEstimator]) -> str:
+    """Empty unless another scikit-learn than the installed one fitted an estimator."""
+    used = {number for stored in estimators for number in stored.fitted_with()}
+    if not used or used == {installed := version("scikit-learn")}:
+        return ""
+    return (
+        f"its classifier was fitted with scikit-learn {min(used - {installed})}, "
+        f"but {installed} is installed"
+    )

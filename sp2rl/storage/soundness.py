@@ -43,7 +43,8 @@ def check_part(part: Component | Record) -> None:
 
 def rehearse(model: Any) -> None:
     """Have each policy choose among all the actions: an estimator's needs show in no other way."""
-    if not _is_built_in(model.task_):  # A user's task need not take an empty list.
+    linear = all(hasattr(policy, "weights") for _, policy in model.policy_.components())
+    if linear or not _is_built_in(model.task_):  # A user's task need not take an empty list.
         return
     layout = model.task_.encode([]).layout
     starts = np.append(np.arange(0, layout.n_actions, _ACTIONS_AT_ONCE), layout.n_actions)

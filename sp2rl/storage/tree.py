@@ -1,7 +1,6 @@
 """A model as a JSON tree, with its arrays and scikit-learn estimators in members of a zip file."""
 
 import io
-import math
 import os
 import zipfile
 from collections import Counter, OrderedDict, defaultdict
@@ -17,28 +16,16 @@ from sp2rl.errors import InputError
 from sp2rl.features.items import is_frame, plain_table
 from sp2rl.linear.weights import MAX_WEIGHTS, Weights
 from sp2rl.storage import packing
-from sp2rl.storage.estimators import check_indices
+from sp2rl.storage.archive import Members, write_member
+from sp2rl.storage.estimators import StoredEstimator, dump_estimator
 from sp2rl.storage.part import Part, State
 from sp2rl.storage.parts import BY_TAG, BY_TARGET
 from sp2rl.storage.soundness import check_part
 from sp2rl.storage.trust import MissingFunction, Trust, name_of
 
-MAX_BYTES = 8 << 30
-"""The most that a model file may hold once decompressed."""
-
 _COLLECTIONS = {"tuple": tuple, "set": set, "frozenset": frozenset}
 _MAPPINGS: dict[str, Any] = {"dict": dict, "counter": Counter, "ordered": OrderedDict}
 _FACTORIES = {kind.__name__: kind for kind in (bool, dict, float, int, list, set, str, Counter)}
-
-
-def write_member(archive: zipfile.ZipFile, name: str, content: bytes | memoryview | str) -> str:
-    archive.writestr(zipfile.ZipInfo(name), content)  # No time stamp: equal models, equal bytes.
-    return name
-
-
-def check_size(archive: zipfile.ZipFile) -> None:
-    if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
-        raise ValueError(f"it unpacks to more than the limit of {MAX_BYTES >> 30} GiB")
 
 
 def _is_column(value: Any) -> bool:
@@ -104,7 +91,7 @@ class Writer:
             items = value if isinstance(value, tuple) else sorted(value, key=repr)
             return type(value).__name__, [self.write(item) for item in items]
         if hasattr(value, "fit") and not isinstance(value, type):
-            return "estimator", self._estimator(value)
+            return "estimator", self._member("skops", dump_estimator(value))
         if callable(value):
             return "function", value.name if isinstance(value, MissingFunction) else name_of(value)
         raise InputError(
@@ -130,24 +117,23 @@ class Writer:
         np.save(buffer, array, allow_pickle=False)
         return self._member("npy", buffer.getbuffer())
 
-    def _estimator(self, estimator: Any) -> str:
-        import skops.io
-
-        try:
-            return self._member("skops", skops.io.dumps(estimator))
-        except (TypeError, skops.io.exceptions.UnsupportedTypeException) as error:
-            raise InputError(f"cannot save a {type(estimator).__name__}: {error}") from None
-
     def _member(self, suffix: str, content: bytes | memoryview) -> str:
         return write_member(self._archive, f"{len(self._archive.filelist)}.{suffix}", content)
 
 
 class Reader:
-    def __init__(self, archive: zipfile.ZipFile, trust: Trust, versions: dict[str, int]) -> None:
-        self._archive, self._trust, self._versions = archive, trust, versions
-        self._unread = set(archive.namelist())
+    """`versions` are the file's, and `estimators` its skops members by name."""
+
+    def __init__(
+        self,
+        members: Members,
+        estimators: dict[str, StoredEstimator],
+        trust: Trust,
+        versions: dict[str, int],
+    ) -> None:
+        self._array, self._estimators = members.take_array, dict(estimators)
+        self._trust, self._versions = trust, versions
         self._weights_left = 2 * MAX_WEIGHTS
-        self.met_estimator = False
 
     def read(self, node: Any) -> Any:
         if isinstance(node, list):
@@ -165,7 +151,7 @@ class Reader:
             "record": self._record,
             "component": self._component,
             "defaultdict": lambda both: defaultdict(_FACTORIES[both[0]], self.read(both[1])),
-            "estimator": self._estimator,
+            "estimator": lambda name: self._estimators.pop(name).build(),
             "function": self._trust.find_function,
         }
         return readers[kind](content)
@@ -207,27 +193,3 @@ class Reader:
         if self._weights_left < 0 or not (np.isfinite(values).all() and np.isfinite(shared).all()):
             raise ValueError("its weights are too many, or not finite")
         return Weights(packing.unpack(bits, values), shared)
-
-    def _array(self, name: str) -> Array:
-        stream = io.BytesIO(self._member(name))
-        np.lib.format.read_magic(stream)
-        shape, _, dtype = np.lib.format.read_array_header_1_0(stream)
-        if math.prod(shape) * dtype.itemsize > len(stream.getvalue()):
-            raise ValueError("an array is shorter than it claims")
-        stream.seek(0)
-        return np.load(stream, allow_pickle=False)
-
-    def _estimator(self, name: str) -> Any:
-        import skops.io
-
-        data = self._member(name)
-        check_size(zipfile.ZipFile(io.BytesIO(data)))
-        trusted = self._trust.skops_types(skops.io.get_untrusted_types(data=data))
-        estimator = skops.io.loads(data, trusted=trusted)
-        check_indices(estimator)
-        self.met_estimator = True
-        return estimator
-
-    def _member(self, name: str) -> bytes:
-        self._unread.remove(name)  # Once each, so that the size limit holds.
-        return self._archive.read(name)

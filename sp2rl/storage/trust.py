@@ -39,24 +39,25 @@ class Trust:
         items = [trusted] if isinstance(trusted, str) or callable(trusted) else trusted
         self._given = [resolve_name(item) if isinstance(item, str) else item for item in items]
 
+    def check(self, classes: Iterable[str], skops_types: Iterable[str]) -> None:
+        """Refuse, all at once, whatever a file needs that the caller has not given.
+
+        Of the types that skops does not know, the plain parts of scikit-learn are allowed too.
+        """
+        given = {name_of(item).replace(":", ".") for item in self._given} | _SCIKIT_LEARN_PARTS
+        missing = [name for name in classes if self._find_given(name) is None]
+        missing += [":".join(name.rsplit(".", 1)) for name in skops_types if name not in given]
+        if missing:
+            raise _untrusted(*dict.fromkeys(missing))
+
     def find_class(self, name: str) -> Any:
         found = self._find_given(name)
-        if found is None:
-            raise _untrusted(name)
         if not (inspect.isclass(found) and issubclass(found, Component | Record)):
             raise TypeError(f"{name} is not a component")
         return found
 
     def find_function(self, name: str) -> Any:
         return self._find_given(name) or MissingFunction(name)
-
-    def skops_types(self, wanted: list[str]) -> list[str]:
-        """Of the types that skops does not know, allow scikit-learn's own and the caller's."""
-        given = {name_of(item).replace(":", ".") for item in self._given}
-        for name in wanted:
-            if name not in given and name not in _SCIKIT_LEARN_PARTS:
-                raise _untrusted(":".join(name.rsplit(".", 1)))
-        return wanted
 
     def _find_given(self, name: str) -> Any:
         """A script's module is `__main__` when it runs and another name when it is imported."""
@@ -82,8 +83,10 @@ _SCIKIT_LEARN_PARTS = {
 """Plain data that common fitted estimators hold."""
 
 
-def _untrusted(name: str) -> UntrustedError:
+def _untrusted(*names: str) -> UntrustedError:
+    one = len(names) == 1
     return UntrustedError(
-        f"the model needs your own {name}, which is not loaded unless you name it: "
-        f"--trust MODULE_OR_FILE:NAME, or sp2rl.load(path, trusted=[{name.rpartition(':')[2]}])"
+        f"the model needs {', '.join(names)}, which {'is' if one else 'are'} not loaded unless you "
+        f"name {'it' if one else 'each'}: --trust MODULE_OR_FILE:NAME, or sp2rl.load(path, "
+        f"trusted=[{', '.join(name.rpartition(':')[2] for name in names)}])"
     )

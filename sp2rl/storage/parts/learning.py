@@ -33,6 +33,8 @@ PARTS = [
     Part("perceptron", "sp2rl.classifiers.online:Perceptron"),
     Part("logistic", "sp2rl.classifiers.online:Logistic"),
     Part("winnow", "sp2rl.classifiers.online:Winnow"),
+    Part("boosted-trees", "sp2rl.classifiers.forests:BoostedTrees"),
+    Part("forest", "sp2rl.classifiers.forests:Forest"),
     Part("linear-policy", "sp2rl.policies.linear:LinearPolicy"),
     Part("mixture", "sp2rl.policies.mixture:Mixture"),
     Part("tournament", "sp2rl.policies.tournament:Tournament"),

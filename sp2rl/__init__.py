@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from sp2rl.learners.search.lols import LOLS as LOLS
     from sp2rl.learners.search.reinforce import REINFORCE as REINFORCE
     from sp2rl.learners.search.searn import SEARN as SEARN
+    from sp2rl.linear.growth import Growth as Growth
     from sp2rl.policies.agent import as_policy as as_policy
     from sp2rl.search.contract import Judge as Judge
     from sp2rl.search.contract import Space as Space
@@ -58,6 +59,7 @@ _EXPORTS = {
     "envs.registration": ["register"],
     "features.hashing": ["bucket", "mix"],
     "features.rows": ["matrix_rows"],
+    "linear.growth": ["Growth"],
     "policies.agent": ["as_policy"],
     "search.contract": ["Judge", "Space"],
     "search.objects": ["Task"],

@@ -5,12 +5,13 @@ import json
 import numpy as np
 import pytest
 from enumeration import SPACES, enumerate_paths, random_weights, sequences
-from scipy.special import logsumexp
+from scipy.special import logsumexp, softmax
 
 import sp2rl
 from sp2rl.cli.main import run
 from sp2rl.decoders import decode, n_best, posteriors
-from sp2rl.decoders.searcher import augmentation
+from sp2rl.decoders.confidence import predictions
+from sp2rl.decoders.searcher import augmentation, paths_of
 from sp2rl.errors import InputError
 from sp2rl.policies import LinearPolicy
 from sp2rl.search.batch import Batch
@@ -97,12 +98,56 @@ def test_a_search_learner_decodes_with_a_beam(chunker):
     model, X, Y = chunker
     outputs = model.predict(X, beam=8)
     assert model.evaluate(X, Y, beam=8)["f1"] > 0.75
-    for output, ranked in zip(outputs, model.predict_n_best(X, 3), strict=True):
+    for output, ranked in zip(outputs, model.predict_n_best(X, 3, 8), strict=True):
         assert ranked[0].output == output != ranked[1].output
         assert ranked[0].probability >= ranked[1].probability > 0
         assert ranked[0].confidences.min() >= ranked[0].probability - 1e-9
     assert sp2rl.CPI.predict(model.set_params(n_jobs=2), X, beam=8) == outputs
     assert model.predict([[]], beam=4) == [[]]
+
+
+@pytest.mark.parametrize(
+    ("learner", "beam"),
+    [
+        (sp2rl.CPI(Chunking(), max_iter=1), None),
+        (sp2rl.CPI(Chunking(), max_iter=1), 2),
+        (sp2rl.CPI(Chunking(), max_iter=2, alpha=0.5), None),
+        (sp2rl.StructuredPA(Chunking(), max_iter=1, beam=2), None),
+        (sp2rl.CRF(Chunking(), max_iter=1), None),
+        (sp2rl.CRF(Chunking(), max_iter=1), 1),
+    ],
+    ids=repr,
+)
+def test_the_first_of_a_list_is_the_prediction(learner, beam):
+    X, Y = Chunking().sample_data("train")
+    model, X = learner.fit(X[:15], Y[:15]), X[15:150]
+    for n in (1, 12):
+        lists = model.predict_n_best(X, n, beam)
+        assert [ranked[0].output for ranked in lists] == model.predict(X, beam)
+        for ranked in lists:
+            assert len({tuple(each.output) for each in ranked}) == len(ranked) <= n
+            assert sum(each.probability for each in ranked) <= 1 + 1e-6
+            assert all(each.confidences.min() >= each.probability - 1e-6 for each in ranked)
+
+
+@pytest.mark.parametrize("beam", [1, "exhaustive"])
+def test_a_chosen_path_has_its_own_figures_also_outside_the_beam(case, beam):
+    batch, weights, truth = case
+    worst = [min(found, key=lambda path: path.score) for found in truth]
+    actions = [np.array(path.actions, np.int32) for path in worst]
+    chosen = paths_of(np.arange(len(batch)), actions, np.zeros(len(batch)))
+    greedy = roll_out(batch, LinearPolicy(weights=weights))
+    for index, (first,) in enumerate(predictions(batch, weights, chosen, beam, 1)):
+        kept = {tuple(greedy[index]), tuple(actions[index])}
+        seen = [path for path in truth[index] if beam != 1 or tuple(path.actions) in kept]
+        shares = softmax([path.score for path in seen])
+        agreeing = [
+            shares[[list(path.actions[step : step + 1]) == [action] for path in seen]].sum()
+            for step, action in enumerate(actions[index])
+        ]
+        assert first.score == pytest.approx(worst[index].score, abs=1e-4)
+        assert first.probability == pytest.approx(shares.min(), rel=1e-3)
+        assert first.confidences == pytest.approx(agreeing, rel=1e-3)
 
 
 @pytest.mark.parametrize("beam", [0, 2.5, "viterby", 10**9, True])

@@ -11,9 +11,8 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from sp2rl.arrays import Array, Doubles, Ints, Longs, offsets, owners
+from sp2rl.arrays import Array, Doubles, Ints, Longs, offsets
 from sp2rl.decoders.joint_task import Decoded, JointTask
-from sp2rl.decoders.lattice import WAIT
 from sp2rl.decoders.searcher import Beam, Searcher, check_beam, paths_of
 from sp2rl.decoders.trellis import marginals_all, new_trellis, viterbi_all
 from sp2rl.errors import InputError, check_integer, check_number
@@ -74,7 +73,9 @@ def decode(
         return searcher.path(node), searcher.lattice.nodes[node]["loss"]
 
     found = list(
-        _each(batch, examples, lambda: Searcher(batch, weights, beam, 1, sharpness), best, n_jobs)
+        each_searched(
+            batch, examples, lambda: Searcher(batch, weights, beam, 1, sharpness), best, n_jobs
+        )
     )
     return paths_of(examples, [path for path, _ in found], [loss for _, loss in found])
 
@@ -98,7 +99,7 @@ def n_best(
         return Ranked(searcher.paths(nodes), searcher.lattice.nodes["score"][nodes])
 
     examples = np.arange(len(batch))
-    return _each(
+    return each_searched(
         batch, examples, lambda: Searcher(batch, weights, beam, n, sharpness), ranked, n_jobs
     )
 
@@ -112,18 +113,10 @@ def posteriors(
         raise InputError("a JointTask has no steps, so no marginals: use predict_n_best")
 
     def posterior(searcher: Searcher, example: int) -> Posterior:
-        searcher.run(example, keeps_arcs=True)
-        log_partition, arcs, size = searcher.weigh(), searcher.arcs(), batch.layout.n_actions
-        steps, real = (
-            owners(searcher.lattice.arc_starts[: searcher.layer + 1]),
-            arcs["action"] != WAIT,
-        )
-        cells = (steps * size + arcs["action"])[real]
-        marginals = np.bincount(cells, arcs["flow"][real], searcher.layer * size)
-        return Posterior(log_partition, np.minimum(marginals, 1.0).reshape(searcher.layer, size))
+        return Posterior(*searcher.posterior(example))
 
     examples = np.arange(len(batch))
-    return _each(
+    return each_searched(
         batch, examples, lambda: Searcher(batch, weights, beam, 1, sharpness), posterior, n_jobs
     )
 
@@ -144,13 +137,15 @@ def chain_marginals(batch: Batch, weights: Weights, n_jobs: int = 1) -> list[Dou
     return [marginals[begin:end] for begin, end in pairwise(chain.starts.tolist())]
 
 
-def _each(
+def each_searched(
     batch: Batch,
     examples: Longs,
     new_searcher: Callable[[], Searcher],
     find: Callable[[Searcher, int], Result],
     n_jobs: int,
 ) -> Iterator[Result]:
+    """What `find` gives for each example, in order. Each slice of work has its own searcher."""
+
     def work(part: slice) -> list[Result]:
         searcher = new_searcher()
         return [find(searcher, example) for example in examples[part].tolist()]

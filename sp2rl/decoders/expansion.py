@@ -106,7 +106,7 @@ def _propose(problem: Problem, weights: Weights, lattice: Lattice, plan: Plan, l
                 count = _keep_best(actions, regrets)
             scored_row = _score(problem, weights, lattice, state, actions[:count], scored_row)
             if plan.sharpness > 0:
-                _log_softmax(scratch.scores[:count], plan.sharpness)
+                log_softmax(scratch.scores[:count], plan.sharpness)
         for slot in range(count):
             arc = lattice.arcs[first + size]
             arc["source"], arc["target"], arc["action"] = source, -1, actions[slot]
@@ -124,7 +124,7 @@ def _propose(problem: Problem, weights: Weights, lattice: Lattice, plan: Plan, l
 
 
 @jitable
-def _log_softmax(scores: Doubles, sharpness: float) -> None:
+def log_softmax(scores: Doubles, sharpness: float) -> None:
     peak, total = scores[best_slot(scores)], 0.0
     for slot in range(len(scores)):
         scores[slot] = sharpness * (scores[slot] - peak)

@@ -128,6 +128,21 @@ def trace(nodes: Array, node: int, path: Ints) -> int:
 
 
 @kernel
+def holds_path(arcs: Array, arc_starts: Longs, path: Ints) -> bool:
+    """Whether arcs lead from the root to the last layer by these actions, and then by waiting."""
+    node = 0
+    for layer in range(len(arc_starts) - 1):
+        action, target = path[layer] if layer < len(path) else WAIT, -1
+        for arc in arcs[arc_starts[layer] : arc_starts[layer + 1]]:
+            if arc["source"] == node and arc["action"] == action:
+                target = arc["target"]
+        if target < 0:
+            return False
+        node = target
+    return len(path) < len(arc_starts)
+
+
+@kernel
 def weigh_arcs(nodes: Array, arcs: Array, first_final: int) -> float:
     """Set each arc's `flow` to the probability of the paths through it, and return log Z."""
     for node in range(len(nodes)):

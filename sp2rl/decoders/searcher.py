@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from sp2rl.arrays import Array, Doubles, Ints, lengths_of, offsets
+from sp2rl.arrays import Array, Doubles, Ints, lengths_of, offsets, owners
 from sp2rl.decoders import expansion
 from sp2rl.decoders.expansion import NO_GUIDE, OUT_OF_NODES, REGRETS, STEP_LOSS, UNLIMITED, Plan
-from sp2rl.decoders.lattice import ARC, NODE, Agenda, Lattice, trace, weigh_arcs
+from sp2rl.decoders.lattice import ARC, NODE, WAIT, Agenda, Lattice, holds_path, trace, weigh_arcs
 from sp2rl.errors import InputError, check_choice, check_integer, check_number
 from sp2rl.linear.weights import Weights, padded_width
 from sp2rl.search.batch import Batch
@@ -151,6 +151,19 @@ class Searcher:
         """After a search that kept its arcs: set their flows, and return log Z."""
         first, end = self.lattice.layers[self.layer : self.layer + 2].tolist()
         return float(weigh_arcs(self.lattice.nodes[:end], self.arcs(), first))
+
+    def posterior(self, example: int) -> tuple[float, Doubles]:
+        """Search, and sum over the paths that were kept: log Z, and marginals (steps, actions)."""
+        self.run(example, keeps_arcs=True, n_best=1)
+        log_partition, arcs, size = self.weigh(), self.arcs(), self.batch.layout.n_actions
+        steps, real = owners(self.lattice.arc_starts[: self.layer + 1]), arcs["action"] != WAIT
+        cells = (steps * size + arcs["action"])[real]
+        marginals = np.bincount(cells, arcs["flow"][real], self.layer * size)
+        return log_partition, np.minimum(marginals, 1.0).reshape(self.layer, size)
+
+    def holds(self, path: Ints) -> bool:
+        """After a search that kept its arcs: whether a finished path is among those that it kept."""
+        return holds_path(self.lattice.arcs, self.lattice.arc_starts[: self.layer + 1], path)
 
     def arcs(self) -> Array:
         return self.lattice.arcs[: self.lattice.arc_starts[self.layer]]

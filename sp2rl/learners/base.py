@@ -9,13 +9,14 @@ from os import PathLike
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sp2rl import decoders, progress
 from sp2rl.arrays import Doubles, Longs
-from sp2rl.component import Component
 from sp2rl.decoders.confidence import Prediction, predictions
 from sp2rl.decoders.searcher import DEFAULT_BEAM, Beam, check_beam
 from sp2rl.errors import InputError, NotFittedError, check_integer, check_number
+from sp2rl.learners.scikit import Outputs, ScikitEstimator, gold_outputs
 from sp2rl.linear.weights import Weights
 from sp2rl.search.batch import Batch
 from sp2rl.search.paths import Paths
@@ -62,7 +63,7 @@ def hold_out(
     return Split(batch, np.sort(order[size:])), Split(batch, np.sort(order[:size]))
 
 
-class Learner(Component):
+class Learner(ScikitEstimator):
     """A scikit-learn estimator over lists of structured examples.
 
     random_state: the seed; None draws a new one.
@@ -86,10 +87,14 @@ class Learner(Component):
     seed_: int = field(init=False)
     _started: float = field(init=False)
 
-    def fit(self, X: Any, Y: Any, dev: tuple[Any, Any] | None = None) -> Self:
-        """Train on inputs `X` and gold outputs `Y`; `dev` is held-out data as (X, Y)."""
+    def fit(
+        self, X: Any, Y: Any = None, dev: tuple[Any, Any] | None = None, *, y: Any = None
+    ) -> Self:
+        """Train on inputs `X` and gold outputs `Y`, or `y`; `dev` is held-out data as (X, Y)."""
+        if dev is not None and not (isinstance(dev, tuple | list) and len(dev) == 2):
+            raise InputError(f"dev must be a pair (X, Y), not {dev!r:.60}")
         with progress.shown(self.verbose):
-            return self._fit(X, Y, dev)
+            return self._fit(X, gold_outputs(y, Y), dev)
 
     def fit_batch(self, batch: Batch, dev: Batch | None = None) -> Self:
         """`fit` on examples that are already encoded, by `Batch.for_training`."""
@@ -117,23 +122,40 @@ class Learner(Component):
         threads = thread_count(self.n_jobs)
         if threads > 1 and isinstance(X, list) and len(X) >= _FEWEST_PER_PART * threads:
             with suppress(InputError):  # The single batch below numbers the faulty example rightly.
-                return self._predict_in_parts(X, beam, threads)
+                return Outputs(self._predict_in_parts(X, beam, threads))
         batch = self._encode(X)
-        return batch.outputs(self.decode(batch, beam))
+        return Outputs(batch.outputs(self.decode(batch, beam)))
 
     def predict_n_best(self, X: Any, n: int, beam: Beam | None = None) -> list[list[Prediction]]:
-        """For each input, up to `n` different outputs, best first, with scores and confidences."""
-        batch, beam = self._encode(X), self._wide_beam(beam)
-        return predictions(batch, self._weights(batch), beam, n, **self._decoding())
+        """For each input, up to `n` different outputs, with scores and confidences.
+
+        The first is what `predict` gives with the same `beam`. The others follow, best first.
+        """
+        batch = self._encode(X)
+        weights, chosen = self._weights(batch), self.decode(batch, beam)
+        wide = self._wide_beam(batch, beam)
+        return predictions(batch, weights, chosen, wide, n, **self._decoding())
 
     def predict_marginals(self, X: Any, beam: Beam | None = None) -> list[Doubles]:
         """For each input, the probability of each action at each step: (steps, actions)."""
-        return self._marginals(self._encode(X), self._wide_beam(beam))
+        batch = self._encode(X)
+        return self._marginals(batch, self._wide_beam(batch, beam))
 
-    def score(self, X: Any, Y: Any, beam: Beam | None = None) -> float:
+    def score(
+        self,
+        X: Any,
+        Y: Any = None,
+        beam: Beam | None = None,
+        *,
+        y: Any = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> float:
         """Minus the mean task loss."""
-        batch = self._encode(X, Y)
-        return -float(batch.losses(self.decode(batch, beam)).mean())
+        batch = self._encode(X, gold_outputs(y, Y))
+        if sample_weight is not None and np.shape(sample_weight) != (len(batch),):
+            raise InputError(f"sample_weight needs a number for each of the {len(batch)} examples")
+        weights = None if sample_weight is None else np.asarray(sample_weight, np.float64)
+        return -float(np.average(batch.losses(self.decode(batch, beam)), weights=weights))
 
     def evaluate(self, X: Any, Y: Any, beam: Beam | None = None) -> dict[str, Any]:
         """The task's corpus metrics, the mean task `loss` per example, and how many `examples`."""
@@ -173,9 +195,9 @@ class Learner(Component):
     def _decoding(self) -> dict[str, Any]:
         return {"sharpness": self.sharpness, "n_jobs": self.n_jobs}
 
-    def _wide_beam(self, beam: Beam | None) -> Beam:
-        """The search for when there must be rivals to the best path."""
-        return DEFAULT_BEAM if beam is None else beam
+    def _wide_beam(self, batch: Batch, beam: Beam | None) -> Beam:
+        """The search for when there must be rivals to the best path. A greedy one has none."""
+        return DEFAULT_BEAM if beam in (None, 1) else beam
 
     def _marginals(self, batch: Batch, beam: Beam) -> list[Doubles]:
         found = decoders.posteriors(batch, self._weights(batch), beam, **self._decoding())
@@ -209,15 +231,6 @@ class Learner(Component):
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "policy_")
-
-    def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import InputTags, Tags, TargetTags
-
-        return Tags(
-            estimator_type=None,
-            target_tags=TargetTags(required=True),
-            input_tags=InputTags(two_d_array=False),
-        )
 
 
 def unfitted_model(option: str) -> NotFittedError:

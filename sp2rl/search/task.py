@@ -79,6 +79,9 @@ class ArrayTask(Component):
     formats: ClassVar[tuple[str, ...]] = ()
     """The names of its file formats. With any, `read` and `annotate` take one as `format`."""
 
+    is_classification: ClassVar[bool] = False
+    """Whether an output is one of `labels_`, chosen in one step. scikit-learn then sees a classifier."""
+
     def split_inputs(self, X: Any) -> Any:
         """A user's `X` as something with one item per example, such as a table cut into rows."""
         return X
@@ -104,17 +107,19 @@ class ArrayTask(Component):
 
         Returns its inputs, and where the earlier actions and features now are. It is called on a
         shallow copy, so it replaces fitted attributes and never changes one in place.
-        By default nothing is learned, and data with new actions is refused.
+        By default nothing is learned, and data that would need it is refused.
         """
-        fresh = self.unfitted_copy()
-        fresh.prepare(X, Y)
-        known = set(self.action_names() or ())
-        if new := [name for name in fresh.action_names() or () if name not in known]:
+        fresh, inputs = self.unfitted_copy(), self.encode_with_gold(X, Y)
+        needed, known = fresh.prepare(X, Y), set(self.action_names() or ())
+        lacks = [f"the action {name!r}" for name in fresh.action_names() or () if name not in known]
+        if needed.n_features > inputs.n_features or needed.n_shared > inputs.n_shared:
+            lacks.append("some features of this data")
+        if lacks:
             raise InputError(
-                f"the model to go on from lacks the action {new[0]!r}, and "
-                f"{type(self).__name__} has no extend() to learn it: train on all the data at once"
+                f"the model to go on from lacks {lacks[0]}, and {type(self).__name__} has no "
+                "extend() to learn more: train on all the data at once"
             )
-        return self.encode_with_gold(X, Y), Growth()
+        return inputs, Growth()
 
     def judge(self, X: list[Any], Y: list[Any], inputs: Inputs) -> Judge:
         """Check gold outputs and turn them into the loss and the oracle."""

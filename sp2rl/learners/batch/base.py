@@ -46,7 +46,8 @@ class BatchTrainer(DecodingLearner):
         (`inverse`), or η(1 − t/T) (`linear`).
     l2: λ, by which rules that shrink multiply the weights by 1 − ηλ.
     loss_scale: a factor on the task's loss; by default such that one wrong step costs about 1.
-    average: predict with the average of the weights. burn_in: first passes to leave out of it.
+    average: predict with the average of the weights.
+    burn_in: first passes to leave out of it.
     shuffle: take the examples in a new order on each pass.
     update: where a beam's path and the gold one are compared: at the step of `max_violation`,
         `early` at the step where the gold path left the beam, or `full`.

@@ -52,8 +52,8 @@ class DecodingLearner(Learner):
         beam = self._own_beam(batch) if beam is None else beam
         return decoders.decode(batch, self._weights(batch), beam, n_jobs=self.n_jobs)
 
-    def _wide_beam(self, beam: Beam | None) -> Beam:
-        return super()._wide_beam(self.beam_ if beam is None and self.beam_ != 1 else beam)
+    def _wide_beam(self, batch: Batch, beam: Beam | None) -> Beam:
+        return super()._wide_beam(batch, self._own_beam(batch) if beam is None else beam)
 
     def _own_beam(self, batch: Batch) -> Beam:
         """Exact search was cheap on the training data, but these inputs may be larger.

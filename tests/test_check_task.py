@@ -1,6 +1,7 @@
 """`check_task` on tasks that are broken on purpose."""
 
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from own_tasks import Counting, FullParity, Parity, Rewriting, Sorting, WalkSpac
 
 import sp2rl
 from sp2rl import TaskError, check_task
+from sp2rl.tasks import Chunking
 
 
 class GoldPathOracle(FullParity):
@@ -190,3 +192,31 @@ def test_the_report_says_why_a_task_is_not_compiled(caplog):
     assert not report.compiled
     assert "test_check_task.py" in report.findings["runs"]
     assert "runs as Python" in caplog.text
+
+
+def reversed_ids(rows):
+    return rows._replace(ids=rows.ids[::-1].copy())
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda chain: {"legal": np.ones_like(chain.legal)}, "legal actions of its node 0"),
+        (lambda chain: {"features": reversed_ids(chain.features)}, "features of its row"),
+        (lambda chain: {"targets": np.roll(chain.targets, 2, axis=1)}, "node"),
+        (lambda chain: {"starts": chain.starts // 2}, "steps, but this path has"),
+        (lambda chain: {"starts": chain.starts[1:]}, "an entry per example"),
+        (lambda chain: {"groups": chain.groups + 5}, "out of range"),
+        (lambda chain: {"targets": chain.targets.clip(max=1)}, "stands twice"),
+    ],
+)
+def test_a_chain_that_is_not_the_space_is_found(change, cause):
+    class Mistaken(Chunking):
+        def prepare(self, X, Y):
+            inputs = super().prepare(X, Y)
+            return replace(inputs, chain=inputs.chain._replace(**change(inputs.chain)))
+
+    X, Y = (part[:10] for part in Chunking().sample_data())
+    assert "chain" in check_task(Chunking().exact_variant(), X, Y, examples=1).findings
+    with pytest.raises(TaskError, match=f"false chain: .*{cause}"):
+        check_task(Mistaken().exact_variant(), X, Y, examples=4)

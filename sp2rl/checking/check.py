@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from sp2rl.checking.chains import check_chain, check_chain_tables
 from sp2rl.checking.episodes import check_decomposition, varied_walks
 from sp2rl.checking.keys import check_merging
 from sp2rl.checking.oracles import check_oracle
@@ -92,6 +93,8 @@ def _check_declarations(batch: Batch) -> None:
         raise TaskError("no features: the task's Inputs need n_features or n_shared")
     if len(batch.inputs.max_steps) != len(batch):
         raise TaskError("wrong max_steps: it needs one number per example")
+    if batch.inputs.chain is not None:
+        check_chain_tables(batch, batch.inputs.chain)
 
 
 def _chosen(batch: Batch, count: int, rng: random.Random) -> list[int]:
@@ -104,7 +107,7 @@ def _chosen(batch: Batch, count: int, rng: random.Random) -> list[int]:
 def _search(batch: Batch, probes: list[Probe]) -> dict[str, str]:
     keyed = gives(batch.inputs.space, "key")
     stepwise = gives(batch.judge, "step_loss") and batch.task.output_loss() is None
-    n_paths = n_pairs = 0
+    chain, n_paths, n_pairs = batch.inputs.chain, 0, 0
     for probe in probes:
         walks = varied_walks(probe, _STEPS_PER_CHECK)
         n_paths += len(walks)
@@ -112,6 +115,8 @@ def _search(batch: Batch, probes: list[Probe]) -> dict[str, str]:
             check_oracle(probe, walks, _STEPS_PER_CHECK)
         if stepwise:
             check_decomposition(probe, walks)
+        if chain is not None:
+            check_chain(probe, chain, walks)
         if keyed or batch.inputs.max_width is not None:
             n_pairs += check_merging(probe, _STEPS_PER_CHECK)
     return {
@@ -119,6 +124,7 @@ def _search(batch: Batch, probes: list[Probe]) -> dict[str, str]:
         "oracle": _oracle_finding(batch, probes),
         "key": f"held for {n_pairs} pairs of states" if keyed else "none, so no states are merged",
         "step loss": "sums to the loss" if stepwise else "none",
+        **({} if chain is None else {"chain": "agrees with the space on these paths"}),
     }
 
 

@@ -113,7 +113,7 @@ class Probe:
 
     def features(self, point: Point) -> Features:
         with self._blamed(point):
-            return _summed(
+            return summed(
                 self.problem.row_features(point.state), self.problem.own_features(point.state)
             )
 
@@ -121,7 +121,7 @@ class Probe:
         if not self.batch.layout.n_shared:
             return {}
         with self._blamed(point, action):
-            return _summed(self.problem.action_features(point.state, action))
+            return summed(self.problem.action_features(point.state, action))
 
     def output(self, point: Point) -> Any:
         path = Paths.single(np.array(point.path, np.int32), self.example)
@@ -165,7 +165,7 @@ class Probe:
             raise self.fault(f"crash: {type(error).__name__}: {error}{taking}", point) from error
 
 
-def _summed(*vectors: Vector) -> Features:
+def summed(*vectors: Vector) -> Features:
     totals: Features = {}
     for vector in vectors:
         values = vector.values.tolist() or [1.0] * len(vector.ids)

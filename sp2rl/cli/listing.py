@@ -7,10 +7,15 @@ examples:
 
 import argparse
 import inspect
+import re
+from typing import Any
 
 from sp2rl import catalog
 from sp2rl.cli.tables import format_table
 from sp2rl.errors import check_choice
+
+_SETTING = re.compile(r"^(?P<names>\w+(, \w+)*): .*(\n +.*)*", re.MULTILINE)
+"""A docstring's entry for one or more parameters, with its indented further lines."""
 
 _SECTIONS = {
     "tasks": (catalog.TASKS, "task."),
@@ -52,16 +57,15 @@ def _details(name: str) -> list[str]:
         if name in entries:
             target = entries[name].load()
             part = target(None) if title == "learners" else target()
-            owners = [cls for cls in type(part).__mro__ if cls.__module__.startswith("sp2rl.")]
             settings = [
                 ["", prefix + key, repr(value)]
                 for key, value in part.get_params(deep=False).items()
                 if key != "task"
             ]
             blocks.append(f"{name} ({title[:-1]}): {entries[name].summary}")
-            blocks += [
-                inspect.cleandoc(cls.__doc__ or "") for cls in owners if _documents(cls, part)
-            ]
+            blocks += _description(part)
+            if formats := getattr(part, "formats", ()):
+                blocks.append(f"formats for --format: {', '.join(formats)}")
             blocks.append(
                 "settings for --set, with their defaults\n"
                 + format_table(settings or [["", "none"]])
@@ -69,6 +73,15 @@ def _details(name: str) -> list[str]:
     return blocks
 
 
-def _documents(cls: type, part: object) -> bool:
-    """The class itself, and the bases that add parameters."""
-    return cls is type(part) or any(not name.endswith("_") for name in inspect.get_annotations(cls))
+def _description(part: Any) -> list[str]:
+    """The class's own docstring, and what its bases say of the settings that it leaves out."""
+    own = [cls for cls in type(part).__mro__ if cls.__module__.startswith("sp2rl.")]
+    texts = [inspect.cleandoc(cls.__doc__ or "") for cls in own]
+    left, inherited = set(part.get_params(deep=False)), []
+    for place, text in enumerate(texts):
+        for entry in _SETTING.finditer(text):
+            names = set(entry["names"].split(", "))
+            if place and names & left:
+                inherited.append(entry[0])
+            left -= names
+    return list(filter(None, [*texts[:1], "\n".join(inherited)]))

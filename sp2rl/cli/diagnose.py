@@ -29,9 +29,11 @@ def run(args: argparse.Namespace) -> None:
     if args.plot is not None:
         plots.picture_format(args.plot)
         plots.require_matplotlib()
-        options.check_output(args.plot, args.model, args.data)
-    model = options.load_model(args)
-    diagnosis = diagnose(model, *read_examples(model.task_, args.data, args.encoding, args.format))
+        options.refuse_model(args.plot)
+    with options.output_to(args.plot, args.model, args.data):
+        model = options.load_model(args)
+        X, Y = read_examples(model.task_, args.data, args.encoding, args.format)
+    diagnosis = diagnose(model, X, Y)
     if args.plot is not None:
         diagnosis.plot(args.plot)
     if args.json:

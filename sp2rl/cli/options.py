@@ -2,8 +2,12 @@
 
 import argparse
 import os
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
+from sp2rl.clashes import check_source, writing_to
 from sp2rl.errors import InputError
 from sp2rl.storage.atomic import check_writable
 
@@ -60,14 +64,34 @@ def load_model(args: argparse.Namespace) -> Any:
     return model.set_params(n_jobs=1 if args.jobs is None else args.jobs)
 
 
-def check_output(path: str, *inputs: str | None) -> None:
-    """Refuse, before any work, an output that cannot be written or would replace an input."""
-    for source in inputs:
-        if (
-            source
-            and os.path.isfile(source)
-            and os.path.isfile(path)
-            and os.path.samefile(source, path)
-        ):
-            raise InputError(f"{path} is also an input: choose another name for the output")
-    check_writable(path)
+@contextmanager
+def output_to(path: str | None, *inputs: str | None) -> Iterator[None]:
+    """Refuse an output that cannot be written, or that is an input. None is standard output.
+
+    `inputs` are checked before any work, and any other data file when it is opened in this block.
+    """
+    with writing_to(path):
+        for source in filter(None, inputs):
+            check_source(source)
+        if path is not None:
+            check_writable(path)
+        yield
+
+
+def holds_model(path: str) -> bool:
+    """Whether `path` is a model file, be it a damaged one."""
+    if not (os.path.isfile(path) and os.path.getsize(path)):
+        return False
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        return "model.json" in archive.namelist()
+    return path.endswith(".sp2rl")
+
+
+def code_files(*names: str) -> list[str]:
+    """The files that arguments such as `FILE.py:NAME` and `FILE.toml` name."""
+    return [name.rpartition(":")[0] if ".py:" in name else name for name in names]
+
+
+def refuse_model(path: str) -> None:
+    if holds_model(path):
+        raise InputError(f"{path} is a model: choose another name for the output")

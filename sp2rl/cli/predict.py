@@ -44,8 +44,15 @@ def add_beam(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     output = None if args.output == "-" else args.output
-    if output and not (os.path.isdir(output) or output.endswith(("/", os.sep))):
-        options.check_output(output, args.data, args.model)
+    to_folder = output is not None and (os.path.isdir(output) or output.endswith(("/", os.sep)))
+    inputs = args.data, args.model, *options.code_files(*args.trust)
+    with options.output_to(None if to_folder else output, *inputs):
+        if output:
+            options.refuse_model(output)
+        _predict(args, output)
+
+
+def _predict(args: argparse.Namespace, output: str | None) -> None:
     model = options.load_model(args)
     predict = partial(model.predict, beam=args.beam)
     if args.n_best is not None:

@@ -12,7 +12,6 @@ examples:
 
 import argparse
 import os
-import zipfile
 from collections import Counter
 from collections.abc import Iterable
 from functools import partial
@@ -60,11 +59,13 @@ def run(args: argparse.Namespace) -> None:
     if "train" not in data:
         raise InputError(f"give DATA to train on, such as: sp2rl train {args.task} builtin:train")
     dev_source = args.dev or data.get("dev")
-    options.check_output(args.model, data["train"], dev_source)
-    if os.path.isfile(args.model) and os.path.getsize(args.model) and not _may_replace(args.model):
-        raise InputError(
-            f"{args.model} exists and is not a model: remove it, or choose another name"
-        )
+    with options.output_to(args.model, data["train"], dev_source):
+        # A slip of the hand must not overwrite data.
+        filled = os.path.isfile(args.model) and os.path.getsize(args.model)
+        if filled and not options.holds_model(args.model):
+            raise InputError(
+                f"{args.model} exists and is not a model: remove it, or choose another name"
+            )
 
     given = {"random_state": args.seed, "n_jobs": args.jobs}
     settings = {key: value for key, value in given.items() if value is not None}
@@ -87,10 +88,3 @@ def _reading(n_examples: int, found: list[str], labels: Iterable[Any]) -> str:
     listed = [f"{len(names):,} label{'s' * (len(names) > 1)}: {', '.join(shown)}"] * bool(names)
     line = "; ".join([f"read {n_examples:,} example{'s' * (n_examples != 1)}", *found, *listed])
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in line)
-
-
-def _may_replace(path: str) -> bool:
-    """A slip of the hand must not overwrite data; a damaged model may be trained again."""
-    if path.endswith(".sp2rl"):
-        return True
-    return zipfile.is_zipfile(path) and "model.json" in zipfile.ZipFile(path).namelist()

@@ -3,19 +3,18 @@
 import codecs
 import gc
 import io
-import lzma
 import os
 import tempfile
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, compress, count
 from operator import not_
 from os import PathLike, fspath
-from typing import BinaryIO, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 from xopen import xopen
 
+from sp2rl.clashes import check_source
 from sp2rl.data.datasets import locate
 from sp2rl.errors import InputError
 
@@ -28,11 +27,35 @@ _READ_SIZE = 1 << 20
 @contextmanager
 def open_binary(source: str | PathLike[str]) -> Iterator[BinaryIO]:
     """Errors in opening, reading or decompressing become one line that names the source."""
+    path = locate(fspath(source)).path
+    check_source(path)
+    with _failures_of(source):
+        opened = xopen(path, "rb", threads=0)
+    with opened, io.BufferedReader(_Guarded(opened, source), _READ_SIZE) as stream:
+        yield stream
+
+
+@contextmanager
+def _failures_of(source: str | PathLike[str]) -> Iterator[None]:
     try:
-        with xopen(locate(fspath(source)).path, "rb", threads=0) as stream:
-            yield stream
-    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
-        raise InputError(f"{fspath(source)}: {getattr(error, 'strerror', None) or error}") from None
+        yield
+    except MemoryError:
+        raise
+    except Exception as error:  # Each of xopen's decompressors has error classes of its own.
+        cause = getattr(error, "strerror", None) or f"the file is damaged ({error})"
+        raise InputError(f"{fspath(source)}: {cause}") from None
+
+
+class _Guarded(io.RawIOBase):
+    def __init__(self, stream: BinaryIO, source: str | PathLike[str]) -> None:
+        self._stream, self._source = stream, source
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        with _failures_of(self._source):
+            return self._stream.readinto(buffer)  # type: ignore[attr-defined]
 
 
 class TextFile:

@@ -1,5 +1,6 @@
 """Replace a file all at once, so that a failure or a kill leaves the old one whole."""
 
+import io
 import os
 import secrets
 import shutil
@@ -10,6 +11,7 @@ from typing import BinaryIO
 
 from sp2rl.errors import InputError
 
+_MOST_LINKS = 40
 _drafts: set[Path] = set()
 
 
@@ -17,6 +19,10 @@ _drafts: set[Path] = set()
 def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """A stream whose contents replace `path` when the block ends without an error."""
     try:
+        if (descriptor := _descriptor(path)) is not None:
+            with io.BufferedWriter(_Onward(descriptor, "w", closefd=False)) as onward:
+                yield onward
+            return
         if _is_stream(path):
             with open(path, "wb") as stream:
                 yield stream
@@ -48,13 +54,32 @@ def remove_drafts() -> None:
 
 def check_writable(path: str | os.PathLike[str]) -> None:
     """Fail now, rather than after long work, if `atomic_write` would."""
-    if not _is_stream(path):
+    if _descriptor(path) is None and not _is_stream(path):
         try:
             draft = _target_and_draft(path)[1]
             draft.touch(exist_ok=False)
             draft.unlink()
         except OSError as error:
             raise _cannot_write(path, error.strerror or str(error)) from None
+
+
+class _Onward(io.FileIO):
+    """A file that is open to append ignores seeks, so a zip file must not rely on them."""
+
+    def seekable(self) -> bool:
+        return False
+
+
+def _descriptor(path: str | os.PathLike[str]) -> int | None:
+    """The open file that a path such as /dev/stdout stands for. Opening it anew would empty it."""
+    link = Path(path).absolute()
+    for _ in range(_MOST_LINKS):
+        if link.name.isdecimal() and link.parent.resolve() == Path("/dev/fd").resolve():
+            return int(link.name)
+        if not link.is_symlink():
+            break
+        link = link.parent / link.readlink()
+    return None
 
 
 def _is_stream(path: str | os.PathLike[str]) -> bool:

@@ -17,8 +17,14 @@ RELEASED = [FOLDER / f"v{number}" for number in range(1, FORMAT + 1)]
 TABLES = ("summary", "comparisons", "runs", "tuning", "history")
 
 
-@pytest.mark.parametrize("stored", RELEASED, ids=lambda folder: folder.name)
-def test_a_released_study_opens_whole_and_gives_the_same_report(stored, tmp_path):
+@pytest.mark.parametrize(
+    ("stored", "parts"),
+    [
+        (RELEASED[0], ["Failed runs", "Against markov = off", "Diagnosis"]),
+        (FOLDER / "v1-reductions", ["Against recipe = trees", "multilabel"]),
+    ],
+)
+def test_a_released_study_opens_whole_and_gives_the_same_report(stored, parts, tmp_path):
     shutil.copytree(stored / "runs", tmp_path / "runs")
     results = report_study(tmp_path)
     for name in TABLES:
@@ -30,7 +36,7 @@ def test_a_released_study_opens_whole_and_gives_the_same_report(stored, tmp_path
     provenance = json.loads((stored / "provenance.json").read_text("utf-8"))
     assert provenance.items() <= results.provenance.items()
     page = (tmp_path / "report.html").read_text("utf-8")
-    for part in (provenance["title"], "Failed runs", "Against markov = off", "Diagnosis", "<img"):
+    for part in (provenance["title"], *parts, "<img"):
         assert part in page
 
 

@@ -47,6 +47,7 @@ class Problem:
     task: ArrayTask
     parts: dict[str, Part]
     encoding: str
+    format: str | None
     metric: str
     quick: bool
     _readings: dict[str, Digests] = field(default_factory=dict)
@@ -100,7 +101,9 @@ class Problem:
 
     def _read(self, task: ArrayTask, shelf: Shelf) -> Digests:
         sources = dict.fromkeys(part.source for part in self.parts.values())
-        read = {name: recipes.read_examples(task, name, self.encoding) for name in sources}
+        read = {
+            name: recipes.read_examples(task, name, self.encoding, self.format) for name in sources
+        }
         first, digests = next(iter(self._readings.values()), {}), {}
         for split, (source, rows) in self.parts.items():
             size = len(read[source][0])
@@ -132,10 +135,10 @@ def read_problem(
     name: str, fields: Fields, recipe: recipes.Recipe, folder: Path, quick: bool
 ) -> Problem:
     data = dict(recipe.data)
-    given = fields.table("data").only([*SPLITS, "encoding"])
+    given = fields.table("data").only([*SPLITS, "encoding", "format"])
     for key in given.values:
         source = given.get(key, str)
-        is_path = source and key != "encoding" and not is_dataset_name(source)
+        is_path = source and key in SPLITS and not is_dataset_name(source)
         data[key] = str(folder / source) if is_path else source
     rows = fields.table("rows").only(SPLITS)
     sources = {split: data[split] for split in SPLITS if data.get(split)}
@@ -154,9 +157,8 @@ def read_problem(
     settings = fields.table("settings").settings()
     with blamed_on(fields.path):
         task = recipes.make_task(recipe, settings)
-    return Problem(
-        name, task, parts, data.get("encoding", "utf-8"), fields.get("metric", str, "loss"), quick
-    )
+    encoding, metric = data.get("encoding", "utf-8"), fields.get("metric", str, "loss")
+    return Problem(name, task, parts, encoding, data.get("format"), metric, quick)
 
 
 def picked(examples: Examples, rows: Iterable[int]) -> Examples:

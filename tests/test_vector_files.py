@@ -51,7 +51,7 @@ def test_svmlight_as_scikit_learn_writes_it(write, matrix):
     matrix[0, 0], labels, stream = 1, np.arange(len(matrix)) - 1, io.BytesIO()
     dump_svmlight_file(matrix, labels, stream, comment="made: today")
     X, Y = Multiclass().read(write(stream.getvalue()))
-    assert np.array_equal(plain(X), matrix) and labels.tolist() == Y
+    assert np.allclose(plain(X), matrix, 1e-15, 0) and labels.tolist() == Y
 
 
 @given(

@@ -1,15 +1,16 @@
 """The rows of Weka's ARFF files, dense or sparse."""
 
-import logging
 import re
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from functools import partial
+from itertools import chain, compress
+from operator import not_
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from sp2rl.arrays import lengths_of, offsets, owners, within
-from sp2rl.data.arff_header import UNUSED_KINDS, Header, split_cells, unquoted
+from sp2rl.data.arff_header import Header, split_cells, unquoted
 from sp2rl.data.cells import BLOCK_CHARACTERS, Part, at_least_one, mixed_table, numbers, plain_rows
 from sp2rl.data.svmlight import pair_rows, row_with_repeat
 from sp2rl.data.text import in_blocks
@@ -23,20 +24,18 @@ _PLAIN_ENTRIES = re.compile(rf"{{(?:{_ENTRY}(?:, ?{_ENTRY})*+)?}}")
 class Arff(Header):
     """Reads the header at once. `parts` reads the rows."""
 
-    def parts(self, label_columns: Sequence[int]) -> Iterator[Part]:
-        """The labels of each part are lists of cells. The other attributes are features."""
-        features = []
-        for column in sorted(set(range(len(self.attributes))) - set(label_columns)):
-            name, kind, _ = self.attributes[column]
-            if kind in UNUSED_KINDS:
-                logging.getLogger("sp2rl").warning("%s attribute %r is not used", kind, name)
-            else:
-                features.append(column)
-        names = tuple(self.attributes[column].name for column in features)
-        columns = _Columns(features, names, list(label_columns))
-        plain = all(
-            not self.attributes[c].is_text and self.attributes[c].default == "0" for c in features
+    def parts(
+        self, features: list[int], is_text: Sequence[bool], labels: list[int]
+    ) -> Iterator[Part]:
+        """Rows of the `features` attributes. The labels of each part are lists of cells."""
+        attributes = [self.attributes[column] for column in features]
+        dates = [
+            c for c in compress(features, map(not_, is_text)) if self.attributes[c].kind == "date"
+        ]
+        columns = _Columns(
+            features, tuple(each.name for each in attributes), is_text, dates, labels
         )
+        plain = not (any(is_text) or dates) and all(each.default == "0" for each in attributes)
         for block in at_least_one(self.file, self._blocks()):
             lines, texts = [line for line, _ in block], [text for _, text in block]
             if plain and all(text[0] == "{" for text in texts):
@@ -52,7 +51,7 @@ class Arff(Header):
         )
 
     def _quick_part(self, lines: list[int], texts: list[str], columns: "_Columns") -> Part | None:
-        if any(self.attributes[column].is_text for column in columns.features):
+        if any(columns.is_text) or columns.dates:
             return None
         found = plain_rows(texts, ",", len(self.attributes), columns.features, columns.labels)
         return found and Part(lines, list(Named.of(found[0], columns.names)), found[1])
@@ -60,9 +59,21 @@ class Arff(Header):
     def _dense_part(self, lines: list[int], texts: list[str], columns: "_Columns") -> Part:
         rows = [self._cells(line, text) for line, text in zip(lines, texts, strict=True)]
         table = np.array(rows, object)
-        is_text = [self.attributes[column].is_text for column in columns.features]
-        matrix = mixed_table(self.file, lines, table[:, columns.features].tolist(), is_text)
+        for column in columns.dates:
+            table[:, column] = list(map(partial(self._seconds, column), lines, table[:, column]))
+        matrix = mixed_table(self.file, lines, table[:, columns.features].tolist(), columns.is_text)
         return Part(lines, list(Named.of(matrix, columns.names)), table[:, columns.labels].tolist())
+
+    def _seconds(self, column: int, line: int, cell: str) -> str:
+        attribute = self.attributes[column]
+        try:
+            return cell if cell == attribute.default else repr(attribute.seconds(cell.strip()))
+        except (ValueError, re.error):
+            raise self.file.error(
+                line,
+                f"attribute {attribute.name!r} takes a date as "
+                f"{attribute.pattern or 'in ISO 8601'}, not {cell!r:.40}",
+            ) from None
 
     def _sparse_part(self, lines: list[int], texts: list[str], columns: "_Columns") -> Part:
         places = np.full(len(self.attributes), -1, np.int32)
@@ -105,9 +116,7 @@ class Arff(Header):
             ids.append([column for column in entries if column in features])
             values.append(numbers(self.file, [line], [list(map(entries.__getitem__, ids[-1]))])[0])
         flat = np.fromiter(chain.from_iterable(ids), np.int32)
-        return Rows(
-            offsets(lengths_of(ids)), flat, np.concatenate(values, dtype=np.float32)
-        ), labels
+        return Rows(offsets(lengths_of(ids)), flat, np.concatenate(values)), labels
 
     def _cells(self, line: int, text: str) -> list[str]:
         if text[0] == "{":
@@ -150,9 +159,11 @@ class Arff(Header):
 class _Columns(NamedTuple):
     features: list[int]
     names: tuple[str, ...]
+    is_text: Sequence[bool]
+    dates: list[int]
     labels: list[int]
 
 
 def _value_text(pairs: str, index: int) -> str:
-    """A label stays as it is written: as a float32 it could change."""
+    """A label stays as it is written: as a float it could change."""
     return f" {pairs}".partition(f" {index}:")[2].partition(" ")[0]

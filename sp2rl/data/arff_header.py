@@ -2,23 +2,30 @@
 
 import re
 from collections.abc import Iterator
+from datetime import datetime
 from typing import NamedTuple
 
+from sp2rl.data.dates import seconds_of
 from sp2rl.data.text import TextFile
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]++)\s*(\S.*)", re.IGNORECASE)
 _BEFORE_COMMENT = re.compile(rf"(?:{_QUOTED}|[^%])*+")
 _CELL = re.compile(rf"(?:^|,)((?:{_QUOTED}|[^,])*+)")
-_NUMERIC, UNUSED_KINDS = ("numeric", "real", "integer"), ("string", "date")
+_KINDS = ("numeric", "real", "integer", "string", "date")
+_DATE_FIELD = re.compile(r"'([^']*)'|([A-Za-z])\2*")
+_DIRECTIVES = {"yy": "%y", "MMM": "%b", "MMMM": "%B", "EEEE": "%A"} | {
+    letter: f"%{code}" for letter, code in zip("yMdHhmsSaEZXz", "YmdHIMSfpazzZ", strict=True)
+}
 
 
 class Attribute(NamedTuple):
-    """`values` are those of a nominal attribute."""
+    """`values` are those of a nominal attribute, and `pattern` is a date's, in Java's notation."""
 
     name: str
     kind: str
     values: tuple[str, ...] = ()
+    pattern: str = ""
 
     @property
     def is_text(self) -> bool:
@@ -28,6 +35,17 @@ class Attribute(NamedTuple):
     def default(self) -> str:
         """What a sparse row means by leaving the attribute out."""
         return self.values[0] if self.values else "0"
+
+    def seconds(self, cell: str) -> float:
+        """A date's seconds since 1970. Raises a ValueError if it does not have the pattern."""
+        if not self.pattern:
+            return seconds_of(datetime.fromisoformat(cell))
+        return seconds_of(datetime.strptime(cell, _DATE_FIELD.sub(_directive, self.pattern)))
+
+
+def _directive(field: re.Match[str]) -> str:
+    """What `strptime` has for a run of letters, or for quoted text, in a Java pattern."""
+    return _DIRECTIVES.get(field[0], _DIRECTIVES.get(field[2], field[0])) if field[2] else field[1]
 
 
 def is_arff(file: TextFile) -> bool:
@@ -57,6 +75,14 @@ class Header:
     def names(self) -> list[str]:
         return [attribute.name for attribute in self.attributes]
 
+    @property
+    def usable(self) -> list[int]:
+        """The columns that can be features. A string attribute is an id or free text."""
+        return [column for column, each in enumerate(self.attributes) if each.kind != "string"]
+
+    def is_text(self, column: int) -> bool:
+        return self.attributes[column].is_text
+
     def _attribute(self, number: int, line: str) -> Attribute:
         match = _ATTRIBUTE.fullmatch(line)
         if match is None:
@@ -66,12 +92,12 @@ class Header:
         name, kind = unquoted(match[1]), match[2]
         if kind.startswith("{") and kind.endswith("}"):
             return Attribute(name, "nominal", tuple(map(unquoted, split_cells(kind[1:-1]))))
-        kind = kind.split()[0].lower()
-        if kind not in _NUMERIC + UNUSED_KINDS:
+        kind, *pattern = kind.split(None, 1)
+        if (kind := kind.lower()) not in _KINDS:
             raise self.file.error(
                 number, f"attribute {name!r} has the unsupported type {kind!r:.40}"
             )
-        return Attribute(name, kind)
+        return Attribute(name, kind, pattern=unquoted("".join(pattern)))
 
 
 def _content(file: TextFile) -> Iterator[tuple[int, str]]:

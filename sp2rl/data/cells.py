@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sp2rl.arrays import LARGEST, Array
+from sp2rl.arrays import Array
 from sp2rl.data.text import Item, TextFile
 
 BLOCK_CHARACTERS = 1 << 21
@@ -80,11 +80,11 @@ def check_numbers(file: TextFile, line: int, cells: Iterable[str], allow_nan: bo
         if not is_number(cell):
             raise file.error(line, f"expected a number, but found {cell.strip()!r:.40}")
         if not _in_range(np.float64(cell), allow_nan):
-            raise file.error(line, f"{cell.strip():.40} is NaN, infinite or too large for float32")
+            raise file.error(line, f"{cell.strip():.40} is NaN or infinite")
 
 
 def _in_range(values: Any, allow_nan: bool) -> Any:
-    return ~(np.abs(values) > LARGEST) if allow_nan else np.abs(values) <= LARGEST
+    return ~np.isinf(values) if allow_nan else np.isfinite(values)
 
 
 def mixed_table(
@@ -108,6 +108,11 @@ def label_of(cell: str) -> int | str:
     if _INTEGER.fullmatch(text):
         return int(text)
     return int(float(text)) if _DECIMAL.fullmatch(text) and float(text).is_integer() else text
+
+
+def column_name(names: Sequence[str] | None, column: int) -> str:
+    """A column as a message calls it."""
+    return f"column {names[column]!r}" if names and names[column] else f"column {column} (from 0)"
 
 
 def at_least_one(file: TextFile, parts: Iterable[Item]) -> Iterator[Item]:

@@ -1,6 +1,5 @@
 """Files with one label per feature vector: SVMlight, StructED's, CSV, ARFF and IDX."""
 
-import logging
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,101 +7,101 @@ from itertools import chain
 from os import PathLike
 from typing import Any
 
-from sp2rl.data import idx, svmlight
+from sp2rl.data import findings, idx, svmlight
 from sp2rl.data.arff import Arff
-from sp2rl.data.arff_header import is_arff
-from sp2rl.data.cells import SPREADSHEET_ERROR, Part, is_number, label_of
-from sp2rl.data.delimited import Delimited
-from sp2rl.data.text import TextFile
-from sp2rl.errors import blamed_on
-from sp2rl.features.schema import Schema, places_of
+from sp2rl.data.cells import SPREADSHEET_ERROR, Part, column_name, is_number, label_of
+from sp2rl.data.tables import Table, TableReader, columns_of
+from sp2rl.data.text import TextFile, collector_paused
 
 _NO_VALUE = re.compile(rf"nan|n/?a|null|-?inf(inity)?|{SPREADSHEET_ERROR}", re.IGNORECASE)
 _LABEL_NAMES = ("label", "class", "target")
+_MOST_SINGLETONS = 50
 
 
-@dataclass(frozen=True)
-class ClassReader:
-    """`schema` is that of a trained model, if there is one."""
-
+@dataclass(frozen=True, kw_only=True)
+class ClassReader(TableReader):
     label_column: int | str | None = None
-    header: bool | None = None
-    schema: Schema | None = None
 
+    @collector_paused()
     def read(self, source: str | PathLike[str], encoding: str) -> tuple[list[Any], list[Any]]:
-        if idx.is_idx(source):
+        if self._is_idx(source):
+            findings.tell("IDX")
             images = list(chain.from_iterable(idx.image_blocks(source)))
             return images, idx.read_labels(source, len(images))
         file, X, Y = TextFile.of(source, encoding), [], list[Any]()
-        all_lines = []
-        for lines, vectors, cells in self._parts(file, labelled=True):
+        table, all_lines = self.table(file, self.label_column, _LABEL_NAMES), []
+        parts = self.parts(table, [self._label_column(table)]) if table else _svmlight_parts(file)
+        for lines, vectors, rows in parts:
             X += vectors
             all_lines += lines
-            Y += (_label(file, line, cell) for line, cell in zip(lines, cells, strict=True))
+            Y += (_label(file, line, cell) for line, (cell,) in zip(lines, rows, strict=True))
         _check_classes(file, all_lines, Y)
+        if table and self.label_column is None:
+            self._check_guess(table, Y)
         return X, Y
 
     def inputs(self, source: str | PathLike[str], encoding: str) -> Iterator[list[Any]]:
         """Blocks of vectors, from a file with or without labels."""
-        if idx.is_idx(source):
-            yield from map(list, idx.image_blocks(source))
-        else:
-            yield from (part.vectors for part in self._parts(TextFile.of(source, encoding), False))
-
-    def _parts(self, file: TextFile, labelled: bool) -> Iterator[Part]:
-        if is_arff(file):
-            arff = Arff(file)
-            label = self._columns(file, arff.names, len(arff.names), labelled)[1]
-            for part in arff.parts([] if label is None else [label]):
-                yield part._replace(labels=[cell for cells in part.labels for cell in cells])
-        elif svmlight.is_svmlight(file):
-            for part in svmlight.parts(file):
-                for line, head in zip(part.lines, part.labels, strict=True):
-                    if len(head.label.replace(",", " ").split()) > 1:
-                        raise file.error(line, f"expected one label, but found {head.label!r:.40}")
-                yield part._replace(labels=[head.label for head in part.labels])
-        else:
-            table = Delimited(file, self.header, self.schema)
-            yield from table.parts(*self._columns(file, table.names, table.width, labelled))
-
-    def _columns(
-        self, file: TextFile, names: list[str] | None, width: int, labelled: bool
-    ) -> tuple[list[int], int | None]:
-        """The columns of the features, and that of the label."""
-        if self.schema and self.schema.names_ and names:
-            with blamed_on(file.name):
-                features = places_of(self.schema.names_, tuple(names))
-            others = sorted(set(range(width)) - set(features))
-            if not labelled:
-                return features, others[-1] if len(others) == 1 else None
-            if not others:
-                raise file.error(None, "the file has no column of labels")
-            return features, others[0] if len(others) == 1 else self._label(file, names, width)
-        if self.schema and width == self.schema.width_ and not labelled:
-            return list(range(width)), None
-        if self.schema and width != self.schema.width_ + 1:
-            raise file.error(
-                None, f"{width} column(s), but the model takes {self.schema.width_} and a label"
+        if self._is_idx(source):
+            return map(list, idx.image_blocks(source))
+        file = TextFile.of(source, encoding)
+        if table := self.table(file, self.label_column, _LABEL_NAMES):
+            parts = self.parts(
+                table, [] if self.known_features(table) else [self._label_column(table)]
             )
-        if width < 2:
-            raise file.error(None, "only one column; expected CSV, SVMlight, ARFF or IDX")
-        label = self._label(file, names, width)
-        return [column for column in range(width) if column != label], label
+        else:
+            parts = _svmlight_parts(file)
+        return (part.vectors for part in parts)
 
-    def _label(self, file: TextFile, names: list[str] | None, width: int) -> int:
-        choice, folded = self.label_column, [name.casefold() for name in names or ()]
-        if choice is None:
-            usual = [column for column, name in enumerate(folded) if name in _LABEL_NAMES]
-            if names and len(usual) != 1:
-                logging.getLogger("sp2rl").warning(
-                    "%s: the last column, %r, is taken as the label", file.name, names[-1]
-                )
-            return usual[0] if len(usual) == 1 else width - 1
-        if isinstance(choice, str) and choice.casefold() in folded:
-            return folded.index(choice.casefold())
-        if isinstance(choice, int) and -width <= choice < width:
-            return choice % width
-        raise file.error(None, f"label_column={choice!r} is none of its {width} columns")
+    def _check_guess(self, table: Table, Y: list[Any]) -> None:
+        """Refuse a column that was taken as the label, but holds ids or none of a model's classes."""
+        if self.schema:
+            wrong = len(table.usable) > self.schema.width_ + 1 and set(Y).isdisjoint(self.labels)
+        else:
+            wrong = len(set(Y)) == len(Y) > _MOST_SINGLETONS
+        if wrong:
+            raise table.file.error(
+                None,
+                f"values such as {Y[0]!r:.40} are not classes: put the labels last, or set label_column",
+            )
+
+    def _is_idx(self, source: str | PathLike[str]) -> bool:
+        return self.format == "idx" if self.format else idx.is_idx(source)
+
+    def _label_column(self, table: Table) -> int:
+        features = set(self.known_features(table) or ())
+        columns = list(range(len(table.names))) if isinstance(table, Arff) else table.usable
+        others = [column for column in columns if column not in features]
+        if not others:
+            raise table.file.error(None, "the file has no column of labels")
+        if len(columns) < 2:
+            raise table.file.error(None, "only one column; expected CSV, SVMlight, ARFF or IDX")
+        usual = [c for c in others if table.names and table.names[c].casefold() in _LABEL_NAMES]
+        if self.label_column is None and len(usual) == 1:
+            label = usual[0]
+        elif self.label_column is None:
+            label = _last_class(table, others)
+        elif len(others) == 1 and not isinstance(self.label_column, str):
+            label = others[0]  # The model has found its columns by name, so they may have moved.
+        else:
+            label = columns_of(table, "label_column", [self.label_column])[0]
+        findings.tell(f"the label is {column_name(table.names, label)}")
+        return label
+
+
+def _last_class(table: Table, columns: list[int]) -> int:
+    """The last column, but not an ARFF string that follows a nominal attribute: that is an id."""
+    usable = sorted(set(columns).intersection(table.usable))
+    nominal = isinstance(table, Arff) and usable and table.attributes[usable[-1]].values
+    return usable[-1] if nominal else columns[-1]
+
+
+def _svmlight_parts(file: TextFile) -> Iterator[Part]:
+    for part in svmlight.parts(file):
+        for line, head in zip(part.lines, part.labels, strict=True):
+            if len(head.label.replace(",", " ").split()) > 1:
+                raise file.error(line, f"expected one label, but found {head.label!r:.40}")
+        yield part._replace(labels=[(head.label,) for head in part.labels])
 
 
 def _check_classes(file: TextFile, lines: list[int], labels: list[int | str]) -> None:

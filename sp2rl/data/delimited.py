@@ -1,138 +1,212 @@
-"""CSV files as people and spreadsheets save them: any usual separator, perhaps a title and a header."""
+"""CSV files as people and spreadsheets save them. pandas reads the cells, a block at a time."""
 
 import csv
+import io
 import re
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import chain, compress, islice, tee, zip_longest
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from sp2rl.arrays import Array
-from sp2rl.data.cells import Part, is_number, mixed_table, plain_rows
-from sp2rl.data.table_shape import Row, find_separator, is_header, n_filled, without_title
+from sp2rl.data import findings
+from sp2rl.data.cells import BLOCK_CHARACTERS, Part, column_name
+from sp2rl.data.headers import is_header
+from sp2rl.data.notation import Notation, decimal_mark, holds_numbers, is_missing, is_value
 from sp2rl.data.text import TextFile, in_blocks
 from sp2rl.features.items import Named
 from sp2rl.features.schema import Schema
 
-_SAMPLE, _BLOCK_CELLS = 200, 1 << 18
-_DECIMAL_COMMA = re.compile(r"\s*[+-]?[0-9]*,[0-9]+(?:[eE][+-]?[0-9]+)?\s*")
-_GROUPED = re.compile(r"\s*[+-]?[1-9][0-9]{0,2}\.[0-9]{3}\s*")
-_MISSING = ("", "?", "na", "n/a", "null", "none", "-")
+_SAMPLE, _FEWEST_ROWS = 200, 2048
+_SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars"}
 
-_Table = tuple[list[int], Array, list[list[str]]]
-"""Some rows' line numbers, features and label cells."""
+
+class _Record(NamedTuple):
+    """One row: the line on which it starts, how many cells it has, and its text."""
+
+    line: int
+    size: int
+    text: str
 
 
 class Delimited:
-    """Finds the separator and the header at once. `parts` reads the rows.
+    """Finds the header at once, and `parts` reads the rows.
 
-    `names` is None without a header. A column with an empty name, such as the index that pandas
-    writes, is left out of `width` and of all else. `schema` is that of a trained model, which
-    knows the columns better than a few rows can tell.
+    `names` is None without a header. `usable` leaves out the columns whose name is empty, such as
+    the index that pandas writes. `label_names` and `schema` help to tell a header from a row.
     """
 
     def __init__(
-        self, file: TextFile, header: bool | None = None, schema: Schema | None = None
+        self,
+        file: TextFile,
+        separator: str | None,
+        header: bool | None,
+        label_names: Collection[str],
+        schema: Schema | None,
     ) -> None:
-        self.file, self._separator, self._schema = file, find_separator(file.head[:_SAMPLE]), schema
-        self._lines: Iterator[tuple[int, str]] = enumerate(file, 1)
-        rows = self._read()
-        if self._separator == ";":  # Spreadsheets use it where the comma is the decimal mark.
-            rows = self._with_points(rows)
-        sample = without_title(list(islice(rows, _SAMPLE)))
+        self.file, self._separator = file, separator or _find_separator(file.head[:_SAMPLE], schema)
+        records = _records(file, self._separator)
+        sample = list(islice(records, _SAMPLE))
         if not sample:
             raise file.error(None, "the file has no examples")
-        self._first_line, first = sample[0]
+        rows = [_trimmed(_split(record.text, self._separator)) for record in sample]
+        top, header = _find_start(rows, header, label_names, schema)
+        line, self._header = sample[top].line, sample[top].text if header else None
+        usual = Counter(record.size for record in sample[top:]).most_common(1)[0][0]
+        self._width = len(rows[top]) if header else min(max(map(len, rows[top:])), usual)
         if header is None:
-            header = is_header(first, [cells for _, cells in sample[1:]], schema)
-        self._full_width = max(n_filled(cells) for _, cells in (sample[:1] if header else sample))
-        if not header:
-            self._full_width = min(self._full_width, len(first))
-        self._kept = [c for c in range(self._full_width) if not header or first[c].strip()]
-        self.names = [first[column].strip() for column in self._kept] if header else None
-        self.width, self._sample = len(self._kept), sample[1:] if header else sample
-        if not self._sample:
-            raise file.error(self._first_line, "the file has a header but no examples")
-        self._rest = rows
-        self._header = first if header else None
+            list(self._checked(sample[top:]))  # A ragged row is the better explanation.
+            raise file.error(
+                line,
+                "this may be a header or a row: say which with --set task.header=true or false",
+            )
+        if top + header == len(sample):
+            raise file.error(line, "the file has a header but no examples")
+        self.names = rows[top] if header else None
+        self.usable = [column for column in range(self._width) if not header or rows[top][column]]
+        self._rows = chain(sample[top + header :], records)
+        cells = zip_longest([""] * self._width, *rows[top + header :], fillvalue="")
+        self._samples = [set(column) - {""} for column in cells]
+        findings.tell(f"CSV with {_SEPARATORS.get(self._separator, 'spaces')}")
+        findings.tell(f"the header is line {line}" if header else "no header")
+        if top:
+            findings.tell(f"the title above line {line} is skipped")
 
-    def parts(self, features: list[int], label: int | None) -> Iterator[Part]:
-        """Rows of the `features` columns. The labels of each part are cells."""
+    def is_text(self, column: int) -> bool:
+        cells = self._samples[column]
+        return not holds_numbers(cells) and not all(map(is_missing, cells))
+
+    def parts(
+        self, features: list[int], is_text: Sequence[bool], labels: list[int]
+    ) -> Iterator[Part]:
+        """Rows of the `features` columns. The labels of each part are lists of cells."""
         names = tuple(self.names[column] for column in features) if self.names else None
-        columns = [self._kept[column] for column in features]
-        labels = [] if label is None else [self._kept[label]]
-        is_text = [self._is_text(column) for column in columns]
-        if self._schema:
-            is_text = [place in self._schema.text_columns_ for place in range(len(columns))]
-        tables = chain(
-            self._tables(self._sample, columns, labels, is_text),
-            () if any(is_text) else self._plain_tables(columns, labels),
-            self._tables(self._rest, columns, labels, is_text),
+        texts, numeric = list(compress(features, is_text)), np.logical_not(is_text)
+        samples = {column: self._samples[column] for column in compress(features, numeric)}
+        mark = decimal_mark(chain.from_iterable(samples.values()), self._separator)
+        notations = {column: Notation(cells, mark) for column, cells in samples.items()}
+        units = {column: notation.unit for column, notation in notations.items() if notation.unit}
+        for column, unit in units.items():
+            findings.tell(f"{column_name(self.names, column)} is read as numbers ({unit})")
+        converters: dict[int, Any] = dict.fromkeys([*texts, *units], str.strip)
+        converters |= dict.fromkeys(labels, _with_point if mark == "," else str.strip)
+        for block in in_blocks(self._checked(self._rows), BLOCK_CHARACTERS):
+            lines, _, rows = map(list, zip(*block, strict=True))
+            frame = self._frame(rows, converters, mark)
+            table = np.empty((len(rows), len(features)), object if texts else np.float64)
+            table[:, numeric] = self._numbers(frame, lines, notations)
+            table[:, ~numeric] = frame[texts].to_numpy(object)
+            yield Part(lines, list(Named.of(table, names)), frame[labels].to_numpy(object).tolist())
+
+    def _checked(self, records: Iterable[_Record]) -> Iterator[tuple[int, _Record]]:
+        """pandas would pad a short row and cut a long one. Each comes with its share of a block."""
+        width, most = self._width, BLOCK_CHARACTERS // _FEWEST_ROWS
+        for record in records:
+            line, size, text = record
+            if size < width or (size > width and any(_split(text, self._separator)[width:])):
+                raise self.file.error(line, f"{size} column(s), but the table has {width}")
+            if text != self._header:  # Joined files repeat it.
+                yield min(len(text), most), record
+
+    def _frame(self, rows: list[str], converters: dict[int, Any], mark: str | None) -> Any:
+        """A column without a converter is numbers if all its cells are plain ones, else text."""
+        import pandas as pd
+
+        return pd.read_csv(
+            io.BytesIO("\n".join(rows).encode()),
+            sep=self._separator,
+            header=None,
+            usecols=range(self._width),
+            converters=converters,
+            decimal=mark or ".",
+            na_filter=False,
+            skipinitialspace=True,
+            low_memory=False,
         )
-        for lines, table, cells in tables:
-            yield Part(lines, list(Named.of(table, names)), list(chain.from_iterable(cells)))
 
-    def _tables(
-        self, rows: Iterable[Row], columns: list[int], labels: list[int], is_text: list[bool]
-    ) -> Iterator[_Table]:
-        for block in in_blocks(((self.width, row) for row in self._checked(rows)), _BLOCK_CELLS):
-            lines = [line for line, _ in block]
-            features = [list(map(cells.__getitem__, columns)) for _, cells in block]
-            table = mixed_table(self.file, lines, features, is_text)
-            yield lines, table, [[cells[column] for column in labels] for _, cells in block]
-
-    def _plain_tables(self, columns: list[int], labels: list[int]) -> Iterator[_Table]:
-        """Go on quickly for as long as the lines are plain numbers; leave the others unread."""
-        header = self._separator.join(self._header or ())
-        while self._separator != ";" and (
-            block := list(islice(self._lines, _BLOCK_CELLS // self.width + 1))
-        ):
-            texts = [text for _, text in block]
-            found = plain_rows(texts, self._separator, self._full_width, columns, labels)
-            if found is None or header in texts:
-                self._lines = chain(block, self._lines)
-                return
-            yield [line for line, _ in block], *found
-
-    def _read(self) -> Iterator[Row]:
-        line = 0
-
-        def texts() -> Iterator[str]:
-            nonlocal line
-            while numbered := next(self._lines, None):  # `_plain_tables` may replace `_lines`.
-                line, text = numbered
-                yield text.strip() if self._separator == " " else text
-
-        reader = csv.reader(texts(), delimiter=self._separator, skipinitialspace=True, strict=True)
-        try:
-            for cells in reader:
-                if any(map(str.strip, cells)):
-                    yield line, cells
-        except csv.Error as error:
-            raise self.file.error(line, f"not valid CSV: {error}") from None
-
-    def _with_points(self, rows: Iterator[Row]) -> Iterator[Row]:
-        commas, grouped = False, None
-        for line, cells in rows:
-            plain = [c.replace(",", ".") if _DECIMAL_COMMA.fullmatch(c) else c for c in cells]
-            commas |= plain != cells
-            grouped = grouped or next(((line, c) for c in cells if _GROUPED.fullmatch(c)), None)
-            if commas and grouped:
+    def _numbers(self, frame: Any, lines: list[int], notations: dict[int, Notation]) -> Array:
+        columns = list(notations)
+        plain = np.array([kind.kind in "iuf" for kind in frame.dtypes])[columns]
+        matrix = np.full((len(frame), len(columns)), np.nan)
+        matrix[:, plain] = frame[np.array(columns, int)[plain]].to_numpy(np.float64)
+        for place in np.flatnonzero(~np.isfinite(matrix).all(axis=0)):
+            codes, cells = frame[columns[place]].factorize()
+            values: list[float] = []
+            try:
+                values.extend(notations[columns[place]].number(str(c).strip()) for c in cells)
+            except ValueError as error:
+                name = self.names[columns[place]] if self.names else columns[place]
                 raise self.file.error(
-                    grouped[0], f"{grouped[1]} is ambiguous beside decimal commas: drop its point"
-                )
-            yield line, plain
+                    lines[np.argmax(codes == len(values))],
+                    f"{error} ({column_name(self.names, columns[place])}; "
+                    f"if it holds categories, train with --set task.text_columns={name!r})",
+                ) from None
+            matrix[:, place] = np.array(values)[codes]
+        return matrix
 
-    def _checked(self, rows: Iterable[Row]) -> Iterator[Row]:
-        for line, cells in rows:
-            if len(cells) < self._full_width or n_filled(cells) > self._full_width:
-                raise self.file.error(
-                    line,
-                    f"{len(cells)} column(s), but line {self._first_line} has {self._full_width}",
-                )
-            if cells != self._header:  # Joined files repeat it.
-                yield line, cells
 
-    def _is_text(self, column: int) -> bool:
-        """One number makes a column numeric, so that a typing error is reported, not learned."""
-        cells = [cells[column] for _, cells in self._sample if column < len(cells)]
-        known = any(cell.strip().lower() not in _MISSING for cell in cells)
-        return known and not any(is_number(cell.replace(",", "")) for cell in cells)
+def _find_start(
+    rows: list[list[str]], header: bool | None, label_names: Collection[str], schema: Schema | None
+) -> tuple[int, bool | None]:
+    """How many of the first rows are a title or comments, and whether a header follows them."""
+    usual = Counter(map(len, reversed(rows))).most_common(1)[0][0]
+    top = 0
+    while 2 * len(rows[top]) <= usual or (rows[top][0][:1] == "#" and len(rows[top]) != usual):
+        top += 1
+    if header is None:
+        header = is_header(rows[top], rows[top + 1 :], label_names, schema)
+    # Without a header, a short line is a broken row, unless no row could begin as it does.
+    numeric = holds_numbers([cells[0] for cells in rows[top:]])
+    for place, (first, *_) in enumerate(rows[: 0 if header else top]):
+        if first[:1] != "#" and (not numeric or is_value(first) or is_missing(first)):
+            return place, False
+    return top, header
+
+
+def _find_separator(head: list[str], schema: Schema | None) -> str:
+    """The one that cuts the most lines into equally many cells; else runs of spaces."""
+    lines = [line for line in re.sub(r'"[^"]*"', "x", "\n".join(head)).split("\n") if line.strip()]
+    if schema and schema.names_ == [line.strip() for line in lines[:1]]:
+        return "\t"  # The model's only column, whose cells may hold spaces and commas.
+    votes = {}
+    for separator in _SEPARATORS:
+        counts = Counter(line.count(separator) for line in lines if separator in line)
+        if 2 * counts.total() > len(lines) or (lines and separator in lines[-1]):
+            votes[separator] = max(counts.values())
+    return max(votes, key=votes.__getitem__, default=" ")
+
+
+def _records(file: TextFile, separator: str) -> Iterator[_Record]:
+    """The rows that are not empty. A line end between quotes is dropped."""
+    numbered, blank = enumerate(file, 1), f'{separator} \t\xa0"'
+    for line, text in numbered:
+        if separator == " ":
+            text = " ".join(text.split())
+        size = text.count(separator) + 1
+        if '"' in text:  # pandas would let a stray quote swallow the rows up to the next one.
+            ahead, behind = tee(chain([text], (more for _, more in numbered)))
+            reader = csv.reader(ahead, delimiter=separator, skipinitialspace=True, strict=True)
+            try:
+                size, text = len(next(reader)), "".join(islice(behind, reader.line_num))
+            except csv.Error as error:
+                raise file.error(line, f"a quote is not closed properly: {error}") from None
+        if text.strip(blank):
+            yield _Record(line, size, text)
+
+
+def _split(text: str, separator: str) -> list[str]:
+    cells = csv.reader([text], delimiter=separator, skipinitialspace=True)
+    return list(map(str.strip, next(cells) if '"' in text else text.split(separator)))
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    while len(cells) > 1 and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def _with_point(label: str) -> str:
+    """The label 1,0 is the integer 1."""
+    return re.sub(r"^([-+]?\d+),(?=[\deE+-]+$)", r"\1.", label.strip())

@@ -1,110 +1,139 @@
-"""Files with a set of labels per feature vector: ARFF (Mulan's or MEKA's) and SVMlight."""
+"""Files with a set of labels per feature vector: ARFF (Mulan's or MEKA's), CSV and SVMlight."""
 
 import re
 from collections.abc import Iterator
-from html import unescape
+from dataclasses import dataclass
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
-from sp2rl.data import svmlight
+from sp2rl.data import findings, svmlight
 from sp2rl.data.arff import Arff
-from sp2rl.data.arff_header import UNUSED_KINDS, is_arff
-from sp2rl.data.cells import label_of
+from sp2rl.data.cells import Part, column_name, label_of
 from sp2rl.data.datasets import locate
-from sp2rl.data.text import TextFile
-from sp2rl.errors import blamed_on
-from sp2rl.features.schema import Schema, places_of
+from sp2rl.data.tables import Columns, Table, TableReader, columns_of
+from sp2rl.data.text import TextFile, collector_paused
+from sp2rl.features.label_sets import NamedFlags
 
 _MEKA_COUNT = re.compile(r"(?<![^\s:])-C\s+(-?[0-9]{1,9})")
-_MULAN_LABEL = re.compile(r"""<label\s+name\s*=\s*(["'])(.*?)\1""")
-_FLAGS = {0: 0, 1: 1, "false": 0, "true": 1, "no": 0, "yes": 1}
+_MOVED_BY_WEKA = re.compile(r"weka\.filters\.unsupervised\.attribute\.(Remove|Reorder)-R")
+_FLAGS = {0: 0, 1: 1, -1: -1, "false": 0, "true": 1, "no": 0, "yes": 1}
+_ASK = "say how many of its last columns are labels, as in --set task.n_labels=6"
 
 
-def read(
-    source: str | PathLike[str], encoding: str, n_labels: int | None, schema: Schema | None
-) -> tuple[list[Any], list[Any]]:
-    """Labels are lists of 0 and 1 from ARFF, and sets from SVMlight."""
-    file, X, Y = TextFile.of(source, encoding), [], list[Any]()
-    if is_arff(file):
-        arff = Arff(file)
-        columns = _label_columns(arff, n_labels, schema)
-        if not columns:
-            raise file.error(None, "the file has no label attributes")
-        for lines, vectors, rows in arff.parts(columns):
-            X += vectors
-            Y += (_flags(file, line, cells) for line, cells in zip(lines, rows, strict=True))
-    else:
-        for lines, vectors, heads in _svmlight_parts(file):
-            X += vectors
-            Y += (
-                _label_set(file, line, head.label) for line, head in zip(lines, heads, strict=True)
+@dataclass(frozen=True, kw_only=True)
+class LabelSetReader(TableReader):
+    n_labels: int | None = None
+    label_columns: Columns | None = None
+
+    @collector_paused()
+    def read(self, source: str | PathLike[str], encoding: str) -> tuple[list[Any], list[Any]]:
+        """Labels are lists of 0 and 1 from a table, and sets from SVMlight."""
+        file, X, Y = TextFile.of(source, encoding), [], list[Any]()
+        if table := self.table(file, self.label_columns, ()):
+            columns = self._trained_columns(table) or self._declared_columns(table)
+            first, last = (column_name(table.names, columns[end]) for end in (0, -1))
+            findings.tell(f"the labels are {first} to {last}")
+            names = tuple(table.names[column] for column in columns) if table.names else None
+            values: dict[str, int] = {}
+            for part in self.parts(table, columns):
+                X += part.vectors
+                _add_flag_values(file, part, values)
+                Y += (NamedFlags(map(values.__getitem__, cells), names) for cells in part.labels)
+        else:
+            for lines, vectors, heads in svmlight.parts(file):
+                X += vectors
+                Y += (_label_set(file, n, head.label) for n, head in zip(lines, heads, strict=True))
+        return X, Y
+
+    def inputs(self, source: str | PathLike[str], encoding: str) -> Iterator[list[Any]]:
+        """Blocks of vectors, from a file with or without labels."""
+        file = TextFile.of(source, encoding)
+        if table := self.table(file, self.label_columns, ()):
+            parts = self.parts(
+                table, [] if self.known_features(table) else self._declared_columns(table)
             )
-    return X, Y
+        else:
+            parts = svmlight.parts(file)
+        return (part.vectors for part in parts)
+
+    def _trained_columns(self, table: Table) -> list[int]:
+        """The columns of a trained model's labels, if their names or their count show them."""
+        features = self.known_features(table)
+        if not (self.labels and features):
+            return []
+        others = sorted(set(table.usable) - set(features))
+        if not others:
+            raise table.file.error(None, "the file has no columns of labels")
+        if table.names and all(isinstance(label, str) for label in self.labels):
+            return columns_of(table, "the model's label", self.labels)
+        return others if len(others) == len(self.labels) else []
+
+    def _declared_columns(self, table: Table) -> list[int]:
+        """The task's options come first, then Mulan's XML file, then MEKA's `-C`."""
+        count = len(self.labels) or self.n_labels
+        if columns := columns_of(table, "label_columns", self.label_columns):
+            return columns
+        if isinstance(table, Arff):
+            listed = _mulan_names(table)
+            if listed and count in (None, len(listed)):
+                return sorted(columns_of(table, "its XML file's label", listed))
+            if not self.n_labels and (columns := _meka_columns(table)):
+                return columns
+        if not count:
+            raise table.file.error(None, _ASK)
+        if count >= len(table.usable):
+            raise table.file.error(
+                None, f"{count} labels leave no feature among its {len(table.usable)} columns"
+            )
+        return table.usable[-count:]
 
 
-def inputs(
-    source: str | PathLike[str], encoding: str, n_labels: int, schema: Schema
-) -> Iterator[list[Any]]:
-    """Blocks of vectors, from a file with or without labels."""
-    file = TextFile.of(source, encoding)
-    arff = Arff(file) if is_arff(file) else None
-    parts = arff.parts(_label_columns(arff, n_labels, schema)) if arff else _svmlight_parts(file)
-    return (part.vectors for part in parts)
-
-
-def _svmlight_parts(file: TextFile) -> Iterator[Any]:
-    if any(map(str.strip, file.head)) and not svmlight.is_svmlight(file):
-        raise file.error(None, "expected ARFF, or SVMlight lines such as `0,2 1:0.5 7:1`")
-    return svmlight.parts(file)
-
-
-def _label_columns(arff: Arff, n_labels: int | None, schema: Schema | None) -> list[int]:
-    """Those that a trained model does not read; else as the header, `n_labels` or Mulan's XML says."""
-    file, width = arff.file, len(arff.attributes)
-    usable = [c for c, each in enumerate(arff.attributes) if each.kind not in UNUSED_KINDS]
-    if schema and schema.names_:
-        with blamed_on(file.name):
-            others = sorted(set(usable) - set(places_of(schema.names_, tuple(arff.names))))
-        if len(others) in (0, n_labels):
-            return others
-    elif schema and schema.width_ == len(usable):
-        return []
+def _meka_columns(arff: Arff) -> list[int]:
+    """`-C 6` in the relation's name says that the first six are labels, and `-C -6` the last six."""
     meka = _MEKA_COUNT.search(arff.relation)
-    first = int(meka[1]) if meka else -(n_labels or 0)
-    count = n_labels or abs(first)
-    if not count:
-        return _mulan_columns(arff)
-    if count >= width:
-        raise file.error(None, f"{count} labels leave no feature among its {width} attributes")
-    columns = list(range(count) if first > 0 else range(width - count, width))
-    for name, kind, values in map(arff.attributes.__getitem__, columns):
-        if len(values) > 2:
-            raise file.error(None, f"{kind} attribute {name!r} cannot be a label: check n_labels")
-    return columns
+    if meka and _MOVED_BY_WEKA.search(arff.relation, meka.end()):
+        raise arff.file.error(
+            None, f"Weka has moved attributes since {meka[0]} was written: {_ASK}"
+        )
+    count, columns = int(meka[1]) if meka else 0, list(range(len(arff.attributes)))
+    return columns[count:] if count < 0 else columns[:count]
 
 
-def _mulan_columns(arff: Arff) -> list[int]:
+def _mulan_names(arff: Arff) -> list[str]:
     """`scene.xml` names the labels of `scene.arff` and `scene-train.arff`."""
     path = Path(locate(arff.file.name).path)
     stem = re.sub(r"\.arff.*", "", path.name, flags=re.IGNORECASE)
     for name in (stem, re.sub(r"[-_][^-_]*$", "", stem)):
         if (xml := path.parent / f"{name}.xml").is_file():
-            wanted = [unescape(match[1]) for match in _MULAN_LABEL.findall(" ".join(TextFile(xml)))]
-            for label in sorted(set(wanted) - set(arff.names))[:1]:
-                raise arff.file.error(None, f"no attribute is called {label!r}, as {xml.name} says")
-            return sorted(places_of(wanted, tuple(arff.names)))
-    raise arff.file.error(
-        None, "say how many of its last attributes are labels, as in --set task.n_labels=6"
-    )
+            try:
+                labels = ElementTree.parse(xml).iterfind(".//{*}label[@name]")
+            except (ElementTree.ParseError, OSError, LookupError, ValueError) as error:
+                raise arff.file.error(
+                    None, f"cannot read the labels in {xml.name}: {error}"
+                ) from None
+            return [label.attrib["name"] for label in labels]
+    return []
 
 
-def _flags(file: TextFile, line: int, cells: list[str]) -> list[int]:
-    flags = [_FLAGS.get(label_of(cell.lower()), -1) for cell in cells]
-    if -1 in flags:
-        cell = cells[flags.index(-1)].strip()
-        raise file.error(line, f"a label must be 0 or 1, not {cell!r:.40}; is n_labels right?")
-    return flags
+def _add_flag_values(file: TextFile, part: Part, values: dict[str, int]) -> None:
+    """Add to `values` the 0 or 1 that each new spelling of a flag stands for."""
+    for cell in dict.fromkeys(chain.from_iterable(part.labels)):
+        if cell in values:
+            continue
+        flag = _FLAGS.get(label_of(cell.lower()))
+        seen = {_FLAGS[label_of(other.lower())] for other in values}
+        if flag is None or {0, -1} <= seen | {flag}:  # Beside 0, a -1 marks a label as not known.
+            raise file.error(
+                next(
+                    line for line, row in zip(part.lines, part.labels, strict=True) if cell in row
+                ),
+                f"labels must be 0 and 1, or -1 and 1, but found {cell.strip()!r:.40}; is n_labels "
+                "right? It counts the last columns, so leave it out for a MEKA file",
+            )
+        values[cell] = max(flag, 0)
 
 
 def _label_set(file: TextFile, line: int, text: str) -> set[int | str]:

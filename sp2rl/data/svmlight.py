@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sp2rl.arrays import offsets, owners
+from sp2rl.arrays import Array, offsets, owners
 from sp2rl.data.cells import (
     BLOCK_CHARACTERS,
     SPREADSHEET_ERROR,
@@ -36,12 +36,12 @@ class Head(NamedTuple):
     query: str
 
 
-def is_svmlight(file: TextFile) -> bool:
-    """Whether most of the first lines hold `index:value` pairs, or are a lone label among such."""
+def first_pairs(file: TextFile) -> list[list[str]]:
+    """The `index:value` pairs of the first lines; none unless most lines are a label and such pairs."""
     rows = [_split(line) for line in file.head[:200] if line.strip()[:1] not in ("", "#")]
-    paired = sum(bool(re.match(rf"\s*{_PAIR}", pairs)) for _, pairs in rows)
+    paired = [pairs.split() for _, pairs in rows if pairs and _PAIRS.fullmatch(pairs)]
     lone = sum(not pairs and not re.search(r"[\s,;]", head.label) for head, pairs in rows)
-    return paired > 0 and 2 * (paired + lone) >= len(rows)
+    return paired if 2 * (len(paired) + lone) >= len(rows) else []
 
 
 def parts(file: TextFile) -> Iterator[Part]:
@@ -101,7 +101,8 @@ def pair_rows(texts: list[str]) -> Rows | None:
     if table is None or table[0, ::2].max(initial=0) > MAX_INDEX:
         return None
     starts = offsets([text.count(":") for text in texts])
-    return Rows(starts, table[0, ::2].astype(np.int32), table[0, 1::2].astype(np.float32))
+    values: Array = table[0, 1::2].copy()
+    return Rows(starts, table[0, ::2].astype(np.int32), values)
 
 
 def _check_pairs(file: TextFile, line: int, text: str) -> None:

@@ -1,7 +1,7 @@
 """Multiclass classification: an episode of one step."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import field
 from typing import Any, ClassVar
 
@@ -10,11 +10,13 @@ import numpy as np
 from sp2rl.arrays import Array, Doubles, Ints, Label
 from sp2rl.data import synthetic
 from sp2rl.data.classes import ClassReader
-from sp2rl.errors import InputError
+from sp2rl.data.tables import FORMATS, Columns
+from sp2rl.errors import InputError, check_choice
 from sp2rl.features.items import is_frame, plain_table
 from sp2rl.features.labels import label_codes, sorted_labels
 from sp2rl.features.rows import Rows
-from sp2rl.losses.classes import ClassCosts, class_scores
+from sp2rl.linear.growth import Growth
+from sp2rl.losses.classes import ClassCosts, check_paired, class_scores
 from sp2rl.search.chain import single_step
 from sp2rl.search.contract import ActionList, Judge, Space, State
 from sp2rl.search.paths import Paths
@@ -61,26 +63,30 @@ class Multiclass(VectorTask):
     classes: all the labels, in order; by default those of the training data, sorted.
     label_column: of CSV or ARFF, by name or from 0; by default `label`, `class`, `target` or the last.
     header: whether a CSV file has one; by default this is told from its first rows.
+    text_columns: the columns that hold categories, although they look like numbers.
     """
 
     losses: ClassVar[tuple[str, ...]] = ("zero_one",)
+    formats: ClassVar[tuple[str, ...]] = (*FORMATS, "idx")
 
     loss: str | Callable[[Any, Any], float] = "zero_one"
     costs: Any = None
     classes: Sequence[Any] | None = None
     label_column: int | str | None = None
     header: bool | None = None
+    text_columns: Columns | None = None
     labels_: list[Label] = field(init=False)
 
     def prepare(self, X: list[Any], Y: list[Any]) -> Inputs:
-        self.labels_ = sorted_labels(_plain(Y))
-        if self.classes is not None:
-            if isinstance(self.classes, str) or np.ndim(self.classes) != 1:
-                raise InputError(f"classes must be a list of labels, not {self.classes!r}")
-            seen, self.labels_ = self.labels_, list(dict.fromkeys(_plain(self.classes)))
-            for label in (label for label in seen if label not in self.labels_):
-                raise InputError(f"the training data has the label {label!r}, but classes does not")
+        self.labels_ = self._classes_for(_plain(Y))
         return self._inputs(self.prepare_rows(X))
+
+    def extend(self, X: list[Any], Y: list[Any]) -> tuple[Inputs, Growth]:
+        """The classes stay in the order that `costs` follows, so earlier ones may move."""
+        earlier = self.labels_
+        self.labels_ = self._classes_for([*earlier, *_plain(Y)])
+        rows, features = self.extend_rows(X)
+        return self._inputs(rows), Growth(label_codes(earlier, self.labels_), features)
 
     def encode(self, X: list[Any]) -> Inputs:
         return self._inputs(self.features_.encode(X))
@@ -99,16 +105,19 @@ class Multiclass(VectorTask):
         return list(map(self.labels_.__getitem__, paths.actions.tolist()))
 
     def metrics(self, Y: list[Any], predictions: list[Any]) -> dict[str, Any]:
+        check_paired(Y, predictions)
         return class_scores(_plain(Y), _plain(predictions))
 
-    def read(self, source: Source, encoding: str = "utf-8") -> Examples:
-        return ClassReader(self.label_column, self.header, self.schema).read(source, encoding)
+    def read(self, source: Source, encoding: str = "utf-8", format: str | None = None) -> Examples:
+        return self._reader(format).read(source, encoding)
+
+    def labels_in(self, Y: list[Any]) -> Iterable[Any]:
+        return _plain(Y)
 
     def annotate(
-        self, source: Source, predict: Predictor, encoding: str = "utf-8"
+        self, source: Source, predict: Predictor, encoding: str = "utf-8", format: str | None = None
     ) -> Iterator[str]:
-        blocks = ClassReader(self.label_column, self.header, self.schema).inputs(source, encoding)
-        return lines_for(source, blocks, predict, str)
+        return lines_for(source, self._reader(format).inputs(source, encoding), predict, str)
 
     def sample_data(self, split: str = "train") -> Examples:
         return synthetic.digits(split)
@@ -125,6 +134,31 @@ class Multiclass(VectorTask):
         if side < 8 or side * side != x.size:
             return None
         return captioned([x.reshape(side, side)], [self._answer(actions)], zoom=-(-128 // side))
+
+    def _reader(self, format: str | None) -> ClassReader:
+        if format is not None:
+            check_choice("format", format, self.formats)
+        return ClassReader(
+            format=format,
+            header=self.header,
+            text_columns=self.text_columns,
+            label_column=self.label_column,
+            schema=self.schema,
+            labels=self.labels_ if self.schema else (),
+        )
+
+    def _classes_for(self, labels: list[Any]) -> list[Label]:
+        seen = sorted_labels(labels)
+        if self.classes is None:
+            return seen
+        if isinstance(self.classes, str) or np.ndim(self.classes) != 1:
+            raise InputError(f"classes must be a list of labels, not {self.classes!r}")
+        classes = dict.fromkeys(_plain(self.classes))
+        if lacking := [label for label in seen if label not in classes]:
+            raise InputError(
+                f"the training data has the label {lacking[0]!r}, but classes does not"
+            )
+        return list(classes)
 
     def _answer(self, actions: Ints) -> str:
         return str(self.labels_[actions[0]]) if len(actions) else "?"

@@ -1,27 +1,35 @@
 """Multilabel classification: decide each label in turn, seeing those already chosen."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import field
-from itertools import compress
+from itertools import chain, compress
 from typing import Any, ClassVar
 
 import numpy as np
 
-from sp2rl.arrays import Flags, Ints, Label
-from sp2rl.data import label_sets as files
+from sp2rl.arrays import Ints, Label
 from sp2rl.data import synthetic
-from sp2rl.errors import check_flag, check_integer
+from sp2rl.data.label_sets import LabelSetReader
+from sp2rl.data.tables import FORMATS, Columns
+from sp2rl.errors import check_choice, check_flag, check_integer
 from sp2rl.features.hashing import mix
 from sp2rl.features.label_sets import (
     FLAGS,
     LISTS,
+    ROWS,
     SETS,
+    SIGNS,
     as_rows,
     flag_matrix,
     form_of,
     learn_labels,
+    more_labels,
+    paired_flags,
 )
+from sp2rl.features.labels import sorted_labels
 from sp2rl.features.rows import Rows
+from sp2rl.linear.growth import Growth
+from sp2rl.losses.classes import check_paired
 from sp2rl.losses.label_sets import LOSSES, SetLoss, SummedSetLoss, set_scores
 from sp2rl.search.contract import ActionList, FeatureList, Judge, Space, State
 from sp2rl.search.paths import Paths
@@ -84,18 +92,25 @@ class LabelSets(Space):
 
 
 class Multilabel(VectorTask):
-    """An output is a row of 0 and 1, or a set or list of labels; predictions take the same form.
+    """An output is a row of 0 or -1 and 1, or a set or list of labels; predictions take its form.
 
     loss: `f1` (1 − the example's F1), `hamming`, `subset`, or a function of (gold, predicted).
-    n_labels: how many of an ARFF file's last attributes are labels, or how many SVMlight's are.
+    n_labels: how many of a table's last columns are labels, or how many SVMlight's labels are.
     chain: let each decision see the earlier ones.
+    label_columns: the labels of a CSV or ARFF file, by name or from 0, where they are not last.
+    header: whether a CSV file has one; by default this is told from its first rows.
+    text_columns: the columns that hold categories, although they look like numbers.
     """
 
     losses: ClassVar[tuple[str, ...]] = LOSSES
+    formats: ClassVar[tuple[str, ...]] = FORMATS
 
     loss: str | Callable[[Any, Any], float] = "f1"
     n_labels: int | None = None
     chain: bool = True
+    label_columns: Columns | None = None
+    header: bool | None = None
+    text_columns: Columns | None = None
     form_: str = field(init=False)
     labels_: list[Label] = field(init=False)
 
@@ -107,15 +122,26 @@ class Multilabel(VectorTask):
         check_integer("the number of labels", len(self.labels_), 1, MAX_LABELS)
         return self._inputs(self.prepare_rows(X))
 
+    def extend(self, X: list[Any], Y: list[Any]) -> tuple[Inputs, Growth]:
+        """New labels are decided last, so that each earlier decision sees what it saw before."""
+        n_chained = _COUNTS + len(self.labels_) if self.chain else 0
+        self.labels_ = more_labels(as_rows(Y), self.form_, self.labels_)
+        check_integer("the number of labels", len(self.labels_), 1, MAX_LABELS)
+        rows, moves = self.extend_rows(X)
+        if moves is None:
+            return self._inputs(rows), Growth()
+        chained = self.features_.n_features + np.arange(n_chained)
+        return self._inputs(rows), Growth(features=np.concatenate([moves, chained]))
+
     def encode(self, X: list[Any]) -> Inputs:
         return self._inputs(self.features_.encode(X))
 
     def is_consistent(self) -> bool:
-        return self.form_ in (FLAGS, SETS, LISTS) and 0 < len(self.labels_) <= MAX_LABELS
+        return self.form_ in (*ROWS, SETS, LISTS) and 0 < len(self.labels_) <= MAX_LABELS
 
     def judge(self, X: list[Any], Y: list[Any], inputs: Inputs) -> Judge:
         self.check_loss()
-        gold, size = self._flags(Y)[0], len(self.labels_)
+        gold, size = flag_matrix(as_rows(Y), self.form_, self.labels_)[0], len(self.labels_)
         kind = SummedSetLoss if self.chain or self.loss == "hamming" else SetLoss
         return kind(
             gold=np.array(gold[:, :size], order="C"),
@@ -131,25 +157,35 @@ class Multilabel(VectorTask):
         return list(map(self._shaped, (paths.actions % 2).reshape(-1, len(self.labels_)).tolist()))
 
     def metrics(self, Y: list[Any], predictions: list[Any]) -> dict[str, Any]:
+        check_paired(Y, predictions)
+        sides = as_rows(Y), as_rows(predictions)
         if hasattr(self, "labels_"):
-            flags, labels = self._flags([*Y, *predictions])
+            form, labels = self.form_, self.labels_
         else:
-            rows = as_rows([*Y, *predictions])
-            flags, labels = flag_matrix(rows, form := form_of(rows), learn_labels(rows, form, None))
-        return set_scores(flags[: len(Y)], flags[len(Y) :], list(map(str, labels)))
+            form = form_of(rows := [*chain(*sides)])
+            labels = learn_labels(rows, form, None)
+        gold, predicted, every = paired_flags(*sides, form, labels)
+        return set_scores(gold, predicted, list(map(str, every)))
 
-    def read(self, source: Source, encoding: str = "utf-8") -> Examples:
-        count = len(self.labels_) if self.schema else self._label_count()
-        return files.read(source, encoding, count, self.schema)
+    def read(self, source: Source, encoding: str = "utf-8", format: str | None = None) -> Examples:
+        return self._reader(format).read(source, encoding)
+
+    def labels_in(self, Y: list[Any]) -> Iterable[Any]:
+        rows = as_rows(Y)
+        if (form := form_of(rows)) not in ROWS:
+            return chain.from_iterable(rows)
+        flags, labels = flag_matrix(rows, form, learn_labels(rows, form, None))
+        return map(labels.__getitem__, flags.nonzero()[1].tolist())
 
     def annotate(
-        self, source: Source, predict: Predictor, encoding: str = "utf-8"
+        self, source: Source, predict: Predictor, encoding: str = "utf-8", format: str | None = None
     ) -> Iterator[str]:
-        blocks = files.inputs(source, encoding, len(self.labels_), self.features_.schema_)
+        # Labels that were learned later come last in the model, but a file's are sorted.
+        shown = self.labels_ if self.form_ in ROWS else sorted_labels(self.labels_)
         return lines_for(
             source,
-            blocks,
-            lambda X: self._flags(predict(X))[0].astype(int).tolist(),
+            self._reader(format).inputs(source, encoding),
+            lambda X: flag_matrix(predict(X), self.form_, shown)[0].astype(int).tolist(),
             lambda flags: ",".join(map(str, flags)),
         )
 
@@ -169,17 +205,29 @@ class Multilabel(VectorTask):
         ]
         return f"{summary_of(x)}\nlabels: {' '.join(words)}"
 
+    def _reader(self, format: str | None) -> LabelSetReader:
+        if format is not None:
+            check_choice("format", format, self.formats)
+        return LabelSetReader(
+            format=format,
+            header=self.header,
+            text_columns=self.text_columns,
+            n_labels=self._label_count(),
+            label_columns=self.label_columns,
+            labels=self.labels_ if self.schema else (),
+            schema=self.schema,
+        )
+
     def _label_count(self) -> int | None:
         if self.n_labels is not None:
             check_integer("n_labels", self.n_labels, 1, MAX_LABELS)
         return self.n_labels
 
-    def _flags(self, Y: list[Any]) -> tuple[Flags, list[Any]]:
-        return flag_matrix(as_rows(Y), self.form_, self.labels_)
-
     def _shaped(self, flags: list[int]) -> Any:
         if self.form_ == FLAGS:
             return flags
+        if self.form_ == SIGNS:
+            return [2 * flag - 1 for flag in flags]
         return (set if self.form_ == SETS else list)(compress(self.labels_, flags))
 
     def _inputs(self, rows: Rows) -> Inputs:

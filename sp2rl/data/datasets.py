@@ -14,6 +14,7 @@ from xopen import xopen
 from sp2rl.errors import InputError, check_choice
 
 _NAME = re.compile(r"[\w-]{2,}:[\w-]+(#[\w,-]+)?")
+_RETRIES = 2
 
 
 class Location(NamedTuple):
@@ -55,20 +56,44 @@ def _fetch(name: str, file: str, digest: str) -> str:
             return str(copy)
     if not digest:
         raise InputError(f"{name} has no public download: put {file} in {folder}")
-    import pooch
-
     mirror = os.environ.get("SP2RL_MIRROR")
     remote = dataset.get("remote_names", {}).get(file, file)
     url = f"{mirror.rstrip('/')}/{name}/{file}" if mirror else dataset["base_url"] + remote
     if (folder / file).exists():
         raise InputError(f"{folder / file} differs from the published file: move it away")
+    return _download(url, digest, folder / file)
+
+
+def _download(url: str, digest: str, target: Path) -> str:
+    import pooch
+    from pooch.downloaders import choose_downloader
+
+    def download(url: str, draft: str, owner: Any) -> None:
+        os.remove(draft)  # pooch's draft is private. A new file has the mode that the umask gives.
+        with open(draft, "xb") as stream:
+            fetch(url, stream, owner)
+
     try:
-        return str(pooch.retrieve(url, f"sha256:{digest}", fname=file, path=folder))
+        fetch = choose_downloader(url)
+    except ValueError:
+        raise InputError(f"cannot download {url}: SP2RL_MIRROR must start with http") from None
+    registry, urls = {target.name: f"sha256:{digest}"}, {target.name: url}
+    store = pooch.Pooch(target.parent, "", registry, urls, retry_if_failed=_RETRIES)
+    try:
+        return store.fetch(target.name, downloader=download)
     except OSError as error:
-        cause = type(error).__name__
-        raise InputError(f"cannot download {url} ({cause}): put the file in {folder}") from None
+        fix = f"put the file in {target.parent}, or set SP2RL_DATA to another folder"
+        raise InputError(f"cannot download {url} ({_cause(error)}): {fix}") from None
     except ValueError:
         raise InputError(f"{url} does not have the expected SHA-256, so it was not kept") from None
+
+
+def _cause(error: OSError) -> str:
+    """The server's answer if there was one. The errors of `requests` are all `OSError`s."""
+    response = getattr(error, "response", None)
+    if response is not None:
+        return f"HTTP {response.status_code} {response.reason}"
+    return error.strerror if isinstance(error.strerror, str) else type(error).__name__
 
 
 def _cache_folder() -> Path:

@@ -11,22 +11,35 @@ from sp2rl.features.rows import Rows
 def content_order(rows: Rows, starts: Longs) -> Longs:
     """The rows of each group, from `starts[i]` on, sorted by a hash of their features.
 
-    Only the order of rows that are equal depends on their places, and that through a hash.
+    Only the order of rows that are equal depends on their places, and that through a hash. The
+    values count in float32 first, so that it rarely matters in which precision they are given.
     """
+    exact = rows.values.astype(np.float64) + 0.0  # Minus zero becomes zero.
+    with np.errstate(over="ignore"):
+        rounded = exact.astype(np.float32) + np.float32(0)
+    rough, places = _hashes(rows, rounded.view(np.int32).astype(np.int64), starts)
+    fine, _ = _hashes(rows, exact.view(np.int64), starts)
+    return np.lexsort((places, fine, rough, owners(starts)))
+
+
+def _hashes(rows: Rows, bits: Longs, starts: Longs) -> tuple[Longs, Longs]:
+    """For each row, a hash of its group and its features, and one that also has its place."""
     contents, places = np.empty((2, starts[-1]), np.int64)
-    _hash_groups(rows, rows.values.view(np.int32), starts, contents, places)
-    return np.lexsort((places, contents, owners(starts)))
+    _hash_groups(rows.starts, rows.ids, bits, starts, contents, places)
+    return contents, places
 
 
 @kernel
-def _hash_groups(rows: Rows, bits: Ints, starts: Longs, contents: Longs, places: Longs) -> None:
+def _hash_groups(
+    entries: Longs, ids: Ints, bits: Longs, starts: Longs, contents: Longs, places: Longs
+) -> None:
     for group in range(len(starts) - 1):
         whole = 0
         for row in range(starts[group], starts[group + 1]):
             key = 0
-            for entry in range(rows.starts[row], rows.starts[row + 1]):
-                if rows.values[entry] != 0:
-                    key ^= mix(mix(0, rows.ids[entry]), bits[entry])
+            for entry in range(entries[row], entries[row + 1]):
+                if bits[entry]:
+                    key ^= mix(mix(0, ids[entry]), bits[entry])
             contents[row] = key
             whole += (key >> 32) + 1
         for row in range(starts[group], starts[group + 1]):

@@ -1,7 +1,7 @@
 """Ranking: pick a query's documents one by one, best first."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import Any, ClassVar
 
@@ -11,9 +11,10 @@ from sp2rl.arrays import Doubles, Ints, Longs, lengths_of, offsets, owners, rang
 from sp2rl.data import letor, synthetic
 from sp2rl.errors import InputError, check_integer
 from sp2rl.features.hashing import mix
-from sp2rl.features.items import flattened
-from sp2rl.features.rows import Rows
+from sp2rl.features.items import flattened, is_frame
+from sp2rl.features.rows import NO_ROWS, Rows, join_rows
 from sp2rl.features.shuffling import content_order
+from sp2rl.linear.growth import Growth
 from sp2rl.losses.ranks import LOSSES, rank_loss, ranking_scores
 from sp2rl.search.contract import ActionList, FeatureList, Judge, Space, State
 from sp2rl.search.paths import Paths
@@ -87,10 +88,11 @@ class Ranking(VectorTask):
 
     loss: `ndcg` (at k), `map`, `hamming` (on the first k grades), or a function of (grades, scores).
     k: how many places count. Training episodes end there, under a loss that looks no further.
-    depth: the most documents that are ranked; any others share the score 0.
+    depth: where training episodes end under any other loss. A prediction ranks every document.
     """
 
     losses: ClassVar[tuple[str, ...]] = LOSSES
+    formats: ClassVar[tuple[str, ...]] = letor.FORMATS
 
     loss: str | Callable[[Any, Any], float] = "ndcg"
     landmarks: int | None = 0
@@ -100,14 +102,18 @@ class Ranking(VectorTask):
     def prepare(self, X: list[Any], Y: list[Any]) -> Inputs:
         self._check_depths()
         starts, documents = flattened(X)
-        depth = self.k if self.loss in ("ndcg", "hamming") else max(self.k, self.depth)
-        return self._inputs(starts, documents, self.prepare_rows(documents), depth)
+        return self._inputs(starts, documents, self.prepare_rows(documents), self._training_depth())
+
+    def extend(self, X: list[Any], Y: list[Any]) -> tuple[Inputs, Growth]:
+        self._check_depths()
+        starts, documents = flattened(X)
+        rows, moves = self.extend_rows(documents)
+        return self._inputs(starts, documents, rows, self._training_depth()), Growth(shared=moves)
 
     def encode(self, X: list[Any]) -> Inputs:
         self._check_depths()
         starts, documents = flattened(X)
-        rows = self.features_.encode(documents)
-        return self._inputs(starts, documents, rows, max(self.k, self.depth))
+        return self._inputs(starts, documents, self.features_.encode(documents), MAX_DOCUMENTS)
 
     def judge(self, X: list[Any], Y: list[Any], inputs: Inputs) -> Judge:
         self.check_loss()
@@ -130,18 +136,33 @@ class Ranking(VectorTask):
         return unflatten(scores.tolist(), firsts)
 
     def metrics(self, Y: list[Any], predictions: list[Any]) -> dict[str, Any]:
+        if len(Y) != len(predictions):
+            raise InputError(f"there are {len(Y):,} queries but {len(predictions):,} predictions")
         starts = offsets(lengths_of(Y))
-        return ranking_scores(
-            _grades(Y, starts), _flat(predictions, starts, "scores"), starts, self.k
-        )
+        scores = _flat(predictions, starts, "scores")
+        if (missing := np.isnan(scores)).any():
+            raise InputError(f"query {owners(starts)[missing.argmax()]} has a score of nan")
+        return ranking_scores(_grades(Y, starts), scores, starts, self.k)
 
-    def read(self, source: Source, encoding: str = "utf-8") -> Examples:
-        return letor.read(source, encoding)
+    def read(self, source: Source, encoding: str = "utf-8", format: str | None = None) -> Examples:
+        return letor.read(source, encoding, format)
+
+    def labels_in(self, Y: list[Any]) -> Iterable[Any]:
+        return chain.from_iterable(Y)
 
     def annotate(
-        self, source: Source, predict: Predictor, encoding: str = "utf-8"
+        self, source: Source, predict: Predictor, encoding: str = "utf-8", format: str | None = None
     ) -> Iterator[str]:
-        return letor.annotate(source, predict, encoding)
+        return letor.annotate(source, predict, encoding, format)
+
+    def as_observed(self, x: Any) -> Any:
+        """The documents in the order of their actions, which hides the order that they came in."""
+        order = self._order(*flattened([x]))
+        if is_frame(x):
+            return x.iloc[order].reset_index(drop=True)
+        if hasattr(x, "tocsr"):
+            return x.tocsr()[order].asformat(x.format)
+        return x[order] if isinstance(x, np.ndarray) else type(x)(map(list(x).__getitem__, order))
 
     def sample_data(self, split: str = "train") -> Examples:
         return synthetic.queries(split)
@@ -161,8 +182,12 @@ class Ranking(VectorTask):
         check_integer("k", self.k, 1, MAX_DOCUMENTS)
         check_integer("depth", self.depth, 1)
 
+    def _training_depth(self) -> int:
+        return self.k if self.loss in ("ndcg", "hamming") else max(self.k, self.depth)
+
     def _order(self, starts: Longs, documents: list[Any]) -> Longs:
-        return content_order(self.features_.schema_.encode(documents), starts)
+        parts = self.features_.schema_.encode_parts(documents)
+        return content_order(join_rows(parts or [NO_ROWS]), starts)
 
     def _inputs(self, starts: Longs, documents: list[Any], rows: Rows, depth: int) -> Inputs:
         longest = int(np.diff(starts).max(initial=1))
@@ -190,7 +215,8 @@ def _flat(lists: list[Any], starts: Longs, what: str) -> Doubles:
         lengths, flat = lengths_of(lists), np.fromiter(chain.from_iterable(lists), np.float64)
     except (TypeError, ValueError):
         raise InputError(f"each query's {what} must be a list of numbers") from None
-    for index in np.flatnonzero(lengths != np.diff(starts))[:1]:
+    if (unequal := lengths != np.diff(starts)).any():
+        index = unequal.argmax()
         raise InputError(
             f"query {index} has {np.diff(starts)[index]} documents but {lengths[index]} {what}"
         )
@@ -199,7 +225,8 @@ def _flat(lists: list[Any], starts: Longs, what: str) -> Doubles:
 
 def _grades(Y: list[Any], starts: Longs) -> Doubles:
     grades = _flat(Y, starts, "grades")
-    for place in np.flatnonzero(~((grades >= 0) & (grades <= letor.MAX_GRADE)))[:1]:
+    if not (valid := (grades >= 0) & (grades <= letor.MAX_GRADE)).all():
+        place = valid.argmin()
         raise InputError(
             f"query {owners(starts)[place]}: grades go from 0 to {letor.MAX_GRADE}, not {grades[place]}"
         )

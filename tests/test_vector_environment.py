@@ -34,6 +34,14 @@ def present(info):
     }
 
 
+def assert_same_partial_reset(ours, theirs, mask, **seed):
+    one, other = (env.reset(options={"reset_mask": mask}, **seed) for env in (ours, theirs))
+    assert data_equivalence(one[0], other[0], exact=True)
+    assert one[1].keys() == other[1].keys()
+    assert all(np.array_equal(one[1][key], mask) for key in one[1] if key.startswith("_"))
+    assert data_equivalence(present(one[1]), present(other[1]), exact=True)
+
+
 def assert_same_trajectories(ours, theirs, steps=30):
     mode, rng = ours.metadata["autoreset_mode"], np.random.default_rng(0)
     assert (ours.observation_space, ours.action_space) == (
@@ -46,10 +54,10 @@ def assert_same_trajectories(ours, theirs, steps=30):
         one, other = ours.step(actions), theirs.step(actions)
         assert data_equivalence(one[:4], other[:4], exact=True)
         assert data_equivalence(present(one[4]), present(other[4]), exact=True)
-        endings += one[2].sum()
-        if mode is AutoresetMode.DISABLED and one[2].any():
-            starts = [env.reset(options={"reset_mask": one[2]})[0] for env in (ours, theirs)]
-            assert data_equivalence(*starts, exact=True)
+        over = one[2] | one[3]
+        endings += over.sum()
+        if mode is AutoresetMode.DISABLED and over.any():
+            assert_same_partial_reset(ours, theirs, over)
     assert endings > COPIES
 
 
@@ -61,6 +69,9 @@ def assert_same_trajectories(ours, theirs, steps=30):
         {"observation": "sparse", "reward": "dense", "oracle_costs": True},
         {"observation": "rllib", "loss": wrong_tags, "reward": "dense"},
         {"observation": "paper"},
+        {"max_episode_steps": 1},
+        {"max_episode_steps": 3, "reward": "dense", "observation": "paper"},
+        {"max_episode_steps": -1},
         {"name": "sp2rl/Ranking-v0", "data": None, "oracle_costs": True},
     ],
 )
@@ -69,6 +80,27 @@ def test_it_does_what_single_environments_do(mode, options):
     assert isinstance(native, envs.StructuredVectorEnv)
     sync = make_vec(vectorization_mode="sync", vector_kwargs={"autoreset_mode": mode}, **options)
     assert_same_trajectories(native, sync)
+
+
+def test_a_partial_reset_reports_on_its_own_copies_and_seeds_no_others():
+    pair = make_vec(), make_vec(vectorization_mode="sync")
+    for env in pair:
+        env.reset(seed=0, options={"index": 0})
+        assert env.step([0] * COPIES)[2].all()
+    assert_same_partial_reset(*pair, np.array([True, False, True, False]), seed=9)
+    for _ in range(12):
+        one, other = (env.step([0] * COPIES) for env in pair)
+        assert data_equivalence(present(one[4]), present(other[4]), exact=True)
+
+
+def test_a_registered_time_limit_truncates():
+    spec = copy.deepcopy(gymnasium.spec(CHUNKING))
+    spec.max_episode_steps = 2
+    env = make_vec(spec)
+    env.reset(options={"index": 1})
+    assert [env.step([0] * COPIES)[3].all() for _ in range(3)] == [False, True, False]
+    with pytest.raises(InputError, match="max_episode_steps must be"):
+        make_vec(max_episode_steps=0)
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")

@@ -1,6 +1,5 @@
 """What the single and the vector environment share."""
 
-import copy
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -15,12 +14,12 @@ from sp2rl.envs import advice
 from sp2rl.envs.lanes import ENDED, EXAMPLE, NO_ACTION, STEPS, TAKEN
 from sp2rl.envs.options import Options
 from sp2rl.envs.player import Player, Snapshot
-from sp2rl.envs.registration import SharedTuple
-from sp2rl.envs.scenario import build_scenario, scenario_of
+from sp2rl.envs.scenario import build_scenario
+from sp2rl.envs.specs import StructuredSpec, from_json
 from sp2rl.errors import InputError, check_choice, check_integer
 from sp2rl.policies.agent import as_policy
 from sp2rl.search.batch import Batch
-from sp2rl.search.observations import Observer
+from sp2rl.search.observations import Observer, paper_observation
 from sp2rl.search.task import ArrayTask
 
 Info = dict[str, Any]
@@ -33,14 +32,18 @@ class LaneEnv:
     """Its methods work on all lanes at once; the single environment has one."""
 
     render_mode: str | None
+    _seeded_by: np.random.Generator | None = None
+    """The `np_random` that the order of examples was drawn from. Another one starts a new order."""
+    _aside = False
 
     def _set_up(
         self, task: Any, data: Any, count: int, render_mode: str | None, keywords: dict[str, Any]
     ) -> None:
         if render_mode is not None:
             check_choice("render_mode", render_mode, RENDER_METADATA["render_modes"])  # type: ignore[arg-type]
-        options = Options.from_keywords(keywords)
-        self.render_mode, self.scenario = render_mode, build_scenario(task, data, options)
+        options = Options.from_keywords({name: from_json(one) for name, one in keywords.items()})
+        self.render_mode = render_mode
+        self.scenario = build_scenario(from_json(task), from_json(data), options)
         self.options = replace(options, like=None)
         if options.reward == "dense" or options.oracle_costs:
             advice.require_oracle(self.batch)
@@ -74,17 +77,26 @@ class LaneEnv:
     def spec(self, spec: EnvSpec | None) -> None:
         """Gymnasium deep-copies a spec for each wrapper, so large arguments become shared ones."""
         if spec is not None:
-            spec.kwargs = kwargs = dict(spec.kwargs)
-            if isinstance(kwargs.get("data"), tuple | list):
-                kwargs["data"] = SharedTuple((self.batch.X, self.batch.Y))
-            if kwargs.get("like") is not None:
-                kwargs["like"] = scenario_of(kwargs["like"]) or self.task
+            _, data, keywords = self.scenario.arguments
+            shared = {"data": data, "like": keywords["like"]}
+            spec = StructuredSpec.of(spec, **{k: v for k, v in shared.items() if k in spec.kwargs})
         self._spec = spec
 
     def save_state(self) -> Snapshot:
         """All that `restore_state` needs to come back here, the order of examples included."""
         with self._playing() as player:
             return player.save()
+
+    @contextmanager
+    def set_aside(self) -> Iterator[None]:
+        """Refuse all use while a copy plays, so that nothing reads this one's state by mistake."""
+        with self._player.lock:
+            before = self._player.ready, self._aside
+            self._player.ready, self._aside = False, True
+            try:
+                yield
+            finally:
+                self._player.ready, self._aside = before
 
     @contextmanager
     def _playing(self) -> Iterator[Player]:
@@ -94,6 +106,11 @@ class LaneEnv:
 
     def _check_ready(self) -> None:
         if not self._player.ready:
+            if self._aside:
+                raise InputError(
+                    "the agent or a wrapper asks this environment for its state, but evaluate and "
+                    "predict play in copies of it: step the agent through EachExampleOnce instead"
+                )
             raise ResetNeeded(
                 "the environment has no episode, or an error broke it off: call reset() first"
             )
@@ -144,7 +161,9 @@ class LaneEnv:
     def _input_or_nothing(self, lane: int) -> Any:
         """The paper's observation."""
         status = self._player.lanes.status[lane]
-        return copy.deepcopy(self.batch.X[status[EXAMPLE]]) if status[TAKEN] == NO_ACTION else ()
+        if status[TAKEN] != NO_ACTION:
+            return ()
+        return paper_observation(self.task, self.batch.X[status[EXAMPLE]])
 
     def _frame(self, lane: int) -> Any:
         from sp2rl.envs import rendering

@@ -1,48 +1,73 @@
-"""Decode and score any agent as sp2rl's own models are: in batches, with the same metrics."""
+"""Decode and score any agent with the same metrics as sp2rl's own models."""
 
 from typing import Any
 
-from sp2rl.envs.scenario import scenario_of
+from sp2rl.envs.scenario import Scenario
+from sp2rl.envs.stepping import step_through
 from sp2rl.errors import InputError
-from sp2rl.policies.agent import as_policy
+from sp2rl.policies.agent import as_policy, has_memory, is_predictor
+from sp2rl.policies.wrapping import Wrapping
 from sp2rl.search.batch import Batch
 from sp2rl.search.examples import read_examples
+from sp2rl.search.paths import Paths
 from sp2rl.search.rollouts import roll_out
 
 
 def evaluate(agent: Any, env: Any, data: Any = None, batched: bool = False) -> dict[str, Any]:
     """The task's corpus metrics, the mean `loss` and the number of `examples`.
 
-    `agent` is whatever `as_policy` takes, and `env` is the environment that it knows. The examples
-    are those of `data`, read with the environment's vocabulary, or else the environment's own.
+    `agent` is whatever `as_policy` takes, or one with a memory. `env` is the environment that it
+    knows, with its wrappers. The examples are those of `data`, read with the environment's
+    vocabulary, encoding and format, or else the environment's own.
     """
-    batch = _batch_of(env)
-    X, Y = (batch.X, batch.Y)
+    core = _core_of(env)
+    X, Y = core.batch.X, core.batch.Y
     if data is not None:
-        X, Y = read_examples(batch.task, data, env.unwrapped.options.encoding)
+        X, Y = read_examples(core.task, data, core.options.encoding, core.options.format)
     if _is_model(agent):
         return agent.evaluate(X, Y)
-    batch = batch if data is None else Batch.of(batch.task, X, Y)
+    batch = _own_examples(core) if data is None else Batch.of(core.task, X, Y)
     if not len(batch):
         raise InputError("there are no examples to score")
-    paths = roll_out(batch, as_policy(agent, env, batched))
+    paths = _decode(agent, env, batch, batched)
     return batch.scores(batch.outputs(paths), batch.losses(paths))
 
 
 def predict(agent: Any, env: Any, X: Any = None, batched: bool = False) -> list[Any]:
     """The agent's output for each input of `X`, or else of the environment."""
-    batch = _batch_of(env)
+    core = _core_of(env)
     if _is_model(agent):
-        return agent.predict(batch.X if X is None else X)
-    batch = batch if X is None else Batch.of(batch.task, X)
-    return batch.outputs(roll_out(batch, as_policy(agent, env, batched)))
+        return agent.predict(core.batch.X if X is None else X)
+    batch = _own_examples(core) if X is None else Batch.of(core.task, X)
+    return batch.outputs(_decode(agent, env, batch, batched)) if len(batch) else []
 
 
-def _batch_of(env: Any) -> Batch:
-    scenario = scenario_of(env)
-    if scenario is None:
-        raise InputError(f"expected an sp2rl environment, not {env!r:.80}")
-    return scenario.batch
+def _core_of(env: Any) -> Any:
+    cores = Wrapping.between(None, env).cores
+    if not cores:
+        raise InputError("expected an sp2rl environment, not None")
+    return cores[0]
+
+
+def _own_examples(core: Any) -> Batch:
+    """Encoded anew, since a training episode may end before the output is whole, as in ranking."""
+    return Batch.for_practice(core.task, core.batch.X, core.batch.Y)
+
+
+def _decode(agent: Any, env: Any, batch: Batch, batched: bool) -> Paths:
+    """Many episodes at once where that changes nothing, and else by stepping through them."""
+    if is_predictor(agent) or (callable(agent) and not isinstance(agent, type)):
+        wrapping = Wrapping.between(agent, env)
+        observer = wrapping.cores[0].observer
+        if (
+            not (batched or is_predictor(agent))
+            or has_memory(agent)
+            or wrapping.beyond_normalising()
+            or observer.form == "paper"
+        ):
+            observer.check_fits(batch.layout)
+            return step_through(agent, wrapping, Scenario(batch, observer), batched)
+    return roll_out(batch, as_policy(agent, env, batched))
 
 
 def _is_model(agent: Any) -> bool:

@@ -12,6 +12,7 @@ class Options:
 
     like: Any = None
     encoding: str = "utf-8"
+    format: str | None = None
     observation: str | None = None
     observation_size: int | None = None
     slot_size: int | None = None
@@ -30,6 +31,9 @@ class Options:
     def from_keywords(cls, keywords: dict[str, Any]) -> "Options":
         own = {name: keywords[name] for name in cls.names() if name in keywords}
         return cls(**own, task_parameters={k: v for k, v in keywords.items() if k not in own})
+
+    def keywords(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.names()} | self.task_parameters
 
     def __post_init__(self) -> None:
         check_choice("reward", self.reward, ("final", "dense"))

@@ -127,5 +127,7 @@ class Player:
         """Where an episode has just ended, use the task's Python loss, and refuse a false loss."""
         status = self.lanes.status
         ended = np.flatnonzero((status[:, ENDED] == 1) & (status[:, COMMAND] >= 0))
-        if len(ended):
+        if len(ended) and self.batch.Y is None:  # An agent is only predicting.
+            self.lanes.losses[ended] = 0
+        elif len(ended):
             self.lanes.losses[ended] = self.batch.losses(self.paths(ended))

@@ -5,6 +5,7 @@ from typing import Any
 import gymnasium
 
 from sp2rl.catalog import TASKS
+from sp2rl.envs.specs import StructuredSpec
 
 
 def register(task: Any, name: str | None = None, data: Any = None) -> str:
@@ -48,4 +49,5 @@ def _register(identifier: str, **defaults: Any) -> str:
         disable_env_checker=True,
         kwargs=defaults,
     )
+    gymnasium.registry[identifier] = StructuredSpec.of(gymnasium.registry[identifier])
     return identifier

@@ -1,7 +1,8 @@
 """From an environment's arguments to its encoded examples and the form of its observations."""
 
 import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from os import PathLike
 from typing import Any
 from uuid import UUID, uuid4
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from sp2rl import catalog
 from sp2rl.envs.options import Options
+from sp2rl.envs.registration import SharedTuple
 from sp2rl.errors import InputError, check_choice
 from sp2rl.search.batch import Batch
 from sp2rl.search.examples import read_examples
@@ -24,17 +26,29 @@ class Scenario:
     observer: Observer
     identity: UUID = field(default_factory=uuid4)
     """The same wherever `batch` is, in any process."""
+    arguments: tuple[Any, ...] = ()
+    """The task, the data and the keywords from which a spec's JSON can make it again."""
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Scenario":
         return self
 
 
 def build_scenario(task: Any, data: Any, options: Options) -> Scenario:
+    scenario = _new_scenario(task, data, options)
+    if isinstance(data, tuple | list):
+        data = SharedTuple((scenario.batch.X, scenario.batch.Y))
+    like = options.like
+    if not isinstance(like, str | PathLike | None):
+        like = scenario_of(like) or scenario.batch.task
+    return replace(scenario, arguments=(task, data, options.keywords() | {"like": like}))
+
+
+def _new_scenario(task: Any, data: Any, options: Options) -> Scenario:
     like = scenario_of(options.like)
     task, prepared = _choose_task(task, like.batch.task if like else options.like, options)
     if like and data is None:
         return Scenario(like.batch, _observer(like.batch, like.observer, options), like.identity)
-    X, Y = read_examples(task, data, options.encoding)
+    X, Y = read_examples(task, data, options.encoding, options.format)
     if Y is None:
         raise InputError("an environment needs the gold outputs Y, for its reward")
     batch = Batch.for_practice(task, X, Y) if prepared else Batch.for_training(task, X, Y)
@@ -63,6 +77,10 @@ def _choose_task(task: Any, like: Any, options: Options) -> tuple[ArrayTask, boo
         check_choice("option", name, ["data", "render_mode", *Options.names(), *task.get_params()])
     if like is None and not task.fitted_attributes():
         return copy.deepcopy(task).set_params(**changes) if changes else task, False
+    if isinstance(like, str | PathLike):
+        from sp2rl.storage.model_file import load
+
+        like = load(like, trusted=[type(task)])
     shared = task if like is None else getattr(like, "task_", like)
     if not isinstance(shared, ArrayTask):
         raise InputError(f"like must be an sp2rl environment or a fitted model, not {like!r:.80}")

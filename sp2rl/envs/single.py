@@ -6,7 +6,7 @@ import gymnasium
 import numpy as np
 from gymnasium.error import ResetNeeded
 
-from sp2rl.arrays import Doubles, Flags, Floats
+from sp2rl.arrays import Doubles, Flags, Floats, Ints
 from sp2rl.envs import advice
 from sp2rl.envs.base import RENDER_METADATA, Info, LaneEnv
 from sp2rl.envs.lanes import (
@@ -16,6 +16,7 @@ from sp2rl.envs.lanes import (
     NEXT_EXAMPLE,
     REPLACED,
     SAME_EXAMPLE,
+    STEPS,
     TAKEN,
 )
 from sp2rl.envs.player import Snapshot
@@ -43,9 +44,10 @@ class StructuredEnv(LaneEnv, gymnasium.Env[Any, Any]):
 
     ## Arguments
     data: a path, a data set's name, `builtin:train` (the default), `builtin:test`, or (X, Y).
-    encoding: that of a text file.
-    like: an environment or a fitted model whose vocabulary and actions to use. An environment also
-        lends the form and sizes of its observations and, without `data`, its examples.
+    encoding, format: those of a file.
+    like: an environment, or a fitted model or its file, whose vocabulary and actions to use. An
+        environment also lends the form and sizes of its observations and, without `data`, its
+        examples.
     observation: `dense`, `sparse` (ids and values), `paper` (the input once, then nothing), or the
         dictionary of `rllib` or `tianshou`.
     observation_size, slot_size: by default one number per feature, up to 1,024 and 256.
@@ -82,11 +84,12 @@ class StructuredEnv(LaneEnv, gymnasium.Env[Any, Any]):
         self._view_lane()
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
-        """Start the next example, or example `options["index"]`. A seed restarts the order."""
+        """Start the next example, or example `options["index"]`. A seed restarts the order, and
+        so does a new `np_random`."""
         player, index = self._player, None if options is None else self._chosen_index(options)
         player.lock.acquire()  # Here and in step, `with` would take twice as long.
         try:
-            if seed is not None or not player.ready:
+            if seed is not None or not player.ready or self._np_random is not self._seeded_by:
                 self._seed(seed)
             self._status[COMMAND] = NEXT_EXAMPLE
             if index is not None:
@@ -135,6 +138,11 @@ class StructuredEnv(LaneEnv, gymnasium.Env[Any, Any]):
                 raise InputError("the episode has not ended, so it has no output yet")
             return player.outputs(_ONLY_LANE)[0]
 
+    def actions_taken(self) -> Ints:
+        """The episode's actions so far, with illegal ones as they were replaced."""
+        with self._playing() as player:
+            return player.lanes.paths[0, : self._status[STEPS]].copy()
+
     def action_of(self, agent: Any) -> int:
         """What a fitted model, or anything else that `as_policy` takes, would do now."""
         return self._actions_of(agent).item()
@@ -142,7 +150,8 @@ class StructuredEnv(LaneEnv, gymnasium.Env[Any, Any]):
     def restore_state(self, snapshot: Snapshot) -> tuple[Any, Info]:
         """Go back to a result of `save_state`, and return the observation and info there."""
         with self._player.lock:
-            return self._report(self._player.restore(snapshot))
+            values, self._seeded_by = self._player.restore(snapshot), self.np_random
+            return self._report(values)
 
     def render(self) -> Any:
         if self.render_mode == "human":
@@ -160,6 +169,7 @@ class StructuredEnv(LaneEnv, gymnasium.Env[Any, Any]):
         if seed is not None:
             check_integer("seed", seed, 0)
             super().reset(seed=int(seed))
+        self._seeded_by = self.np_random
         self._player.seed(0, self.np_random)
 
     def _report(self, values: Floats) -> tuple[Any, Info]:

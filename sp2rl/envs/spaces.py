@@ -1,6 +1,5 @@
 """The Gymnasium space of each form of observation."""
 
-import copy
 from typing import Any
 
 import numpy as np
@@ -8,7 +7,7 @@ from gymnasium import spaces
 
 from sp2rl.envs.scenario import Scenario
 from sp2rl.search.blocks import LARGEST
-from sp2rl.search.observations import DICTIONARIES
+from sp2rl.search.observations import DICTIONARIES, paper_observation
 
 
 def observation_space(scenario: Scenario) -> spaces.Space[Any]:
@@ -57,8 +56,8 @@ class InputOrNothing(spaces.Space[Any]):
         return False
 
     def sample(self, mask: Any = None, probability: Any = None) -> Any:
-        X = self._scenario.batch.X
-        return copy.deepcopy(X[self.np_random.integers(len(X))])
+        batch = self._scenario.batch
+        return paper_observation(batch.task, batch.X[self.np_random.integers(len(batch))])
 
     def contains(self, x: Any) -> bool:
         return type(x) in self._types or (isinstance(x, tuple) and not x)

@@ -13,7 +13,18 @@ from gymnasium.vector.utils import batch_space
 from sp2rl.arrays import Doubles, Flags, Floats, Longs
 from sp2rl.envs import advice
 from sp2rl.envs.base import RENDER_METADATA, Info, LaneEnv
-from sp2rl.envs.lanes import ENDED, EXAMPLE, LOOK, NEXT_EXAMPLE, REPLACED, SAME_EXAMPLE, SKIP, TAKEN
+from sp2rl.envs.lanes import (
+    ENDED,
+    EXAMPLE,
+    LOOK,
+    NEXT_EXAMPLE,
+    NO_ACTION,
+    REPLACED,
+    SAME_EXAMPLE,
+    SKIP,
+    STEPS,
+    TAKEN,
+)
 from sp2rl.envs.player import Snapshot
 from sp2rl.envs.spaces import observation_space
 from sp2rl.errors import InputError, check_choice, check_flag, check_integer
@@ -25,7 +36,8 @@ MAX_ENVS = 1 << 16
 class StructuredVectorEnv(LaneEnv, VectorEnv[Any, Any, Any]):
     """`num_envs` copies of `StructuredEnv` that share their data and step in one compiled call.
 
-    It takes the same arguments, and `autoreset_mode`: an `AutoresetMode` or its value. After
+    It takes the same arguments, `autoreset_mode` (an `AutoresetMode` or its value) and
+    `max_episode_steps`, which truncates episodes as Gymnasium's `TimeLimit` does. After
     `reset(seed=s)`, copy `i` does what a single environment does after `reset(seed=s + i)`.
     With `shuffle=False`, copy `i` takes the examples `i`, `i + num_envs`, and so on.
     """
@@ -39,9 +51,13 @@ class StructuredVectorEnv(LaneEnv, VectorEnv[Any, Any, Any]):
         num_envs: int = 1,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
+        max_episode_steps: int | None = None,
         **options: Any,
     ):
         check_integer("num_envs", num_envs, 1, MAX_ENVS)
+        self.max_episode_steps = None if max_episode_steps == -1 else max_episode_steps
+        if self.max_episode_steps is not None:
+            check_integer("max_episode_steps", max_episode_steps, 1)
         if not isinstance(autoreset_mode, AutoresetMode):
             check_choice("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode])
         self.num_envs, self.autoreset_mode = int(num_envs), AutoresetMode(autoreset_mode)
@@ -65,37 +81,33 @@ class StructuredVectorEnv(LaneEnv, VectorEnv[Any, Any, Any]):
         with player.lock:
             if not chosen.all():
                 self._check_ready()
-            if isinstance(seed, Integral):
-                super().reset(seed=int(seed))
+            self._seed(
+                seed, [one if flag else None for one, flag in zip(seeds, chosen, strict=True)]
+            )
             for lane in np.flatnonzero(chosen).tolist():
-                if seeds[lane] is not None:
-                    player.seed(lane, seeding.np_random(int(seeds[lane]))[0])
-                elif not player.ready:
-                    player.seed(lane, self.np_random)
                 if indices[lane] is not None:
                     player.lanes.status[lane, EXAMPLE], commands[lane] = indices[lane], SAME_EXAMPLE
-            return self._report(player.command(commands))
+            return self._report(player.command(commands), chosen)
 
     def step(self, actions: Any) -> tuple[Any, Doubles, Flags, Flags, Info]:
         player, dense = self._player, self.options.reward == "dense"
         with player.lock:
             commands = self._commands(actions)
+            if self._np_random is not self._seeded_by:
+                self._seed(None, [None] * self.num_envs)
             costs = advice.oracle_costs(player) if dense else None
             values, ended, final = player.command(commands), self._ended(), {}
+            truncated = self._truncated()
             rewards = (
                 0.0 - player.lanes.losses if costs is None else advice.dense_rewards(player, costs)
             )
-            if self.autoreset_mode is AutoresetMode.SAME_STEP and np.count_nonzero(ended):
-                final = self._final_info(values, ended)
-                player.command(np.where(ended, NEXT_EXAMPLE, SKIP), values)
-            observations, info = self._report(values)
-        return (
-            observations,
-            rewards,
-            ended,
-            np.zeros(self.num_envs, bool),
-            info | final if final else info,
-        )
+            if self.autoreset_mode is AutoresetMode.SAME_STEP:
+                over = ended | truncated
+                if np.count_nonzero(over):
+                    final = self._final_info(values, over)
+                    player.command(np.where(over, NEXT_EXAMPLE, SKIP), values)
+            observations, info = self._report(values, self._everyone)
+        return observations, rewards, ended, truncated, info | final if final else info
 
     def action_masks(self) -> Flags:
         """Which actions are legal, with a row per copy."""
@@ -121,7 +133,8 @@ class StructuredVectorEnv(LaneEnv, VectorEnv[Any, Any, Any]):
     def restore_state(self, snapshot: Snapshot) -> tuple[Any, Info]:
         """Take every copy back to a result of `save_state`; returns the observations and info there."""
         with self._player.lock:
-            return self._report(self._player.restore(snapshot))
+            values, self._seeded_by = self._player.restore(snapshot), self.np_random
+            return self._report(values, self._everyone)
 
     def render(self) -> Any:
         if self.render_mode is None:
@@ -147,6 +160,23 @@ class StructuredVectorEnv(LaneEnv, VectorEnv[Any, Any, Any]):
             return [int(seed) + lane for lane in range(self.num_envs)]
         return seeds
 
+    def _seed(self, seed: Any, seeds: list[Any]) -> None:
+        """Restart the order of each copy that has a seed, and of all if `np_random` is new."""
+        player = self._player
+        everyone = not player.ready or self._np_random is not self._seeded_by
+        if seed is None and self._seeded_by is None and self.np_random_seed != -1:
+            seeds = self._seeds(self.np_random_seed)  # So that this seed repeats the run.
+        elif isinstance(seed, Integral):
+            super().reset(seed=int(seed))
+        elif given := [int(one) for one in seeds if one is not None]:
+            self.np_random = np.random.default_rng(given)
+        for lane, one in enumerate(seeds):
+            if one is not None:
+                player.seed(lane, seeding.np_random(int(one))[0])
+            elif everyone:
+                player.seed(lane, self.np_random)
+        self._seeded_by = self.np_random
+
     def _each(self, name: str, value: Any) -> list[Any]:
         items = np.asarray(value, object)
         if items.shape not in ((), (self.num_envs,)):
@@ -156,15 +186,24 @@ class StructuredVectorEnv(LaneEnv, VectorEnv[Any, Any, Any]):
     def _ended(self) -> Flags:
         return self._player.lanes.status[:, ENDED].astype(bool)
 
+    def _truncated(self) -> Flags:
+        if self.max_episode_steps is None:
+            return np.zeros(self.num_envs, bool)
+        status = self._player.lanes.status
+        # The one step of an empty example is not among its `STEPS`.
+        return np.maximum(status[:, STEPS], status[:, TAKEN] != NO_ACTION) >= self.max_episode_steps
+
     def _commands(self, actions: Any) -> Any:
         """Check all the actions before any copy moves."""
         self._check_ready()
         actions = check_actions(actions, (self.num_envs,), self.observer.layout.n_actions)
         ended = self._ended()
+        if self.max_episode_steps is not None:
+            ended |= self._truncated()
         if self.autoreset_mode is AutoresetMode.DISABLED and np.count_nonzero(ended):
             raise ResetNeeded(
                 f"the episode of copy {ended.argmax()} has ended: "
-                "call reset(options={'reset_mask': terminated}) before step()"
+                "call reset(options={'reset_mask': terminated | truncated}) before step()"
             )
         if self.options.strict:
             illegal = ~ended & (self._player.lanes.masks[np.arange(self.num_envs), actions] == 0)
@@ -173,10 +212,10 @@ class StructuredVectorEnv(LaneEnv, VectorEnv[Any, Any, Any]):
         actions[ended] = NEXT_EXAMPLE
         return actions
 
-    def _report(self, values: Floats) -> tuple[Any, Info]:
+    def _report(self, values: Floats, present: Flags) -> tuple[Any, Info]:
         if self.render_mode == "human":
             self.render()
-        return self._observations(values), self._info(self._everyone)
+        return self._observations(values), self._info(present)
 
     def _observations(self, values: Floats, which: Longs | slice = slice(None)) -> Any:
         if self.observer.form == "paper":
@@ -200,7 +239,7 @@ class StructuredVectorEnv(LaneEnv, VectorEnv[Any, Any, Any]):
             info["oracle_costs"] = advice.oracle_costs(self._player)
         for key in list(info):
             info["_" + key] = present.copy()
-        ended = columns[ENDED].astype(bool)
+        ended = np.logical_and(columns[ENDED], present)
         if np.count_nonzero(ended):
             info["loss"], info["_loss"] = lanes.losses.copy(), ended
         return info

@@ -2,15 +2,17 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from gymnasium import spaces
 
-from sp2rl.arrays import Array, Floats, Ints, Longs
+from sp2rl.arrays import Array, Flags, Floats, Ints, Longs
 from sp2rl.compiling import kernel
 from sp2rl.errors import InputError, NotFittedError
 from sp2rl.linear.decisions import Decisions
-from sp2rl.search.blocks import Blocks
+from sp2rl.policies.wrapping import Wrapping
+from sp2rl.search.blocks import LARGEST, Blocks
 from sp2rl.search.observations import Observer, check_actions, legal_action, row_of
 from sp2rl.search.policy import Policy
 
@@ -55,6 +57,8 @@ def as_policy(agent: Any, env: Any = None, batched: bool = False) -> Policy:
 
     `env` is the environment whose observations the agent knows; it may be left out where they are
     the default ones. `batched` says that a callable takes and answers many observations at once.
+    A policy is asked about the states of many episodes in turn. So an agent with a memory is
+    refused, and so is one behind wrappers that change its observations, other than `VecNormalize`.
     """
     if isinstance(agent, Policy):
         return agent
@@ -62,49 +66,102 @@ def as_policy(agent: Any, env: Any = None, batched: bool = False) -> Policy:
         if not hasattr(agent, "policy_"):
             raise NotFittedError(f"this {type(agent).__name__} is not fitted: call fit first")
         return agent.policy_
-    if hasattr(agent, "predict") and hasattr(agent, "observation_space"):
-        agent, batched = _Predicting(agent), True
-    if not callable(agent) or isinstance(agent, type):
+    if not is_predictor(agent) and (not callable(agent) or isinstance(agent, type)):
         raise InputError(
             "a policy must be a function of (observation, mask), a Stable-Baselines3 model "
             f"or a fitted sp2rl model, not {agent!r:.80}"
         )
-    return AgentPolicy(agent=agent, observer=_observer_of(env), batched=batched)
+    wrapping = Wrapping.between(agent, env)
+    observer = None if env is None else wrapping.cores[0].observer
+    if has_memory(agent) or (observer and observer.form == "paper"):
+        raise _needs_steps("has a memory")
+    if names := wrapping.beyond_normalising():
+        raise _needs_steps(f"acts behind {', '.join(names)}")
+    if is_predictor(agent):
+        agent, batched = Predicting(agent), True
+    if wrapping.vector:
+        agent = _Normalising(agent, wrapping.vector)
+    return AgentPolicy(agent=agent, observer=observer, batched=batched)
 
 
-def _observer_of(env: Any) -> Observer | None:
-    if env is None:
-        return None
-    observer = getattr(getattr(env, "unwrapped", None), "observer", None)
-    if not isinstance(observer, Observer):
-        raise InputError(f"expected an sp2rl environment, not {env!r:.80}")
-    if observer.form == "paper":
-        raise InputError(
-            "an agent of observation='paper' needs a memory: step the environment instead"
-        )
-    return observer
+def is_predictor(agent: Any) -> bool:
+    """Whether it has the interface of a Stable-Baselines3 model."""
+    return hasattr(agent, "predict") and hasattr(agent, "observation_space")
 
 
-class _Predicting:
+def has_memory(agent: Any) -> bool:
+    """A function says so by a `reset` method. Stable-Baselines3's recurrent policies have an LSTM."""
+    recurrent = hasattr(getattr(agent, "policy", agent), "lstm_hidden_state_shape")
+    return recurrent or hasattr(agent, "reset")
+
+
+def _needs_steps(cause: str) -> InputError:
+    return InputError(
+        f"this agent {cause}, so it must play whole episodes in order: "
+        "use sp2rl.envs.evaluate or sp2rl.envs.predict, or step the environment"
+    )
+
+
+class _Shared:
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        # `sklearn.clone` copies a learner's parameters, and these hold live environments.
+        return self
+
+
+class Predicting(_Shared):
     """A Stable-Baselines3 model as a batched function. It takes its likeliest action."""
 
     def __init__(self, model: Any) -> None:
-        self.model = model
-        self.maskable = "action_masks" in inspect.signature(model.predict).parameters
+        self.model, self._memory = model, None
+        self._keywords = inspect.signature(model.predict).parameters
 
     def __call__(self, observations: Any, masks: Array) -> Any:
+        """For observations that no wrapper has given another space."""
         space, seen = self.model.observation_space, row_of(observations, 0)
-        if self.model.action_space.n != masks.shape[1] or not space.contains(seen):
-            raise InputError(
-                f"this {type(self.model).__name__} was trained on other observations or actions: "
-                "pass its training environment, or one made with like= it"
-            )
-        options = {"action_masks": masks.astype(bool)} if self.maskable else {}
-        return self.model.predict(observations, deterministic=True, **options)[0]
+        rebounded = isinstance(space, spaces.Box) and (space.high != LARGEST).any()
+        if self.model.action_space.n != masks.shape[1] or rebounded or not space.contains(seen):
+            raise self._mismatch()
+        actions, memory = self._predict(observations, action_masks=masks.astype(bool))
+        if memory is not None:
+            raise _needs_steps("has a memory")
+        return actions
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "_Predicting":
-        # `sklearn.clone` copies a learner's parameters, and a model holds live environments.
-        return self
+    def remembering(self, observations: Any, masks: Array, starting: Flags) -> Any:
+        """For a row per lane at each step. The model forgets where an episode is `starting`."""
+        actions, self._memory = self._predict(
+            observations,
+            action_masks=masks.astype(bool),
+            state=self._memory,
+            episode_start=starting,
+        )
+        return actions
+
+    def check_spaces(self, observation_space: Any, action_space: Any) -> None:
+        model = self.model
+        if (model.observation_space, model.action_space) != (observation_space, action_space):
+            raise self._mismatch()
+
+    def _predict(self, observations: Any, **options: Any) -> Any:
+        taken = {name: value for name, value in options.items() if name in self._keywords}
+        return self.model.predict(observations, deterministic=True, **taken)
+
+    def _mismatch(self) -> InputError:
+        return InputError(
+            f"this {type(self.model).__name__} was trained on other observations or actions: "
+            "pass its training environment with its wrappers, or one made like it"
+        )
+
+
+class _Normalising(_Shared):
+    """An agent behind `VecNormalize`, whose statistics it reads and does not update."""
+
+    def __init__(self, agent: Callable[[Any, Array], Any], layers: tuple[Any, ...]) -> None:
+        self.agent, self.layers = agent, layers
+
+    def __call__(self, observations: Any, masks: Array) -> Any:
+        for layer in self.layers:
+            observations = layer.normalize_obs(observations)
+        return self.agent(observations, masks)
 
 
 @kernel

@@ -1,5 +1,6 @@
 """A state's features as arrays of fixed shape: what environments show, and what agents are given."""
 
+import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -122,15 +123,21 @@ class Observer:
         return parts
 
 
+def paper_observation(task: Any, x: Any) -> Any:
+    """A fresh copy of an input. A task whose actions pick among its items puts them in order first,
+    with its method `as_observed`."""
+    return copy.deepcopy(task.as_observed(x) if hasattr(task, "as_observed") else x)
+
+
 def with_mask(library: str, observation: Any, mask: Array) -> dict[str, Any]:
     observation_key, mask_key, kind = DICTIONARIES[library]
     return {observation_key: observation, mask_key: mask.astype(kind)}
 
 
-def row_of(observations: Any, index: int) -> Any:
-    """One observation of a batch."""
+def row_of(observations: Any, index: int | slice) -> Any:
+    """One observation of a batch, or a slice of them."""
     if isinstance(observations, dict):
-        return {key: array[index] for key, array in observations.items()}
+        return {key: row_of(part, index) for key, part in observations.items()}
     return observations[index]
 
 

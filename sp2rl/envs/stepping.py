@@ -75,16 +75,21 @@ class _Lane(gymnasium.Wrapper[Any, Any, Any, Any]):
             raise InputError(f"a wrapper cut example {self.example} short, so it has no output")
         self.example = None if self._idle else next(self.agenda.waiting, None)
         self.starting = True
-        return self.core.reset(options={"index": self.example or 0})
+        observation, self._info = self.core.reset(options={"index": self.example or 0})
+        return observation, self._info
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, Info]:
         result = self.core.step(action)
+        self._info = result[4]
         if result[2] and self.example is not None:
             self.agenda.actions[self.example] = self.core.actions_taken()
-            self.agenda.losses[self.example] = result[4]["loss"]
+            self.agenda.losses[self.example] = self._info["loss"]
             self.agenda.remaining -= 1
             self.example = None
         return result
+
+    def action_masks(self) -> Flags:
+        return self._info["action_mask"].view(bool)
 
 
 def _play_alone(agent: Any, env: Any, lane: _Lane) -> None:
@@ -94,7 +99,7 @@ def _play_alone(agent: Any, env: Any, lane: _Lane) -> None:
         if hasattr(agent, "reset"):
             agent.reset()
         while not ended:
-            action = agent(observation, np.asarray(masks(), np.int8))
+            action = agent(observation, np.array(masks(), np.int8))
             observation, _, ended, _, _ = env.step(action)
 
 

@@ -239,7 +239,9 @@ class StructuredVectorEnv(LaneEnv, VectorEnv[Any, Any, Any]):
             info["oracle_costs"] = advice.oracle_costs(self._player)
         for key in list(info):
             info["_" + key] = present.copy()
-        ended = np.logical_and(columns[ENDED], present)
+        ended = columns[ENDED].astype(bool)
+        if present is not self._everyone:
+            ended &= present
         if np.count_nonzero(ended):
             info["loss"], info["_loss"] = lanes.losses.copy(), ended
         return info

@@ -133,6 +133,7 @@ def test_metrics_refuse_scores_that_do_not_fit(predictions, message):
 
 LINES = ["2 1:0.9 2:0.1", "0 1:0.1 2:0.2", "0 1:0.2 2:0.3", "2 1:0.8 2:0.3", "1 1:0.5 2:0.3"]
 DATA, GRADES = "\n".join(LINES) + "\n", [[2, 0], [0, 2, 1]]
+TABLE = DATA.replace(" 1:", ",").replace(" 2:", ",")
 
 
 def written(folder, files):
@@ -148,6 +149,8 @@ def written(folder, files):
         {"rank.train": DATA, "rank.train.group": "\ufeff2\r\n\r\n3"},
         {"train.gz": DATA, "train.query": "2.000e+00\n3.000e+00\n"},
         {"train.gz": DATA, "train.query.gz": "2 3"},
+        {"a.csv": TABLE, "a.csv.query": "2\n3\n"},
+        {"a.tsv": "y\tu\tv\n" + TABLE.replace(",", "\t"), "a.tsv.query": "2\n3\n"},
         {"a": "# two queries\n\n" + DATA, "a.query": "2\n0\n3\n", "a.group": "2\n0\n3\n"},
     ],
 )
@@ -158,6 +161,25 @@ def test_queries_come_from_the_file_beside_the_data(files, model, tmp_path):
     assert Y == GRADES and X[1][:, 0] == pytest.approx([0.2, 0.8, 0.5])
     assert list(files)[1] in found[0]
     assert "".join(Ranking().annotate(path, model.predict)).split() == ["2", "1", "1", "3", "2"]
+
+
+@pytest.mark.parametrize("header", ["u,v,Relevance\n", ""])
+def test_a_table_is_scored_with_or_without_its_grades(header, tmp_path):
+    rows = [line.split(",") for line in TABLE.split()]
+    graded = header + "".join(
+        ",".join([*row[1:], row[0]] if header else row) + "\n" for row in rows
+    )
+    bare = header.replace(",Relevance", "") + "".join(",".join(row[1:]) + "\n" for row in rows)
+    written(tmp_path, {"a": graded, "a.query": "2\n3\n", "b": bare, "b.query": "2\n3\n"})
+    X, Y = Ranking().read(tmp_path / "a")
+    model = sp2rl.CPI(Ranking()).fit(X * 9, Y * 9)
+    assert Y == GRADES
+    for name in "ab":
+        assert "".join(model.task_.annotate(tmp_path / name, model.predict)).split() == list(
+            "21132"
+        )
+    with pytest.raises(InputError, match="the relevance grade is missing"):
+        model.task_.read(tmp_path / "b")
 
 
 def test_a_named_format_beats_what_the_files_suggest(tmp_path):

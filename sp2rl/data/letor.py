@@ -1,26 +1,32 @@
 """Ranking files: a line per document, with its relevance grade and its features.
 
-LETOR's lines name their query with `qid`. LightGBM and XGBoost keep the queries in a second file.
+LETOR's lines name their query with `qid`. LightGBM and XGBoost keep the queries in a second file,
+and their lines may also be those of a table.
 """
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from itertools import chain, count, islice, takewhile
-from os import PathLike
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from sp2rl.data import findings, svmlight
-from sp2rl.data.cells import is_number, label_of
+from sp2rl.data.cells import Part, column_name, is_number, label_of
+from sp2rl.data.delimited import Delimited
 from sp2rl.data.query_sizes import SUFFIXES, QuerySizes, find_sizes
+from sp2rl.data.tables import TableReader
 from sp2rl.data.text import TextFile, in_blocks
 from sp2rl.errors import blamed_on, check_choice
 from sp2rl.features.items import Named
+from sp2rl.features.schema import Schema
 
 FORMATS = ("letor", *SUFFIXES)
 MAX_GRADE = 100
 _ROWS_AT_ONCE, _LINES_SEEN = 4096, 200
+_GRADE_NAMES = ("label", "relevance", "grade", "target")
 
 _Query = int | str
 
@@ -33,13 +39,16 @@ class _Row(NamedTuple):
 
 
 def read(
-    source: str | PathLike[str], encoding: str, format: str | None = None
+    file: TextFile, encoding: str, format: str | None, schema: Schema | None
 ) -> tuple[list[Any], list[Any]]:
-    """Each query's documents and their grades, with queries in order of first appearance."""
-    file, queries = TextFile.of(source, encoding), defaultdict(list)
-    listed = _listed_sizes(file, encoding, format)
+    """Each query's documents and their grades, with queries in order of first appearance.
+
+    `schema` is a trained model's, which tells a table's features from its other columns.
+    """
+    layout, queries = _layout(file, encoding, format, schema), defaultdict(list)
+    listed = layout.listed
     findings.tell(f"queries from {listed.path}" if listed else "LETOR, with queries from qid")
-    for query, row in _rows(file, listed):
+    for query, row in layout.rows(file):
         queries[query].append(row)
     n_rows = sum(map(len, queries.values()))
     if listed:
@@ -50,25 +59,22 @@ def read(
 
 
 def annotate(
-    source: str | PathLike[str],
+    file: TextFile,
     predict: Callable[[list[Any]], list[Any]],
     encoding: str,
-    format: str | None = None,
+    format: str | None,
+    schema: Schema | None,
 ) -> Iterator[str]:
     """A score per row, in the file's order.
 
     A query's rows may lie anywhere, so a first reading counts them. The second keeps only the
     queries that have begun and not ended.
     """
-    file = TextFile.of(source, encoding)
-    listed = _listed_sizes(file, encoding, format)
+    layout = _layout(file, encoding, format, schema)
     with file.twice() as readings:
-        sizes: Counter[_Query] = Counter(map(label_of, svmlight.queries(next(readings))))
-        if listed:
-            listed.check_covers(file, sizes.total())
-            sizes = Counter(islice(listed.queries(), sizes.total()))
+        sizes = layout.sizes(next(readings))
         file, scores, n_written = next(readings), dict[int, str](), 0
-        for block in in_blocks(_whole_queries(file, listed, sizes), _ROWS_AT_ONCE):
+        for block in in_blocks(_whole_queries(file, layout, sizes), _ROWS_AT_ONCE):
             with blamed_on(file.name):
                 outputs = predict(list(map(_documents, block)))
             for row, score in zip(chain(*block), chain(*outputs), strict=True):
@@ -78,29 +84,71 @@ def annotate(
             yield "".join(map(scores.pop, ready))
 
 
-def _listed_sizes(file: TextFile, encoding: str, format: str | None) -> QuerySizes | None:
-    """None where the lines name their queries."""
+@dataclass(frozen=True)
+class _Layout:
+    """`listed` is None where the lines name their queries, and `tables` where they are SVMlight's."""
+
+    listed: QuerySizes | None = None
+    tables: TableReader | None = None
+
+    def rows(self, file: TextFile) -> Iterator[tuple[_Query, _Row]]:
+        parts = _table_parts(file, self.tables) if self.tables else svmlight.parts(file)
+        rows = chain.from_iterable(zip(*part, strict=True) for part in parts)
+        queries = self.listed.queries() if self.listed else None
+        for place, (line, vector, head) in enumerate(rows):
+            if not queries and not head.query:
+                raise file.error(line, "expected a query, as in `2 qid:17 1:0.5 2:1`")
+            query = next(queries) if queries else label_of(head.query)
+            yield query, _Row(place, line, head.label, vector)
+
+    def sizes(self, file: TextFile) -> Counter[_Query]:
+        if not self.listed:
+            return Counter(map(label_of, svmlight.queries(file)))
+        n_rows = sum(1 for _ in (self.rows(file) if self.tables else svmlight.queries(file)))
+        self.listed.check_covers(file, n_rows)
+        return Counter(islice(self.listed.queries(), n_rows))
+
+
+def _layout(file: TextFile, encoding: str, format: str | None, schema: Schema | None) -> _Layout:
     if format is not None:
         check_choice("format for Ranking", format, FORMATS)
-    if format == "letor" or (format is None and _names_queries(file)):
-        return None
+    numbered = enumerate((line.partition("#")[0] for line in file.head[:_LINES_SEEN]), 1)
+    lines = {number: line for number, line in numbered if line.strip()}
+    named = any("qid:" in line.lower() for line in lines.values())
+    if format == "letor" or (format is None and named) or not lines:
+        return _Layout()
     listed = find_sizes(file.name, encoding, format)
-    if format and not listed:
-        raise file.error(
-            None, f"--format {format} needs a file of query sizes beside it: NAME{SUFFIXES[format]}"
+    if not listed:
+        beside = (
+            f"the queries' sizes in a file beside this one, NAME{SUFFIXES[format or 'lightgbm']}"
         )
-    return listed
+        if format:
+            raise file.error(None, f"--format {format} needs {beside}")
+        raise file.error(min(lines), f"expected a query, as in `2 qid:17 1:0.5 2:1`, or {beside}")
+    if any(":" in line for line in lines.values()):
+        return _Layout(listed)
+    # A header starts with a word. If this is wrong, the rows do not add up to the sizes.
+    header = not is_number(re.split(r'[\s,;|"]', lines[min(lines)].lstrip(' "'))[0])
+    return _Layout(listed, TableReader(header=header, schema=schema))
 
 
-def _names_queries(file: TextFile) -> bool:
-    return any("qid:" in line.partition("#")[0].lower() for line in file.head[:_LINES_SEEN])
+def _table_parts(file: TextFile, reader: TableReader) -> Iterator[Part]:
+    """The grade is the column with a usual name, or else the first that is not a model's feature."""
+    table = Delimited(file, None, reader.header, _GRADE_NAMES, reader.schema)
+    others = sorted(set(table.usable) - set(reader.known_features(table) or ()))
+    usual = [c for c in others if table.names and table.names[c].casefold() in _GRADE_NAMES]
+    grades = (usual or others)[:1]
+    if grades:
+        findings.tell(f"the grade is {column_name(table.names, grades[0])}")
+    for part in reader.parts(table, grades):
+        yield part._replace(labels=[svmlight.Head("".join(cells), "") for cells in part.labels])
 
 
 def _whole_queries(
-    file: TextFile, listed: QuerySizes | None, sizes: Counter[_Query]
+    file: TextFile, layout: _Layout, sizes: Counter[_Query]
 ) -> Iterator[tuple[int, list[_Row]]]:
     begun = defaultdict(list)
-    for query, row in _rows(file, listed):
+    for query, row in layout.rows(file):
         begun[query].append(row)
         if len(begun[query]) == sizes[query]:
             yield sizes.pop(query), begun.pop(query)
@@ -108,25 +156,11 @@ def _whole_queries(
         raise file.error(None, "the file changed while it was read")
 
 
-def _rows(file: TextFile, listed: QuerySizes | None) -> Iterator[tuple[_Query, _Row]]:
-    rows = chain.from_iterable(zip(*part, strict=True) for part in svmlight.parts(file))
-    queries = listed.queries() if listed else None
-    for place, (line, vector, head) in enumerate(rows):
-        if not queries and not head.query:
-            raise file.error(
-                line,
-                "expected a query, as in `2 qid:17 1:0.5 2:1`, "
-                "or no qid at all and the queries' sizes beside the file, in NAME.query",
-            )
-        query = next(queries) if queries else label_of(head.query)
-        yield query, _Row(place, line, head.label, vector)
-
-
 def _documents(rows: list[_Row]) -> Any:
     """A matrix where the rows are dense and alike."""
     vectors = [row.vector for row in rows]
-    names = vectors[0].names
-    if names and all(vector.names is names for vector in vectors):
+    names = getattr(vectors[0], "names", None)
+    if all(isinstance(one, np.ndarray) and getattr(one, "names", None) is names for one in vectors):
         return Named.of(np.array(vectors), names)
     return vectors
 

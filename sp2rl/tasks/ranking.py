@@ -9,6 +9,7 @@ import numpy as np
 
 from sp2rl.arrays import Doubles, Ints, Longs, lengths_of, offsets, owners, ranges, unflatten
 from sp2rl.data import letor, synthetic
+from sp2rl.data.text import TextFile
 from sp2rl.errors import InputError, check_integer
 from sp2rl.features.hashing import mix
 from sp2rl.features.items import flattened, is_frame
@@ -145,7 +146,7 @@ class Ranking(VectorTask):
         return ranking_scores(_grades(Y, starts), scores, starts, self.k)
 
     def read(self, source: Source, encoding: str = "utf-8", format: str | None = None) -> Examples:
-        return letor.read(source, encoding, format)
+        return letor.read(TextFile.of(source, encoding), encoding, format, self.schema)
 
     def labels_in(self, Y: list[Any]) -> Iterable[Any]:
         return chain.from_iterable(Y)
@@ -153,7 +154,7 @@ class Ranking(VectorTask):
     def annotate(
         self, source: Source, predict: Predictor, encoding: str = "utf-8", format: str | None = None
     ) -> Iterator[str]:
-        return letor.annotate(source, predict, encoding, format)
+        return letor.annotate(TextFile.of(source, encoding), predict, encoding, format, self.schema)
 
     def as_observed(self, x: Any) -> Any:
         """The documents in the order of their actions, which hides the order that they came in."""

@@ -7,6 +7,7 @@ import io
 import pickle
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -117,12 +118,13 @@ def test_svmlight_and_sparse_arff_keep_the_seconds_of_a_time(write):
 
 def test_a_time_is_not_taken_for_svmlight(write):
     rows = "1,12:30\n2,9:05\n"
-    with pytest.raises(InputError, match=r"12:30 may be a time.*--format csv"):
+    with pytest.raises(InputError, match=r"12:30 may be a cell.*--format csv"):
         Multiclass().read(write(rows))
     for task, text in (Multiclass(), "label,at\n" + rows), (Multiclass(label_column=0), rows):
         X, Y = task.read(write(text))
         assert np.array_equal(X, [[45000], [32700]]) and Y == [1, 2]
     assert Multiclass().read(write("12:30,a\n9:05,b\n"))[1] == ["a", "b"]
+    assert Multiclass().read(write("shape,label\n16:9,a\n4:3,b\n"))[1] == ["a", "b"]
     assert Multiclass().read(write("a 1:10 2:20\nb 1:15 2:30\n"))[1] == ["a", "b"]
     X, Y = Multiclass().read(write(rows), format="svmlight")
     assert [x.indices.tolist() for x in X] == [[12], [9]]
@@ -168,6 +170,9 @@ def test_a_table_under_a_title_keeps_all_its_rows_or_is_refused(write, rows, sep
     ("text", "message"),
     [
         ("red\nblue,x,a\nblue,y,b\n", "line 1: 1 column"),
+        ("w;label\n950;a\n1.200;b\n3.446;a\n", "line 3: 1.200 is ambiguous"),
+        ("1 1:0,5 2:1,5\n2 1:2,5 2:0,5\n", "--format csv or --format svmlight"),
+        ("w,kind\n", "a header but no examples"),
         ("oops,a\n1,a\n2,b\n", "line 1: this may be a header"),
         ("label,w,c\na,1,x\nb,2\n", "line 3: 2 column"),
         ('w,c,label\n1,"x,a\n2,"y",b\n', "line 2: a quote is not closed"),
@@ -188,6 +193,28 @@ def test_rows_are_the_same_across_blocks(write, monkeypatch):
     X, Y = Multiclass().read(path)
     expected = [[n, note.replace("\n", ""), kind] for n, note, kind in rows]
     assert [[*x, y] for x, y in zip(X, Y, strict=True)] == expected
+
+
+def test_a_table_of_text_has_a_header_above_pandas_index(write):
+    X, Y = Multiclass().read(write(",colour,kind\n0,red,a\n1,blue,b\n"))
+    assert [x.tolist() for x in X] == [["red"], ["blue"]] and Y == ["a", "b"]
+
+
+def test_a_released_model_reads_its_columns_as_it_was_trained_to(write):
+    """It took percentages for categories, and left out ARFF's dates."""
+    model = sp2rl.load(Path(__file__).with_name("released") / "v1-percent-categories.sp2rl")
+    kinds = ["at date", "share {5%,90%}", "low {0,1}", "high {0,1}"]
+    arff = "".join(f"@attribute {kind}\n" for kind in kinds).replace("5%,90%", "'5%','90%'")
+    arff += "@data\n2024-01-01,'5%',1,0\n?,'90%',0,1\n"
+    for text in ("share\n5%\n90%\n", arff):
+        assert annotated(model, write(text)) == ["1,0", "0,1"]
+    assert model.evaluate(*model.task_.read(write(arff)))["example_f1"] == 1
+
+
+def test_rows_that_look_like_a_header_or_a_comment_are_kept(write):
+    assert Multiclass(header=True).read(write("0,1,2\n0,1,2\n5,5,1\n"))[1] == [2, 1]
+    model = trained(Multiclass(), write("# colours\n" + "#f00,1,a\n#00f,9,b\n" * 5))
+    assert annotated(model, write("#f00,1,\n#00f,9,b\n#00f,9,b\n")) == ["a", "b", "b"]
 
 
 def test_a_model_of_one_column_does_not_split_its_cells(write):

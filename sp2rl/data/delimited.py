@@ -12,14 +12,16 @@ import numpy as np
 
 from sp2rl.arrays import Array
 from sp2rl.data import findings
-from sp2rl.data.cells import BLOCK_CHARACTERS, Part, column_name
+from sp2rl.data.cells import BLOCK_CHARACTERS, Part, column_name, is_number
 from sp2rl.data.headers import is_header
 from sp2rl.data.notation import Notation, decimal_mark, holds_numbers, is_missing, is_value
 from sp2rl.data.text import TextFile, in_blocks
 from sp2rl.features.items import Named
 from sp2rl.features.schema import Schema
 
-_SAMPLE, _FEWEST_ROWS = 200, 2048
+_SAMPLE = 200
+# Rows in a block, since pandas spends time on each column. A power of 2 is slow to transpose.
+_FEWEST_ROWS = 3000
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars"}
 
 
@@ -53,7 +55,9 @@ class Delimited:
             raise file.error(None, "the file has no examples")
         rows = [_trimmed(_split(record.text, self._separator)) for record in sample]
         top, header = _find_start(rows, header, label_names, schema)
-        line, self._header = sample[top].line, sample[top].text if header else None
+        # Joined files repeat their header, but a header of numbers may also be a row.
+        repeats = header and not all(map(is_number, rows[top]))
+        line, self._header = sample[top].line, sample[top].text if repeats else None
         usual = Counter(record.size for record in sample[top:]).most_common(1)[0][0]
         self._width = len(rows[top]) if header else min(max(map(len, rows[top:])), usual)
         if header is None:
@@ -85,7 +89,7 @@ class Delimited:
         names = tuple(self.names[column] for column in features) if self.names else None
         texts, numeric = list(compress(features, is_text)), np.logical_not(is_text)
         samples = {column: self._samples[column] for column in compress(features, numeric)}
-        mark = decimal_mark(chain.from_iterable(samples.values()), self._separator)
+        mark = decimal_mark(samples.values(), self._separator)
         notations = {column: Notation(cells, mark) for column, cells in samples.items()}
         units = {column: notation.unit for column, notation in notations.items() if notation.unit}
         for column, unit in units.items():
@@ -95,9 +99,10 @@ class Delimited:
         for block in in_blocks(self._checked(self._rows), BLOCK_CHARACTERS):
             lines, _, rows = map(list, zip(*block, strict=True))
             frame = self._frame(rows, converters, mark)
-            table = np.empty((len(rows), len(features)), object if texts else np.float64)
-            table[:, numeric] = self._numbers(frame, lines, notations)
-            table[:, ~numeric] = frame[texts].to_numpy(object)
+            table = self._numbers(frame, lines, notations)
+            if texts:
+                numbers, table = table, np.empty((len(rows), len(features)), object)
+                table[:, numeric], table[:, ~numeric] = numbers, frame[texts].to_numpy(object)
             yield Part(lines, list(Named.of(table, names)), frame[labels].to_numpy(object).tolist())
 
     def _checked(self, records: Iterable[_Record]) -> Iterator[tuple[int, _Record]]:
@@ -107,7 +112,7 @@ class Delimited:
             line, size, text = record
             if size < width or (size > width and any(_split(text, self._separator)[width:])):
                 raise self.file.error(line, f"{size} column(s), but the table has {width}")
-            if text != self._header:  # Joined files repeat it.
+            if text != self._header:
                 yield min(len(text), most), record
 
     def _frame(self, rows: list[str], converters: dict[int, Any], mark: str | None) -> Any:
@@ -127,24 +132,31 @@ class Delimited:
         )
 
     def _numbers(self, frame: Any, lines: list[int], notations: dict[int, Notation]) -> Array:
-        columns = list(notations)
-        plain = np.array([kind.kind in "iuf" for kind in frame.dtypes])[columns]
-        matrix = np.full((len(frame), len(columns)), np.nan)
-        matrix[:, plain] = frame[np.array(columns, int)[plain]].to_numpy(np.float64)
-        for place in np.flatnonzero(~np.isfinite(matrix).all(axis=0)):
-            codes, cells = frame[columns[place]].factorize()
-            values: list[float] = []
+        """The columns that pandas has not read as finite numbers are read in their notation."""
+        columns, kinds = list(notations), frame.dtypes.tolist()
+        for column in columns:
+            if kinds[column].kind not in "iuf":
+                frame[column] = self._converted(frame[column], lines, notations[column])
+        matrix = frame[columns].to_numpy(np.float64).copy()
+        if not np.isfinite(matrix).all():
+            column = columns[np.argwhere(~np.isfinite(matrix))[0, 1]]
+            self._converted(frame[column], lines, notations[column])
+        return matrix
+
+    def _converted(self, column: Any, lines: list[int], notation: Notation) -> Array:
+        codes, cells = column.factorize()
+        values = np.empty(len(cells))
+        for code, cell in enumerate(cells.tolist()):
             try:
-                values.extend(notations[columns[place]].number(str(c).strip()) for c in cells)
+                values[code] = notation.number(str(cell).strip())
             except ValueError as error:
-                name = self.names[columns[place]] if self.names else columns[place]
+                name = self.names[column.name] if self.names else int(column.name)
                 raise self.file.error(
-                    lines[np.argmax(codes == len(values))],
-                    f"{error} ({column_name(self.names, columns[place])}; "
+                    lines[np.argmax(codes == code)],
+                    f"{error} ({column_name(self.names, column.name)}; "
                     f"if it holds categories, train with --set task.text_columns={name!r})",
                 ) from None
-            matrix[:, place] = np.array(values)[codes]
-        return matrix
+        return values[codes]
 
 
 def _find_start(
@@ -158,9 +170,11 @@ def _find_start(
     if header is None:
         header = is_header(rows[top], rows[top + 1 :], label_names, schema)
     # Without a header, a short line is a broken row, unless no row could begin as it does.
-    numeric = holds_numbers([cells[0] for cells in rows[top:]])
+    firsts = [cells[0] for cells in rows[top:]]
+    opening = "# " if any(first[:1] == "#" for first in firsts) else "#"  # Not #ff0000.
     for place, (first, *_) in enumerate(rows[: 0 if header else top]):
-        if first[:1] != "#" and (not numeric or is_value(first) or is_missing(first)):
+        comment = first.startswith(opening)
+        if not comment and (is_value(first) or is_missing(first) or not holds_numbers(firsts)):
             return place, False
     return top, header
 

@@ -26,8 +26,8 @@ def is_header(
     values = [cell for cell in over_numbers if is_value(cell)]
     n_words = len(over_numbers) - len(values)
     texts = [(c, column) for c, column, n in zip(first, columns, numeric, strict=False) if not n]
-    # Joined files repeat their header, so one more copy of a cell proves nothing.
-    recurs = any(column.count(cell) > rest.count(list(first)) * n_words for cell, column in texts)
+    copies = rest.count(list(first)) if n_words else 0  # Joined files repeat their header.
+    recurs = any(column.count(cell) > copies for cell, column in texts)
     if not recurs and not schema and folded.intersection(names):
         return True
     if n_words:
@@ -35,11 +35,15 @@ def is_header(
         return None if mistyped else True
     if recurs:
         return False
+    counted = list(map(str, range(len(values))))  # As pandas names columns.
+    above_index = not first[0] and numeric[0]
+    if above_index and len(values) != 1 and values == counted:
+        return True
     if not values:
-        return False if schema or any(map(is_value, first)) else None
-    if len(values) > 1 and values == list(map(str, range(len(values)))):  # As pandas names columns.
-        if not first[0]:
-            return True
+        if schema or any(map(is_value, first)):
+            return False
+        return None if rest else True  # Alone, it is refused as a header without rows.
+    if len(values) > 1 and values == counted:
         whole = all(cell.isdigit() for column in compress(columns, numeric) for cell in column)
         return False if whole and len(values) <= 3 else None
     # Years or wavelengths, and then a word that is none of the classes below it.

@@ -34,8 +34,9 @@ class LabelSetReader(TableReader):
         file, X, Y = TextFile.of(source, encoding), [], list[Any]()
         if table := self.table(file, self.label_columns, ()):
             columns = self._trained_columns(table) or self._declared_columns(table)
-            first, last = (column_name(table.names, columns[end]) for end in (0, -1))
-            findings.tell(f"the labels are {first} to {last}")
+            findings.tell(
+                f"{len(columns):,} label columns from {column_name(table.names, columns[0])}"
+            )
             names = tuple(table.names[column] for column in columns) if table.names else None
             values: dict[str, int] = {}
             for part in self.parts(table, columns):

@@ -81,16 +81,18 @@ class Notation:
         )
 
 
-def decimal_mark(cells: Iterable[str], separator: str) -> str | None:
+def decimal_mark(columns: Collection[Collection[str]], separator: str) -> str | None:
     """The mark that these cells show. 1,234 shows none, and is then read as the separator suggests."""
-    marked = [cell for cell in cells if "," in cell or "." in cell]
+    marked = [cell for cells in columns for cell in cells if "," in cell or "." in cell]
     shapes = {cell.translate(_ALL_ONES) for cell in marked}  # Far fewer than the cells.
     readings = [quantity.values for quantity in map(_quantity, shapes) if quantity]
     shown = {mark for values in readings if len(values) == 1 for mark in values}
     if shown or not readings:
         return shown.pop() if len(shown) == 1 else None
     if all(values["."] < values[","] for values in readings):  # Only such as 1.234.
-        return "."
+        # A column of 950, 1.200 and 3.446 between semicolons looks like thousands.
+        mixed = any(0 < sum(map(str.isdigit, cells)) < len(cells) - 1 for cells in columns)
+        return "," if mixed and separator == ";" else "."
     return {",": ".", ";": ","}.get(separator)
 
 

@@ -36,10 +36,10 @@ class Head(NamedTuple):
     query: str
 
 
-def first_pairs(file: TextFile) -> list[list[str]]:
-    """The `index:value` pairs of the first lines; none unless most lines are a label and such pairs."""
+def first_fields(file: TextFile) -> list[list[str]]:
+    """What follows the labels in the first lines; nothing unless most start with `index:value`."""
     rows = [_split(line) for line in file.head[:200] if line.strip()[:1] not in ("", "#")]
-    paired = [pairs.split() for _, pairs in rows if pairs and _PAIRS.fullmatch(pairs)]
+    paired = [pairs.split() for _, pairs in rows if re.match(rf"\s*{_PAIR}", pairs)]
     lone = sum(not pairs and not re.search(r"[\s,;]", head.label) for head, pairs in rows)
     return paired if 2 * (len(paired) + lone) >= len(rows) else []
 

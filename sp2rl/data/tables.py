@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 from sp2rl.data import findings, svmlight
@@ -15,7 +16,8 @@ from sp2rl.errors import blamed_on, check_flag
 from sp2rl.features.schema import INDICES, Schema, places_of
 
 FORMATS = ("csv", "tsv", "svmlight", "arff")
-_CLOCK_PAIR = re.compile(r"(?:[01]?[0-9]|2[0-4]):[0-5][0-9]")
+_CLOCK = re.compile(r"(?:[01]?[0-9]|2[0-4]):[0-5][0-9](?![0-9.])")
+_NUMBERED = re.compile(r"0:\S+ 1:|1:\S+ 2:")
 
 Table = Arff | Delimited
 Columns = str | int | Sequence[str | int]
@@ -80,21 +82,31 @@ class TableReader:
     def _find_format(self, file: TextFile, has_columns: bool) -> str:
         if is_arff(file):
             return "arff"
-        rows = svmlight.first_pairs(file)
-        if not rows:
+        rows = svmlight.first_fields(file)
+        if not rows or _has_header(file.head[:200]):
             return "csv"
-        # A pair such as 12:30 may be a time, unless the lines number their features from 0 or 1.
-        numbered = len(set(map(len, rows))) > 1 or all(row[0][:2] in ("0:", "1:") for row in rows)
-        if numbered or not all(_CLOCK_PAIR.fullmatch(pair) for row in rows for pair in row):
+        only_pairs = 2 * sum(all(f.count(":") == 1 for f in row) for row in rows) >= len(rows)
+        times = all(_CLOCK.match(field) for row in rows for field in row if ":" in field)
+        numbered = len(set(map(len, rows))) > 1 or all(map(_NUMBERED.match, map(" ".join, rows)))
+        if only_pairs and (numbered or not times):
             return "svmlight"
         if self.schema:
             return "svmlight" if self.schema.form_ == INDICES else "csv"
-        if has_columns or any(re.fullmatch(r"[^:#]*[^\W\d][,;\t][^:]*", t) for t in file.head[:5]):
+        if has_columns or (times and not only_pairs):
             return "csv"
         raise file.error(
             None,
-            f"{rows[0][0]} may be a time or index:value: add --format csv or --format svmlight",
+            f"{rows[0][0]:.40} may be a cell or index:value: add --format csv or --format svmlight",
         )
+
+
+def _has_header(head: list[str]) -> bool:
+    """Whether the line above the first with a colon has words, and as many cells as that one."""
+    lines = [line for line in head if line.strip() and not line.startswith("#")]
+    above = list(takewhile(lambda line: ":" not in line, lines))
+    if not 0 < len(above) < len(lines) or not any(map(str.isalpha, above[-1])):
+        return False
+    return any(0 < above[-1].count(mark) == lines[len(above)].count(mark) for mark in ",;\t")
 
 
 def columns_of(table: Table, option: str, choice: Columns | None) -> list[int]:

@@ -13,7 +13,6 @@ from sp2rl.data import conllu
 from sp2rl.data.text import TextFile, collector_paused
 from sp2rl.errors import InputError
 
-_HEAD, _LABEL = conllu.FIELDS.index("head"), conllu.FIELDS.index("deprel")
 _FAR = 10**9
 
 
@@ -40,14 +39,17 @@ def first_fault(starts: Longs, heads: Ints) -> tuple[int, str] | None:
     """A word that keeps its sentence from being a tree, and why. Several roots are allowed."""
     sentences = owners(starts)
     lengths = np.diff(starts)[sentences]
-    for word in np.flatnonzero((heads < 0) | (heads > lengths))[:1]:
+    outside = (heads < 0) | (heads > lengths)
+    if outside.any():
+        word = int(outside.argmax())
         return word, f"head {heads[word]} is neither 0 nor one of the {lengths[word]} words"
     root = len(heads)
     ancestors = np.append(np.where(heads == 0, root, starts[sentences] + heads - 1), root)
     for _ in range(int(lengths.max(initial=0)).bit_length()):
         ancestors = ancestors[ancestors]
-    for word in np.flatnonzero(ancestors != root)[:1]:
-        return word, "its heads lead round a cycle, never to the root (head 0)"
+    rootless = ancestors != root
+    if rootless.any():
+        return int(rootless.argmax()), "its heads lead round a cycle, never to the root (head 0)"
     return None
 
 
@@ -55,17 +57,15 @@ def read(file: TextFile, columns: Sequence[str]) -> tuple[list[Any], list[Any]]:
     """Per word, a tuple of the fields `columns`, and (head, label)."""
     X, Y, lines = [], [], []
     with collector_paused():
-        for sentence in conllu.sentences(file):
-            for place, word in zip(sentence.places, sentence.words, strict=True):
-                if not (word[_HEAD].isdecimal() and len(word[_HEAD]) < 10):
-                    cause = f"HEAD must be a word's number or 0, not {word[_HEAD]!r}"
+        for sentence in conllu.gold_sentences(file, columns, ["head", "deprel"]):
+            numbers = sentence.values("head")
+            for place, head in zip(sentence.places, numbers, strict=True):
+                if not (head.isdecimal() and len(head) < 10):
+                    cause = f"HEAD must be a word's number or 0, not {head!r}"
                     raise file.error(sentence.first + place, cause)
                 lines.append(sentence.first + place)
-            if sentence.words:
-                X.append(conllu.tokens(sentence, columns))
-                Y.append([(int(word[_HEAD]), word[_LABEL]) for word in sentence.words])
-    if not X:
-        raise file.error(None, "the file has no words")
+            X.append(conllu.tokens(sentence, columns))
+            Y.append(list(zip(map(int, numbers), sentence.values("deprel"), strict=True)))
     heads = np.fromiter(map(itemgetter(0), chain.from_iterable(Y)), np.int32)
     if fault := first_fault(offsets(lengths_of(Y)), heads):
         raise file.error(lines[fault[0]], fault[1])

@@ -2,6 +2,8 @@
 
 import random
 from collections import Counter
+from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,7 +14,7 @@ from language_walks import assert_exact, merged_states, walk, zero_one
 
 import sp2rl
 from sp2rl import InputError
-from sp2rl.features.ngrams import count_ngrams
+from sp2rl.features.ngrams import count_ngrams, without_sentences
 from sp2rl.losses.bleu import corpus_bleu
 from sp2rl.policies import OraclePolicy
 from sp2rl.search.batch import Batch
@@ -81,8 +83,10 @@ def test_corpus_bleu_agrees_with_sacrebleu(pairs):
 def test_each_version_of_the_language_model_sums_to_one_and_ignores_what_it_leaves_out():
     rng, starts = np.random.default_rng(0), np.arange(0, 101, 5)
     words = rng.integers(1, 5, 100).astype(np.int32)
-    both = count_ngrams(starts, words, 6, np.arange(20) < [[10], [20]])
-    half = count_ngrams(starts[:11], words[:50], 6, np.ones((1, 10), bool))
+    whole = count_ngrams(starts, words, 6)
+    both = without_sentences(whole, starts, words, np.arange(20) >= [[10], [20]])
+    assert np.array_equal(both.shares[:, 1], whole.shares[:, 0])
+    half = count_ngrams(starts[:11], words[:50], 6)
 
     def chances(ngrams, version, history):
         found = [ngrams.unigram(version, word) for word in range(6)]
@@ -103,6 +107,42 @@ def test_a_training_bag_does_not_see_its_own_ngrams():
     spaces = [batch_of([text, *others]).inputs.space for text in ("abc", "cba")]
     first, second = (space.bags.pairs[: space.bags.pair_starts[1]] for space in spaces)
     assert np.array_equal(first, second)
+
+
+def pairs_of(inputs):
+    bags = inputs.space.bags
+    return [bags.pairs[first:end] for first, end in pairwise(bags.pair_starts)]
+
+
+def test_only_the_sentences_that_a_model_has_seen_are_held_out(model):
+    (X, Y), task = WordOrdering().sample_data(), model.task_
+    unseen = [y for y in WordOrdering().sample_data("dev")[1] if sorted(y) not in X][:20]
+    mixed = [*Y[:20], *unseen]
+    expected = pairs_of(WordOrdering().prepare(X, Y))[:20] + pairs_of(task.encode(unseen))
+    np.testing.assert_equal(pairs_of(task.encode_with_gold(mixed, mixed)), expected)
+    np.testing.assert_equal(pairs_of(Batch.extending(task, mixed, mixed)[0].inputs), expected)
+
+
+def test_a_released_model_holds_out_its_sentences_too():
+    """Its file has no sentences, and its n-grams only as chances."""
+    task = sp2rl.load(Path(__file__).with_name("released") / "v1-ordering-sentences.sp2rl").task_
+    X, Y = (part[:150] for part in WordOrdering().sample_data())
+    unseen = [y[::-1] for y in WordOrdering().sample_data("dev")[1] if len(y) > 6][:20]
+    expected = pairs_of(WordOrdering().prepare(X, Y)) + pairs_of(task.encode(unseen))
+    np.testing.assert_equal(pairs_of(task.encode_with_gold(X + unseen, Y + unseen)), expected)
+
+
+def test_going_on_learns_new_words(model):
+    rng, words = random.Random(0), [f"{letter}qq" for letter in "ufkzbmdw"]
+    Y = [sorted(rng.sample(words, 4), key=words.index) for _ in range(150)]
+    tuned = sp2rl.StructuredPA(WordOrdering(), init=model, beam=1).fit(Y[:100], Y[:100])
+    assert tuned.evaluate(Y[100:], Y[100:])["exact_match"] > 0.9
+    assert not model.task_.lexicon_.later_words_
+
+
+def test_metrics_refuse_unequal_numbers_of_outputs():
+    with pytest.raises(InputError, match="2 gold outputs but 1"):
+        WordOrdering().metrics([["a"], ["b"]], [["a"]])
 
 
 def test_it_learns_and_the_input_order_makes_no_difference(model):

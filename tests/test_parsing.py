@@ -1,6 +1,7 @@
 """The parser's trees, oracle, metrics and files."""
 
 from itertools import combinations, product
+from pathlib import Path
 
 import conllu
 import numpy as np
@@ -125,7 +126,7 @@ def test_equal_keys_mean_equal_futures():
 def test_it_learns_and_always_gives_a_tree(model):
     X, Y = Parsing().sample_data("dev")
     assert model.evaluate(X, Y)["las"] > 0.8
-    strange = [[("?", "?")] * size for size in (1, 2, 300)]
+    strange = [[("?", X[0][0][1])] * size for size in (1, 2, 300)]
     for tree in model.predict(X + strange):
         heads = [head for head, _ in tree]
         assert is_tree(heads) and [label for head, label in tree if head == 0] == ["root"]
@@ -168,7 +169,9 @@ def test_reading_agrees_with_the_conllu_package(tmp_path, change):
     assert [[(w["head"], w["deprel"]) for w in tree] for tree in words] == Y
 
 
-def test_annotate_fills_two_columns_and_ignores_the_gold_ones(tmp_path, model):
+def test_annotate_fills_two_columns_and_ignores_the_gold_ones(tmp_path, write):
+    model = sp2rl.CPI(Parsing()).fit(*Parsing().read(write(SAMPLE)))
+
     def blanked(text):
         rows = [line.split("\t") for line in text.split("\n")]
         return "\n".join("\t".join([*r[:6], "_", "_", *r[8:]] if r[1:] else r) for r in rows)
@@ -185,6 +188,52 @@ def test_an_untagged_file_is_refused(tmp_path, model):
     (tmp_path / "a").write_text("1\tgo" + "\t_" * 8)
     with pytest.raises(InputError, match="UPOS is empty"):
         list(model.task_.annotate(tmp_path / "a", model.predict))
+
+
+def test_tags_of_another_tag_set_are_refused(model):
+    X = Parsing().sample_data("dev")[0]
+    other = [[(word, tag.swapcase()) for word, tag in x] for x in X]
+    for inputs in (other[:1], [X[0], *other]):
+        with pytest.raises(InputError, match=r"UPOS holds tags such as .* trained with"):
+            model.predict(inputs)
+
+
+def finely_tagged(split, fine=lambda tag: tag):
+    """The main tag tells only nouns from the rest, so a parser leans on the two others."""
+    X, Y = (part[:400] for part in Parsing().sample_data(split))
+    return [[(w, "N" if t == "NOUN" else "X", fine(t), fine(t[0])) for w, t in x] for x in X], Y
+
+
+@pytest.mark.parametrize("fine", [lambda tag: "_", str.swapcase], ids=["empty", "unknown"])
+def test_a_parser_given_no_further_tags_is_as_good_as_one_trained_without(fine, tmp_path):
+    def las(model, fine):
+        return model.evaluate(*finely_tagged("dev", fine))["las"]
+
+    sp2rl.CPI(Parsing(), max_iter=3).fit(*finely_tagged("train")).save(tmp_path / "model")
+    plain = sp2rl.CPI(Parsing(), max_iter=3).fit(*finely_tagged("train", lambda tag: "_"))
+    assert las(sp2rl.load(tmp_path / "model"), fine) > las(plain, fine) - 0.02
+    assert las(plain, str) == las(plain, fine)
+
+
+def test_a_released_model_refuses_input_without_its_further_tags():
+    old = sp2rl.load(Path(__file__).with_name("released") / "v1-parsing-tags.sp2rl")
+    with pytest.raises(InputError, match="XPOS is empty"):
+        old.predict(finely_tagged("dev", lambda tag: "_")[0])
+
+
+def test_going_on_learns_new_relations_and_tags(model):
+    X, Y = [[("oh", "NEW"), ("dear", "NEWER")]] * 20, [[(2, "brand:new"), (0, "top")]] * 20
+    labels = list(model.task_.labels_)
+    tuned = sp2rl.SSVM(Parsing(), init=model, beam=1).fit(X, Y)
+    assert tuned.predict(X[:1]) == Y[:1]
+    assert tuned.task_.labels_ == [*labels, "brand:new", "top"] and model.task_.labels_ == labels
+    assert tuned.evaluate(*Parsing().sample_data("dev"))["las"] > 0.8
+
+
+@pytest.mark.parametrize("made", [[[(0, "a")]], [[(0, "a"), (1, "a")], [(0, "a")]]])
+def test_metrics_refuse_outputs_that_do_not_pair_up(made):
+    with pytest.raises(InputError, match=r"gold output"):
+        Parsing().metrics([[(0, "a")], [(0, "a"), (1, "a")]], made)
 
 
 @pytest.mark.parametrize(

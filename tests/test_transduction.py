@@ -1,5 +1,6 @@
 """Transduction: its alignments, oracle, metrics and files."""
 
+import copy
 import random
 import unicodedata
 
@@ -41,8 +42,12 @@ def test_the_oracle_is_exact_in_every_state(loss, reference, backwards):
         task, random_words(rng, "ab", 30, 3), random_words(rng, "xyz", 30, 5)
     ).task
     assert len({len(run) for run in task.rewrites_.runs_}) > 2
-    X, Y = random_words(rng, "aabb?", 25, 3), random_words(rng, "xyzxyz!", 25, 5)
-    assert_exact(Batch.of(task, X, Y), reference)
+    X, Y = random_words(rng, "ab", 25, 3), random_words(rng, "xyzxyz!", 25, 5)
+    assert_exact(Batch.of(task, [*X, "a?", "?b"], [*Y, "x?", "yz"]), reference)
+    several = [set(random_words(rng, "xyz", rng.randint(1, 3), 5)) for _ in X]
+    assert_exact(
+        Batch.of(task, X, several), lambda golds, output: min(reference(g, output) for g in golds)
+    )
 
 
 def test_the_oracle_is_exact_where_symbols_are_copied():
@@ -65,10 +70,7 @@ def test_alignment_finds_each_letter_s_sounds_and_the_vowels(model):
 
 def test_it_learns_and_takes_any_input(model):
     assert model.evaluate(*Transduction().sample_data("dev"))["sequence_error_rate"] < 0.2
-    assert model.predict(["Bix", "b☃ix", "", list("bix")]) == [list("biks")] * 2 + [
-        [],
-        list("biks"),
-    ]
+    assert model.predict(["Bix", "bÏx", list("bix"), ""]) == [list("biks")] * 3 + [[]]
     assert model.predict([]) == [] and model.predict([""]) == [[]]
 
 
@@ -76,6 +78,101 @@ def test_text_comes_back_as_text_and_unseen_symbols_are_copied():
     X = [word for word in random_words(random.Random(1), "abcde", 200, 9) if len(word) > 3]
     model = sp2rl.CPI(Transduction(), max_iter=2).fit(X, [word + "en" for word in X])
     assert model.predict(["aZbéc", unicodedata.normalize("NFD", "ébc")]) == ["aZbécen", "ébcen"]
+
+
+def test_a_rare_unknown_symbol_shows_in_the_output_and_a_common_one_is_refused(model, write):
+    X = Transduction().sample_data("dev")[0]
+    assert model.predict([*X, "b☃ix"]) == [*model.predict(X), list("b☃iks")]
+    with pytest.raises(InputError, match=r"example 1: .*'☃' of 'b☃ix'"):
+        model.predict(["bix", "b☃ix"])
+    with pytest.raises(InputError, match=r"data, line 4: .*'д' of 'дом'"):
+        list(model.task_.annotate(write(";;; words\nbix\n\nдом\n"), model.predict))
+
+
+def test_a_rare_symbol_at_the_end_of_a_long_file_is_not_refused(model, write):
+    path = write("bixa\n" * 10_000 + "b☃ix\n")
+    assert "".join(model.task_.annotate(path, model.predict)).endswith("b☃ix\tb ☃ i k s\n")
+
+
+def test_a_model_of_little_data_expects_unknown_symbols():
+    model = sp2rl.CPI(Transduction()).fit(["ab", "cb", "db"], ["AB", "CB", "DB"])
+    assert model.predict(["xb"]) == ["xB"]
+
+
+def test_a_model_that_copies_refuses_another_script():
+    model = sp2rl.CPI(Transduction()).fit(["abc", "cab"], ["abcs", "cabs"])
+    with pytest.raises(InputError, match="never saw the symbol 'д'"):
+        model.predict(["дом"] * 10)
+
+
+def test_a_capital_is_not_copied_into_a_transcription():
+    X = random_words(random.Random(2), "abdimo", 80, 6)
+    model = sp2rl.CPI(Transduction()).fit(X, [f"/{x.replace('a', 'ɑ')}/" for x in X])
+    assert model.task_.rewrites_.copying and model.predict(["BIDA"]) == ["/bidɑ/"]
+
+
+def inflected(lemma, features):
+    """Suffixes, a circumfix, and a change of the stem."""
+    stem = lemma[:-2]
+    return {
+        "V;PST;SG": f"{stem}te",
+        "V;PST;PL": f"{stem}tenlarımız",
+        "V.PTCP": f"ge{stem}t",
+        "V;SBJV": stem.replace("a", "ä") + "e",
+    }[features]
+
+
+def paradigms(seed, count):
+    rng = random.Random(seed)
+    stems = ["".join(rng.choices("bdklmprsaaou", k=rng.randint(4, 7))) for _ in range(count)]
+    bundles = rng.choices(["V;PST;SG", "V;PST;PL", "V.PTCP", "V;SBJV"], k=count)
+    X = [{"input": f"{stem}en", "features": f} for stem, f in zip(stems, bundles, strict=True)]
+    return X, [inflected(*x.values()) for x in X]
+
+
+def test_features_condition_the_output(tmp_path):
+    sp2rl.CPI(Transduction()).fit(*paradigms(0, 400)).save(tmp_path / "model")
+    model = sp2rl.load(tmp_path / "model")
+    assert model.evaluate(*paradigms(1, 200))["sequence_error_rate"] < 0.03
+    asked = [{"input": "Øžxen", "features": f} for f in ("V.PTCP", ["PL", "V", "PST"], "PST;SG")]
+    assert model.predict(asked) == ["geØžxt", "Øžxtenlarımız", "Øžxte"]
+    with pytest.raises(InputError, match="never saw the feature 'FUT'"):
+        model.predict([{"input": "balen", "features": "V;FUT"}])
+    with pytest.raises(InputError, match="inputs have features"):
+        model.predict(["balen"])
+
+
+def test_features_condition_an_output_that_copies_nothing():
+    X = random_words(random.Random(3), "abc", 200, 6)
+    X = [{"input": x, "features": ["UK", "US"][n % 2]} for n, x in enumerate(X)]
+    Y = [[x["features"] if s == "a" else s.upper() for s in x["input"]] for x in X]
+    assert sp2rl.CPI(Transduction()).fit(X[:160], Y[:160]).predict(X[160:]) == Y[160:]
+
+
+def test_going_on_learns_new_symbols_and_rewritings(model):
+    old = copy.deepcopy(model.task_.rewrites_.fitted_attributes())
+    X, Y = ["baß", "ßim", "hob", "HIM"] * 5, ["b a s s", "s s i m", "χ o b", "χ i m"] * 5
+    Y = list(map(str.split, Y))
+    tuned = sp2rl.StructuredPA(Transduction(), init=model, beam=1).fit(X, Y)
+    assert tuned.predict([*X, "loß"]) == [*Y, list("loss")]
+    assert tuned.task_.rewrites_.symbols_ == [*old["symbols_"], "ß"]
+    assert model.task_.rewrites_.fitted_attributes() == old
+
+
+def test_going_on_learns_new_features():
+    X, Y = paradigms(0, 200)
+    old = sp2rl.CPI(Transduction()).fit(X, Y)
+    more = [x | {"features": "V;FUT"} for x in X]
+    gold = [f"wird {x['input']}" for x in X]
+    tuned = sp2rl.StructuredPA(Transduction(), init=old, beam=1).fit(more[:50], gold[:50])
+    assert tuned.predict(more[50:]) == gold[50:]
+
+
+def test_the_nearest_reference_is_scored():
+    scores = Transduction().metrics([{"/abcd/", "/xy/"}, {"/p/", "/q/"}], ["/abc/", "/q/"])
+    assert scores == {"sequence_error_rate": 1 / 2, "token_error_rate": 1 / 5}
+    with pytest.raises(InputError, match="2 gold outputs but 1"):
+        Transduction().metrics(["a", "b"], ["a"])
 
 
 def test_long_outputs_align():
@@ -146,7 +243,7 @@ def test_a_bad_line_is_named(tmp_path, line, cause):
         Transduction().read(tmp_path / "a")
 
 
-@pytest.mark.parametrize("x", [7, None, {"a"}, [["a"]], "a" * 1001], ids=range(5))
+@pytest.mark.parametrize("x", [7, None, {"a"}, {"a": 1}, [["a"]], "a" * 1001], ids=range(6))
 def test_bad_inputs_are_refused(model, x):
     with pytest.raises(InputError):
         model.predict([x])

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from sp2rl.data import findings
 from sp2rl.data.text import TextFile, collector_paused, in_blocks
 
 _WORD = re.compile(r"[^ \t]+")  # Not `\S`: a no-break space belongs to its word.
@@ -12,7 +13,11 @@ _WORD = re.compile(r"[^ \t]+")  # Not `\S`: a no-break space belongs to its word
 @collector_paused()
 def read(file: TextFile, limit: int) -> list[list[str]]:
     """The words of each line that has any."""
-    return list(filter(None, _sentences(file, limit)))
+    sentences = list(filter(None, _sentences(file, limit)))
+    findings.tell(
+        f"a sentence a line, of {sum(map(len, sentences)) / len(sentences):.1f} words on average"
+    )
+    return sentences
 
 
 def annotate(

@@ -1,92 +1,220 @@
-"""Files of `input<tab>output tokens`, one pair a line."""
+"""Files of an input and its output, one pair a line: lexicons, transliterations, inflections."""
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Iterator
-from typing import Any
+from functools import partial
+from itertools import chain
+from typing import Any, NamedTuple
 
+from sp2rl.data import findings, lexicons
+from sp2rl.data.pair_layouts import Layout, Options, find_layout, mostly, without_numbers
 from sp2rl.data.text import TextFile, collector_paused, in_blocks
 
 _TOKEN = re.compile(r"[^ ]+")  # Not `\S`: a no-break space belongs to its token.
-_QUOTED = re.compile(r'"((?:[^"]|"")+)"')
-_INPUT_HEADERS = {"input", "source", "word", "spelling", "grapheme", "graphemes"}
-_OUTPUT_HEADERS = {
-    "output",
-    "target",
-    "pronunciation",
-    "transcription",
-    "ipa",
-    "phones",
-    "phonemes",
-}
+_INPUT_HEADER = re.compile(r"(input|source|src|word|spelling|orthography|grapheme|lemma)s?", re.I)
+_OUTPUT_HEADER = re.compile(
+    r"(output|target|tgt|pronunciation|transcription|transliteration|ipa|phone|phoneme|form"
+    r"|inflected|inflection)s?",
+    re.I,
+)
+_FEWEST_TOKENS_PER_LETTER = 0.4
+"""Phones are about as many as the letters of their input, and the words of a phrase far fewer."""
+_SEPARATORS = {"\t": "tabs", " ": "spaces", ",": "commas", ";": "semicolons"}
+_composed = partial(unicodedata.normalize, "NFC")
+"""Both ways to encode `é` are one."""
+
+
+class _Row(NamedTuple):
+    """A blank line has an empty `text`. `output` is None where a line has no cell for it."""
+
+    number: int
+    text: str
+    output: str | None
+    features: str | None
 
 
 @collector_paused()
-def read(file: TextFile, words: bool, limit: int) -> tuple[list[Any], list[Any]]:
-    """Each input as text, or as a list if it is `words`, and each output as a list of tokens."""
-    X: list[Any] = []
-    Y: list[Any] = []
-    for number, text, output in _rows(file, words, limit):
-        if output is None:
-            raise file.error(number, "no tab between the input and its output")
-        if text and not output and not X:
-            raise file.error(number, "the first input has no output; if it is a title, remove it")
-        if not X and text.lower() in _INPUT_HEADERS and output.lower() in _OUTPUT_HEADERS:
-            continue
-        if text:
-            X.append(_tokens(text) if words else text)
-            Y.append(_tokens(output))
-            if len(Y[-1]) > limit:
-                raise file.error(number, f"the output has more than the limit of {limit:,} tokens")
-    if not X:
-        raise file.error(None, "the file has no pairs")
-    return X, Y
+def read(file: TextFile, options: Options) -> tuple[list[Any], list[Any]]:
+    """Inputs and outputs in the forms that `Transduction` takes."""
+    layout = find_layout(file, options)
+    rows = _gold_rows(file, layout, options)
+    outputs = [_composed(row.output or "") for row in rows]
+    _tell(layout)
+    if layout.marked and layout.features is None:
+        outputs = lexicons.without_comments(outputs, options.trained)
+        outputs = lexicons.without_probabilities(outputs)
+        rows, outputs = _one_variant_each(rows, outputs)
+    as_text = _is_text(rows, outputs, options)
+    findings.tell("outputs are " + ("text" if as_text else "tokens separated by spaces"))
+    Y: list[Any] = outputs if as_text else list(map(_TOKEN.findall, outputs))
+    for row, y in zip(rows, Y, strict=True):
+        if len(y) > options.limit:
+            cause = f"the output has more than the limit of {options.limit:,} tokens"
+            raise file.error(row.number, cause)
+    if layout.separator == " " and not as_text and _is_title(Y):
+        raise file.error(rows[0].number, "this looks like a title, not a word with its phones")
+    if not layout.marked:
+        return [_input(row, layout, options) for row in rows], Y
+    keys = [(_composed(lexicons.headword(row.text)), row.features) for row in rows]
+    examples = lexicons.grouped(keys, Y)
+    return [_input(rows[place], layout, options) for place, _ in examples], [y for _, y in examples]
 
 
 def annotate(
-    file: TextFile, predict: Callable[[list[Any]], list[Any]], words: bool, limit: int
+    file: TextFile,
+    predict: Callable[[list[Any]], list[Any]],
+    find_fault: Callable[[list[Any]], tuple[int, str] | None],
+    options: Options,
 ) -> Iterator[str]:
-    """Each input with its predicted tokens. Blank lines stay, so lines keep their numbers."""
-    seen = False
-    for block in in_blocks((len(text) + 1, text) for _, text, _ in _rows(file, words, limit)):
-        outputs = predict([_tokens(text) if words else text for text in block])
-        seen = seen or any(block)
-        yield "".join(
-            f"{text}\t{output if isinstance(output, str) else ' '.join(map(str, output))}\n"
-            if text
-            else "\n"
-            for text, output in zip(block, outputs, strict=True)
-        )
+    """Each input with its predicted output, and its features. Blank lines stay.
+
+    `find_fault` gives the place of an input for which a list of them is refused, and the cause.
+    """
+    layout, seen = find_layout(file, options), False
+    for block in _long_blocks(_rows(file, layout, options)):
+        rows = [row for row in block if row.text]
+        X, seen = [_input(row, layout, options) for row in rows], seen or bool(rows)
+        if fault := find_fault(X):
+            raise file.error(rows[fault[0]].number, fault[1])
+        outputs = iter(predict(X))
+        yield "".join(_line(row, next(outputs), layout) if row.text else "\n" for row in block)
     if not seen:
         raise file.error(None, "the file has no inputs")
 
 
-def _rows(file: TextFile, words: bool, limit: int) -> Iterator[tuple[int, str, str | None]]:
-    """The number, the input and the output of each line. A blank line has two empty ones."""
+def _long_blocks(rows: Iterator[_Row]) -> Iterator[list[_Row]]:
+    """The last block is joined to the one before: in a short one, a rare symbol would seem common."""
+    waiting: list[list[_Row]] = []
+    for block in in_blocks((len(row.text) + 1, row) for row in rows):
+        if len(waiting) == 2:
+            yield waiting.pop(0)
+        waiting.append(block)
+    yield list(chain.from_iterable(waiting))
+
+
+def _line(row: _Row, output: Any, layout: Layout) -> str:
+    cells = [row.text, output if isinstance(output, str) else " ".join(map(str, output))]
+    if row.features is not None:
+        # A file of lemmas and features alone gets SIGMORPHON's usual order.
+        cells.insert(2 if row.output is None else layout.features or 2, row.features)
+    return "\t".join(cells) + "\n"
+
+
+def _input(row: _Row, layout: Layout, options: Options) -> Any:
+    text = lexicons.headword(row.text) if layout.marked else row.text
+    x = _TOKEN.findall(_composed(text)) if options.words else text
+    return x if row.features is None else {"input": x, "features": row.features}
+
+
+def _rows(file: TextFile, layout: Layout, options: Options) -> Iterator[_Row]:
+    """All lines but the comments and a header."""
+    is_first = True
     for number, line in enumerate(file, 1):
-        if not line.strip():
-            yield number, "", ""
+        if layout.is_comment(line):
             continue
-        text, *rest = _cells(line)
+        text, *rest = layout.cells(line) if line.strip() else [""]
+        if not text and any(rest):
+            raise file.error(number, "the input before the output is empty")
         if not text:
-            raise file.error(number, "the input before the tab is empty")
-        if sum(map(bool, rest)) > 1:
+            yield _Row(number, "", "", None)
+            continue
+        if len(_TOKEN.findall(text) if options.words else text) > options.limit:
+            cause = f"the input has more than the limit of {options.limit:,} symbols"
+            raise file.error(number, cause)
+        is_header, is_first = is_first and _is_header(file, number, text, rest), False
+        if not is_header:
+            yield _Row(number, text, *_output_and_features(file, number, rest, layout))
+
+
+def _is_header(file: TextFile, number: int, first: str, rest: list[str]) -> bool:
+    if _OUTPUT_HEADER.fullmatch(first) and any(map(_INPUT_HEADER.fullmatch, rest)):
+        cause = "the header puts the output first: swap the columns, or remove the header"
+        raise file.error(number, cause)
+    return bool(_INPUT_HEADER.fullmatch(first)) and any(map(_OUTPUT_HEADER.fullmatch, rest))
+
+
+def _output_and_features(
+    file: TextFile, number: int, rest: list[str], layout: Layout
+) -> tuple[str | None, str | None]:
+    """From the cells after the input."""
+    if layout.features is None:
+        outputs = without_numbers(rest)
+        if len(outputs) > 1 and layout.separator != " ":
             raise file.error(
-                number, "more than two columns; expected an input, a tab and its output"
+                number,
+                "more than two columns: name the format with --format, unimorph for an input, its "
+                "output and its features, or lexicon for a word and its phones",
             )
-        if len(text) > limit and (not words or len(_TOKEN.findall(text)) > limit):
-            raise file.error(number, f"the input has more than the limit of {limit:,} symbols")
-        yield number, text, max(rest, default=None)
+        return " ".join(outputs) if rest else None, None
+    if len(rest) < layout.features or not rest[layout.features - 1]:
+        raise file.error(number, f"no features, such as V;PST, in column {layout.features + 1}")
+    if len(without_numbers(rest)) > 2:
+        raise file.error(number, "more than three columns: an input, its output and its features")
+    features = rest.pop(layout.features - 1)
+    return rest[0] if rest else None, features
 
 
-def _tokens(text: str) -> list[str]:
-    """Both ways to encode `é` are one."""
-    return _TOKEN.findall(unicodedata.normalize("NFC", text))
+def _gold_rows(file: TextFile, layout: Layout, options: Options) -> list[_Row]:
+    rows: list[_Row] = []
+    for row in _rows(file, layout, options):
+        if row.text and not row.output and not rows and row.features is None:
+            cause = "the first input has no output; if it is a title, remove it"
+            raise file.error(row.number, cause)
+        if row.output is None or (row.features and not row.output):
+            gap = "tab" if layout.separator == "\t" else "separator"
+            cause = f"no {gap} between the input and its output"
+            raise file.error(
+                row.number, cause if row.features is None else "features but no output"
+            )
+        if layout.marked and lexicons.is_noise(row.text, row.output):
+            findings.tell("entries such as <unk> are left out")
+        elif row.text:
+            rows.append(row)
+    if not rows:
+        raise file.error(None, "the file has no pairs")
+    if mostly(lambda row: not row.output, rows):
+        raise file.error(
+            next(row.number for row in rows if not row.output), "most outputs are empty"
+        )
+    return rows
 
 
-def _cells(line: str) -> list[str]:
-    """A quotation mark is a symbol too, unless a spreadsheet put a pair around every cell."""
-    cells = [cell.strip(" ") for cell in line.split("\t")]
-    if line[0] == '"' and len(cells) > 1 and all(map(_QUOTED.fullmatch, cells)):
-        return [cell[1:-1].replace('""', '"') for cell in cells]
-    return cells
+def _one_variant_each(rows: list[_Row], outputs: list[str]) -> tuple[list[_Row], list[str]]:
+    variants = list(map(lexicons.variants, outputs))
+    repeated = [row for row, own in zip(rows, variants, strict=True) for _ in own]
+    return repeated, list(chain.from_iterable(variants))
+
+
+def _is_text(rows: list[_Row], outputs: list[str], options: Options) -> bool:
+    """Whether the outputs stand for their characters, or are tokens separated by spaces."""
+    if options.output_split != "auto":
+        return options.output_split == "characters"
+    trained = options.trained
+    if options.words or (trained and not trained.text_output):
+        return False
+    if (trained and " " in trained.tokens) or mostly(lexicons.brackets_of, outputs):
+        return True
+    n_tokens, n_letters = (
+        sum(output.count(" ") + 1 for output in outputs),
+        sum(len(_composed(row.text)) for row in rows),
+    )
+    unspaced = mostly(lambda output: " " not in output, outputs, 0.9)
+    return unspaced or n_tokens < _FEWEST_TOKENS_PER_LETTER * n_letters
+
+
+def _is_title(Y: list[list[str]]) -> bool:
+    """Whether the first output alone is made of tokens that no other has."""
+    counts = Counter(chain.from_iterable(map(set, Y)))
+    lonely = [all(counts[token] == 1 for token in y) for y in Y]
+    return len(Y) > 20 and lonely[0] and sum(lonely) == 1 and max(map(len, Y[0]), default=0) > 3
+
+
+def _tell(layout: Layout) -> None:
+    findings.tell(f"separated by {_SEPARATORS[layout.separator]}")
+    if layout.features is None:
+        findings.tell("the input is the first field")
+    else:
+        output, features = 4 - layout.features, layout.features + 1
+        findings.tell(f"the input is column 1, the output {output}, the features {features}")

@@ -13,6 +13,7 @@ from sp2rl.features.attributes import WordAttributes
 from sp2rl.features.hashing import bucket, hash_strings, mix
 from sp2rl.features.stacks import FRONT, LABEL_SETS, LEFT, LENGTH, OFFSET, PENDING, RIGHT, WORD
 from sp2rl.features.tokens import text_columns
+from sp2rl.features.usual_tags import Tagged
 
 if TYPE_CHECKING:
     from sp2rl.search.contract import FeatureList
@@ -144,21 +145,25 @@ def is_template_table(table: Ints) -> bool:
     return table.shape[1:] == (_MOST_PARTS,) and within(table, 0, _N_ATOMS)
 
 
-def word_table(X: list[Any], starts: Longs, n_columns: int) -> Ints:
-    """`tag` is the second column, and `fine` all from the second on. Without any, endings serve."""
-    (words, codes), *tags = text_columns(X, n_columns)
-    attributes = WordAttributes(words)
-    table = np.zeros((N_SPECIAL_ROWS + starts[-1], 4), np.int32)
+def hashed_tokens(X: list[Any], starts: Longs, n_columns: int) -> Tagged:
+    """The second column is the main tag. For bare words, it is made of their endings and case."""
+    (words, places), *columns = text_columns(X, n_columns)
+    attributes, texts = WordAttributes(words), [values for values, _ in columns]
+    lower, suffixes = (attributes.hashes(name).astype(np.int32) for name in ("lower", "suffix3"))
+    tags = [hash_strings(values).astype(np.int32) for values in texts] or [
+        (attributes.hashes("suffix2") + attributes.hashes("case")).astype(np.int32)
+    ]
+    return Tagged(starts, places, lower, suffixes, np.column_stack(tags), texts)
+
+
+def word_table(tagged: Tagged, tags: Ints) -> Ints:
+    """`tags` has a row for each token, and `fine` joins them. For bare words it is their ending."""
+    table = np.zeros((N_SPECIAL_ROWS + len(tags), 4), np.int32)
     table[_ROOT] = 1
     tokens = table[N_SPECIAL_ROWS:]
-    tokens[:, _WORD] = attributes.hashes("lower")[codes]
-    tokens[:, _SUFFIX] = attributes.hashes("suffix3")[codes]
-    if not tags:
-        tokens[:, _TAG] = (attributes.hashes("suffix2") + attributes.hashes("case"))[codes]
-        tokens[:, _FINE] = tokens[:, _SUFFIX]
-    for column, (values, places) in enumerate(tags):
-        hashes = hash_strings(values).astype(np.int32)[places]
+    tokens[:, _WORD] = tagged.words[tagged.places]
+    tokens[:, _SUFFIX] = tagged.suffixes[tagged.places]
+    tokens[:, _TAG] = tags[:, 0]
+    for hashes in tags.T if tagged.texts else [tokens[:, _SUFFIX]]:
         tokens[:, _FINE] = 31 * tokens[:, _FINE] + hashes
-        if column == 0:
-            tokens[:, _TAG] = hashes
     return table

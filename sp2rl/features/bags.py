@@ -20,7 +20,8 @@ EXAMPLE, LENGTH, LEFT, LAST, SECOND_LAST, THIRD_LAST, BIGRAM, TRIGRAM, COUNTS = 
 """`LEFT` counts the words to go. The last words are slots, and `BIGRAM` and `TRIGRAM` their nodes
 among the n-grams. From `COUNTS` on, a state has how many of each slot are left."""
 
-ID, COARSE, FINE, COUNT = range(4)
+ID, COARSE, FINE, COUNT, NGRAM_ID, N_COLUMNS = range(6)
+"""The columns of a slot. A word that was learned after the n-grams has another id among them."""
 _CHANCE, _LIFT, _LINK = range(3)
 _BALANCING_ROUNDS = 8
 _PAIRS_AT_ONCE = 1 << 20
@@ -31,7 +32,7 @@ _SCALE, _PAIR = 0.5, 0.3
 
 
 class Bags(Record):
-    """Bag `e` has the rows of `slots` (ID, COARSE, FINE, COUNT) from `starts[e]` on.
+    """Bag `e` has the rows of `slots` from `starts[e]` on.
 
     For each ordered pair of its slots, `pairs` has from `pair_starts[e]` on the bigram's chance, its
     log ratio to the second word's own, and the *link*: the chance of that succession once every
@@ -64,9 +65,9 @@ class Bags(Record):
         state[LEFT] = state[LENGTH]
 
     def take(self, state: Array, slot: int) -> None:
-        word = self.get(state, slot, ID)
+        word = self.get(state, slot, NGRAM_ID)
         state[TRIGRAM] = self.ngrams.child(state[BIGRAM], word)
-        state[BIGRAM] = self.ngrams.child(1 + self.get(state, state[LAST], ID), word)
+        state[BIGRAM] = self.ngrams.child(1 + self.get(state, state[LAST], NGRAM_ID), word)
         state[THIRD_LAST], state[SECOND_LAST], state[LAST] = state[SECOND_LAST], state[LAST], slot
         state[COUNTS + slot] -= 1
         state[LEFT] -= 1
@@ -118,13 +119,13 @@ class Bags(Record):
     def _write_fluency(self, state: Array, slot: int, follower: int, out: "FeatureList") -> None:
         """What each longer context adds to the chance of the word, and of its follower."""
         ngrams, version, last = self.ngrams, self.versions[state[EXAMPLE]], state[LAST]
-        word, coarse = self.get(state, slot, ID), self.get(state, slot, COARSE)
+        word, coarse = self.get(state, slot, NGRAM_ID), self.get(state, slot, COARSE)
         two = self.pair(state, last, slot, _CHANCE)
         three = ngrams.chance(version, state[BIGRAM], word, two)
         four = ngrams.chance(version, state[TRIGRAM], word, three)
-        context = ngrams.child(1 + self.get(state, last, ID), word)
+        context = ngrams.child(1 + self.get(state, last, NGRAM_ID), word)
         plain = self.pair(state, slot, follower, _CHANCE)
-        onward = ngrams.log_ratio(version, context, self.get(state, follower, ID), plain)
+        onward = ngrams.log_ratio(version, context, self.get(state, follower, NGRAM_ID), plain)
         lift, longer = self.pair(state, last, slot, _LIFT), math.log(three / two)
         out.add(6, _SCALE * lift)
         out.add(7, _SCALE * longer)
@@ -187,10 +188,10 @@ def _fill_pairs(bags: Bags, scales: Doubles) -> None:
         pairs = bags.pairs[bags.pair_starts[example] : bags.pair_starts[example + 1]]
         size, version = len(slots), bags.versions[example]
         for second in range(size):
-            word = slots[second, ID]
+            word = slots[second, NGRAM_ID]
             alone = bags.ngrams.unigram(version, word)
             for first in range(size):
-                chance = bags.ngrams.chance(version, 1 + slots[first, ID], word, alone)
+                chance = bags.ngrams.chance(version, 1 + slots[first, NGRAM_ID], word, alone)
                 pair = pairs[first * size + second]
                 pair[_CHANCE], pair[_LIFT] = chance, math.log(chance / alone)
                 pair[_LINK] = chance * (1 if first != second else _FLOOR)

@@ -106,12 +106,22 @@ def _is_narrow(side: Array, weights: Array) -> bool:
     return bool(spread[0] <= spread[1])
 
 
-def contexts(lattice: Lattice, vowels: Ints, n_buckets: int) -> Contexts:
-    around = _Surroundings(lattice, vowels[lattice.symbols])
+def contexts(lattice: Lattice, vowels: Ints, n_buckets: int, features: Array | None) -> Contexts:
+    """`features` are the `inflection.feature_hashes` of framed inputs."""
+    around = _Surroundings(lattice, vowels[lattice.symbols], features is not None)
     columns = around.columns()
+    seeds = list(range(1, len(columns) + 1))
+    if features is not None:
+        bundles, *tags = features[owners(lattice.starts)].T
+        columns[_NOTHING], columns[_SHAPE] = around.shared_by_symbols(bundles)
+        columns += [[bundles, *parts] for parts in around.for_all_features()]
+        seeds = list(range(1, len(columns) + 1))
+        for seed, parts in enumerate(around.for_each_feature(), len(seeds) + 1):
+            columns += [[tag, *parts] for tag in tags]
+            seeds += [seed] * len(tags)  # A feature means the same wherever it is in the list.
     keys = np.empty((len(lattice.symbols), len(columns)), np.int32)
-    for column, parts in enumerate(columns):
-        key = np.full(len(keys), column + 1, np.uint64)
+    for column, (seed, parts) in enumerate(zip(seeds, columns, strict=True)):
+        key = np.full(len(keys), seed, np.uint64)
         for part in parts:
             key = (key * _ODD + part) * _ODD
             key ^= key >> np.uint64(32)
@@ -122,12 +132,16 @@ def contexts(lattice: Lattice, vowels: Ints, n_buckets: int) -> Contexts:
 class _Surroundings:
     """Parts of contexts: arrays with a value for each position, 0 past the ends of its sequence."""
 
-    def __init__(self, lattice: Lattice, vowels: Ints) -> None:
+    def __init__(self, lattice: Lattice, vowels: Ints, framed: bool) -> None:
         self.symbols, self.vowels = lattice.symbols, vowels
         sequences = owners(lattice.starts)
         self.here = np.arange(len(sequences))
         self.first, self.end = lattice.starts[sequences], lattice.starts[sequences + 1]
+        if framed:  # To their neighbours all frames look alike, as the end of a sequence does.
+            inner = (self.first < self.here) & (self.here < self.end - 1)
+            self.symbols = np.where(inner, self.symbols, -1)
         self.near = {offset: self.at(self.symbols, self.here + offset) for offset in range(-5, 7)}
+        self.near[0] = self.at(lattice.symbols, self.here)
         self.kinds = {offset: self.at(vowels, self.here + offset) for offset in range(-2, 5)}
 
     def at(self, values: Array, places: Array) -> Array:
@@ -155,6 +169,20 @@ class _Surroundings:
         columns += [span(0, 1) + shape(0, 3), span(1, 0) + shape(2, 2), span(0, 2) + shape(0, 4)]
         columns += [span(0, 1) + shape(1, 2), span(1, 1) + shape(2, 3)]
         return columns + self._by_syllable()
+
+    def shared_by_symbols(self, bundles: Array) -> tuple[list[Array], list[Array]]:
+        """For framed inputs, the two contexts that do not tell the symbol."""
+        depth = np.minimum(self.here - self.first, 5).astype(np.uint64)
+        letters = [self.at(self.symbols, self.here + offset) for offset in range(4)]
+        return [bundles, depth], letters
+
+    def for_all_features(self) -> list[list[Array]]:
+        """The contexts that are joined with an input's features as a whole."""
+        widths = (0, 0), (1, 0), (2, 0), (3, 0), (4, 0), (0, 1), (0, 2), (1, 1), (2, 1), (3, 1)
+        return [*(self.span(*width) for width in widths), *self._by_syllable()[:1]]
+
+    def for_each_feature(self) -> list[list[Array]]:
+        return [self.span(0, 0), self.span(1, 1), self.span(3, 0)]
 
     def _by_syllable(self) -> list[list[Array]]:
         """Stress and vowel harmony reach past any window. A run of vowels counts as a syllable."""

@@ -1,10 +1,11 @@
 """An interpolated Kneser-Ney language model, stored as a trie, with a version for each fold."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 
-from sp2rl.arrays import Array, Floats, Ints, Longs, offsets, owners, within
+from sp2rl.arrays import Array, Doubles, Flags, Floats, Ints, Longs, offsets, owners, within
 from sp2rl.compiling import Record
 
 BOUNDARY = 0
@@ -59,6 +60,7 @@ def is_trie(ngrams: NGrams, n_words: int) -> bool:
         shapes == ((size + 1,), (size,), (size, 1, 2))
         and n_words < size
         and within(ngrams.starts, 1, size + 1)
+        and (ngrams.starts[0], ngrams.starts[-1]) == (1, size)
         and bool((np.diff(ngrams.starts) >= 0).all())
     )
 
@@ -71,49 +73,105 @@ def with_boundaries(starts: Longs, words: Ints) -> tuple[Longs, Ints]:
     return padded, text
 
 
-def count_ngrams(starts: Longs, words: Ints, n_words: int, kept: Array) -> NGrams:
-    """A version for each row of `kept` (versions, sentences), which says what that version counts."""
-    starts, text = with_boundaries(starts, words)
-    sentences = owners(starts)
-    depth = np.arange(len(text)) - starts[sentences]
-    # `ending[k][i]` is the node of the k + 1 words that end at place i.
-    ending = [text.astype(np.int64) + 1]
+def count_ngrams(starts: Longs, words: Ints, n_words: int) -> NGrams:
+    """The model of these sentences, in one version."""
+    text, depth = _with_depths(starts, words)
+    ending = text.astype(np.int64) + 1
     parents, labels = [np.zeros(n_words, np.int64)], [np.arange(n_words)]
     size = 1 + n_words
     for length in range(1, ORDER):
         places = np.flatnonzero(depth >= length)
-        keys, nodes = np.unique(
-            ending[-1][places - 1] * n_words + text[places], return_inverse=True
-        )
-        ending.append(np.full(len(text), NO_NODE))
-        ending[-1][places] = size + nodes
+        keys, nodes = np.unique(ending[places - 1] * n_words + text[places], return_inverse=True)
+        ending[places] = size + nodes
         parents.append(keys // n_words)
         labels.append(keys % n_words)
         size += len(keys)
-    parent = np.concatenate(parents)
-    shares = [_shares(ending, parent, depth, row[sentences] & (depth > 0)) for row in kept]
-    return NGrams(
-        starts=1 + offsets(np.bincount(parent, minlength=size)),
+    ngrams = NGrams(
+        starts=1 + offsets(np.bincount(np.concatenate(parents), minlength=size)),
         words=np.concatenate([[BOUNDARY], *labels]).astype(np.int32),
-        shares=np.stack(shares, axis=1),
+        shares=np.empty((size, 1, 2), np.float32),
     )
+    ngrams.shares[:, 0] = _Trie(ngrams).shares(np.bincount(ending[depth > 0], minlength=size))
+    return ngrams
 
 
-def _shares(ending: list[Longs], parent: Longs, depth: Longs, counted: Array) -> Floats:
-    """An n-gram counts its distinct left neighbours; one that can have none, its occurrences."""
-    size = len(parent) + 1
-    counts = np.zeros(size)
-    for length, nodes in enumerate(ending):
-        extended = counted & (depth > length) & (length + 1 < ORDER)
-        counts += np.bincount(nodes[counted & (depth >= length) & ~extended], minlength=size)
-        if length + 1 < ORDER:
-            shorter = np.zeros(size, np.int64)
-            shorter[ending[length + 1][extended]] = nodes[extended]
-            counts += np.bincount(shorter, minlength=size)
-    counts = counts[1:]
-    totals = np.bincount(parent, counts, minlength=size)
-    shares = np.zeros((size, 2), np.float32)
-    shares[1:, _OWN] = np.maximum(counts - _DISCOUNT, 0) / np.maximum(totals[parent], 1)
-    freed = _DISCOUNT * np.bincount(parent, counts > 0, minlength=size)
-    shares[:, _BACKOFF] = np.where(totals > 0, freed / np.maximum(totals, 1), 1)
-    return shares
+def without_sentences(ngrams: NGrams, starts: Longs, words: Ints, left_out: Flags) -> NGrams:
+    """A version of a model for each row of `left_out` (versions, sentences), as if it had never
+    counted those sentences."""
+    trie = _Trie(ngrams)
+    (nodes, sentences), occurrences = trie.longest(starts, words), trie.occurrences()
+    versions = [
+        trie.shares(occurrences - np.bincount(nodes[row[sentences]], minlength=len(occurrences)))
+        for row in left_out
+    ]
+    return ngrams._replace(shares=np.stack(versions, axis=1))
+
+
+def has_all_ngrams(ngrams: NGrams, starts: Longs, words: Ints) -> Flags:
+    """For each sentence, whether the model has all its n-grams, as it does for those it counted."""
+    nodes, sentences = _Trie(ngrams).longest(starts, words)
+    return np.bincount(sentences[nodes == ROOT], minlength=len(starts) - 1) == 0
+
+
+def _with_depths(starts: Longs, words: Ints) -> tuple[Ints, Longs]:
+    """The text with boundaries, and how far each of its places is into its sentence."""
+    starts, text = with_boundaries(starts, words)
+    return text, np.arange(len(text)) - starts[owners(starts)]
+
+
+class _Trie:
+    """Whole-array operations on a model. In these, `ROOT` stands for an n-gram that it lacks."""
+
+    def __init__(self, ngrams: NGrams) -> None:
+        self.ngrams, self.size = ngrams, len(ngrams.words)
+        self.parents = np.append(ROOT, owners(ngrams.starts - 1))
+        self.keys = self.parents * self.size + ngrams.words
+        bounds = [1]
+        for _ in range(ORDER):
+            bounds.append(int(ngrams.starts[bounds[-1]]))
+        self.levels = list(map(slice, bounds, bounds[1:]))
+        """The nodes of the n-grams of each length."""
+
+    def children(self, nodes: Longs, words: Ints) -> Longs:
+        keys = nodes * self.size + words
+        places = np.minimum(np.searchsorted(self.keys[1:], keys) + 1, self.size - 1)
+        return np.where(self.keys[places] == keys, places, ROOT)
+
+    @cached_property
+    def suffixes(self) -> Longs:
+        """For each n-gram, the one without its first word."""
+        found = np.zeros(self.size, np.int64)
+        for level in self.levels[1:]:
+            found[level] = self.children(found[self.parents[level]], self.ngrams.words[level])
+        return found
+
+    def longest(self, starts: Longs, words: Ints) -> tuple[Longs, Longs]:
+        """For each word of some sentences and for their ends: the longest n-gram that ends there,
+        and which sentence it is in."""
+        text, depth = _with_depths(starts, words)
+        ending = text.astype(np.int64) + 1
+        for length in range(1, ORDER):
+            places = np.flatnonzero(depth >= length)
+            contexts = ending[places - 1]
+            ending[places] = np.where(contexts == ROOT, ROOT, self.children(contexts, text[places]))
+        return ending[depth > 0], owners(starts + np.arange(len(starts)))
+
+    def occurrences(self) -> Doubles:
+        """How often each n-gram was the longest at its place: the inverse of `shares`."""
+        own, backoff = self.ngrams.shares[:, 0].astype(np.float64).T
+        totals = _DISCOUNT * np.bincount(self.parents, own > 0, self.size) / backoff
+        counts = np.rint(own * totals[self.parents] + _DISCOUNT) * (own > 0)
+        counts[self.suffixes] = 0
+        return counts
+
+    def shares(self, occurrences: Array) -> Floats:
+        """An n-gram counts its distinct left neighbours; one that can have none, its occurrences."""
+        counts = np.maximum(occurrences, 0.0)
+        for level in self.levels[:0:-1]:
+            counts += np.bincount(self.suffixes[level], counts[level] > 0, self.size)
+        counts[ROOT] = 0
+        totals = np.bincount(self.parents, counts, self.size)
+        freed = _DISCOUNT * np.bincount(self.parents, counts > 0, self.size)
+        own = np.maximum(counts - _DISCOUNT, 0) / np.maximum(totals[self.parents], 1)
+        backoff = np.where(totals > 0, freed / np.maximum(totals, 1), 1)
+        return np.column_stack([own, backoff]).astype(np.float32)

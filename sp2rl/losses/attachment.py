@@ -20,6 +20,7 @@ from sp2rl.features.stacks import (
     SHIFT,
     WORD,
 )
+from sp2rl.losses.paired import check_paired
 from sp2rl.search.contract import Judge, State, Tally
 
 ANY_LABEL, NO_LABEL = -1, -2
@@ -155,6 +156,7 @@ def _find_crossings(starts: Longs, heads: Ints, found: Flags) -> None:
 
 def attachment_scores(Y: Sequence[Tree], predictions: Sequence[Tree]) -> dict[str, float]:
     """Shares of all words, punctuation included. `las_universal` ignores what follows a colon."""
+    check_paired(Y, predictions, equal_lengths=True)
     pairs = list(zip(chain.from_iterable(Y), chain.from_iterable(predictions), strict=True))
     labels = [(str(gold[1]), str(made[1])) for gold, made in pairs if gold[0] == made[0]]
     counts = {

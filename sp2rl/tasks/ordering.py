@@ -14,17 +14,18 @@ from sp2rl.data.text import TextFile
 from sp2rl.errors import InputError
 from sp2rl.features import bags
 from sp2rl.features.bags import COUNTS, EXAMPLE, LAST, LEFT, LENGTH, Bags
-from sp2rl.features.hashing import hash_strings, mix
+from sp2rl.features.hashing import mix
 from sp2rl.features.lexicon import Lexicon
 from sp2rl.features.ngrams import BOUNDARY, NGrams
+from sp2rl.linear.growth import Growth
 from sp2rl.losses.bleu import Bleu, corpus_bleu
+from sp2rl.losses.paired import check_paired
 from sp2rl.losses.places import Misplaced
 from sp2rl.search.contract import ActionList, FeatureList, Judge, Space, State
-from sp2rl.search.task import Examples, Inputs, Predictor, Source
+from sp2rl.search.task import Examples, Inputs, Predictor, Source, format_argument
 from sp2rl.tasks.named_loss import NamedLossTask
 
 MAX_WORDS = 500
-_FOLDS = 7
 _BUCKETS_PER_WORD, _MOST_BUCKETS = 8, 1 << 24
 
 
@@ -71,20 +72,26 @@ class WordOrdering(NamedLossTask):
     """
 
     losses: ClassVar[tuple[str, ...]] = ("bleu", "hamming", "zero_one")
+    formats: ClassVar[tuple[str, ...]] = ("lines",)
 
     loss: str | Callable[[Any, Any], float] = "bleu"
     lexicon_: Lexicon = field(init=False)
     n_buckets_: int = field(init=False)
 
     def prepare(self, X: list[Any], Y: list[Any]) -> Inputs:
-        """A training bag sees the n-grams of other folds only, or they would give its answer away."""
-        inputs = _sorted_bags(X)
-        hashes = hash_strings([" ".join(bag) for bag in inputs])
-        folds = hashes % _FOLDS
-        self.lexicon_ = Lexicon()
-        ngrams = self.lexicon_.fit(_sentences(inputs, Y), folds != np.arange(_FOLDS)[:, None])
-        self.n_buckets_ = min(_BUCKETS_PER_WORD * (sum(map(len, inputs)) + 1000), _MOST_BUCKETS)
-        return self._inputs(inputs, ngrams, folds)
+        sentences = _sentences(_sorted_bags(X), Y)
+        self.lexicon_ = Lexicon().fit(sentences)
+        self.n_buckets_ = min(_BUCKETS_PER_WORD * (sum(map(len, sentences)) + 1000), _MOST_BUCKETS)
+        return self._held_out(sentences)
+
+    def extend(self, X: list[Any], Y: list[Any]) -> tuple[Inputs, Growth]:
+        """New words get features of their own. The n-grams stay those that the weights expect."""
+        sentences = _sentences(_sorted_bags(X), Y)
+        self.lexicon_ = self.lexicon_.extended(sentences)
+        return self._held_out(sentences), Growth()
+
+    def encode_with_gold(self, X: list[Any], Y: list[Any]) -> Inputs:
+        return self._held_out(_sentences(_sorted_bags(X), Y))
 
     def encode(self, X: list[Any]) -> Inputs:
         return self._inputs(_sorted_bags(X), self.lexicon_.ngrams_, np.zeros(len(X), np.int64))
@@ -105,17 +112,20 @@ class WordOrdering(NamedLossTask):
         return list(map(sorted(set(_words(x))).__getitem__, np.asarray(actions, int).tolist()))
 
     def metrics(self, Y: list[Any], predictions: list[Any]) -> dict[str, Any]:
+        check_paired(Y, predictions)
         golds = list(map(_words, Y))
         exact = sum(gold == list(made) for gold, made in zip(golds, predictions, strict=True))
         return {"bleu": corpus_bleu(golds, predictions), "exact_match": exact / max(len(Y), 1)}
 
-    def read(self, source: Source, encoding: str = "utf-8") -> Examples:
+    def read(self, source: Source, encoding: str = "utf-8", format: str | None = None) -> Examples:
+        format_argument(self, format)
         Y = lines.read(TextFile.of(source, encoding), MAX_WORDS)
         return list(map(sorted, Y)), Y
 
     def annotate(
-        self, source: Source, predict: Predictor, encoding: str = "utf-8"
+        self, source: Source, predict: Predictor, encoding: str = "utf-8", format: str | None = None
     ) -> Iterator[str]:
+        format_argument(self, format)
         return lines.annotate(TextFile.of(source, encoding), predict, MAX_WORDS)
 
     def sample_data(self, split: str = "train") -> Examples:
@@ -133,16 +143,24 @@ class WordOrdering(NamedLossTask):
         )
         return f"{' '.join(placed)}\nbag: {'  '.join(choices)}"
 
+    def _held_out(self, sentences: list[list[str]]) -> Inputs:
+        return self._inputs(list(map(sorted, sentences)), *self.lexicon_.held_out(sentences))
+
     def _inputs(self, inputs: list[list[str]], ngrams: NGrams, versions: Longs) -> Inputs:
         counted = list(map(Counter, inputs))
         sizes = lengths_of(counted)
         starts, widest = offsets(sizes + 1), int(sizes.max(initial=0))
         rows = np.arange(sizes.sum()) + owners(offsets(sizes)) + 1
-        slots = np.empty((starts[-1], 4), np.int32)
-        slots[:, bags.ID], slots[:, bags.COUNT] = BOUNDARY, 1
-        slots[rows, bags.ID] = self.lexicon_.ids(list(chain.from_iterable(counted)))
+        words = list(chain.from_iterable(counted))
+        ids = self.lexicon_.ids(words)
+        slots = np.full((starts[-1], bags.N_COLUMNS), BOUNDARY, np.int32)
+        slots[rows, bags.NGRAM_ID], slots[rows, bags.ID] = (
+            ids,
+            self.lexicon_.feature_ids(words, ids),
+        )
+        slots[:, bags.COUNT] = 1
         slots[rows, bags.COUNT] = list(chain.from_iterable(map(Counter.values, counted)))
-        slots[:, [bags.COARSE, bags.FINE]] = self.lexicon_.classes_[slots[:, bags.ID]]
+        slots[:, [bags.COARSE, bags.FINE]] = self.lexicon_.classes_[slots[:, bags.NGRAM_ID]]
         return Inputs(
             space=Orders(bags.bags(starts, slots, ngrams, versions, self.n_buckets_)),
             max_steps=lengths_of(inputs),

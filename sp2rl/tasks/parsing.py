@@ -1,7 +1,6 @@
 """Labelled dependency parsing by arc-hybrid transitions, always into a tree with one root."""
 
-import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import field
 from itertools import chain, compress
 from typing import Any, ClassVar
@@ -11,12 +10,18 @@ import numpy as np
 from sp2rl.arrays import Ints, Label, Longs, unflatten
 from sp2rl.data import conllu, treebank, trees
 from sp2rl.data.text import TextFile, collector_paused
-from sp2rl.errors import InputError, check_choice
+from sp2rl.errors import InputError, blamed_on, check_choice
 from sp2rl.features import stacks
 from sp2rl.features.arc_templates import LABEL_TEMPLATES, TRANSITION_TEMPLATES
-from sp2rl.features.arcs import ArcFeatures, is_template_table, template_table, word_table
+from sp2rl.features.arcs import (
+    ArcFeatures,
+    hashed_tokens,
+    is_template_table,
+    template_table,
+    word_table,
+)
 from sp2rl.features.hashing import mix
-from sp2rl.features.labels import label_codes, sorted_labels
+from sp2rl.features.labels import extended_labels, label_codes
 from sp2rl.features.stacks import (
     DEPTH,
     FIRST_LABEL,
@@ -28,14 +33,18 @@ from sp2rl.features.stacks import (
     SHIFT,
 )
 from sp2rl.features.tokens import COLUMNS, form_of, sequence_starts
+from sp2rl.features.usual_tags import Tagged, UsualTags
+from sp2rl.linear.growth import Growth
 from sp2rl.losses.attachment import ANY_LABEL, NO_LABEL, attachment, attachment_scores
 from sp2rl.search.contract import ActionList, FeatureList, Judge, Space, State
 from sp2rl.search.paths import Paths
-from sp2rl.search.task import Examples, Inputs, Predictor, Source
+from sp2rl.search.task import Examples, Inputs, Predictor, Source, format_argument
 from sp2rl.tasks.named_loss import NamedLossTask
 from sp2rl.tasks.sequence import check_labels
 
 _BUCKETS_PER_WORD, _WORDS_PER_LABEL_ROW, _MOST_WORDS_SIZED = 20, 2, 500_000
+_MANY_WORDS = 20
+"""Fewer may well have no FEATS among them."""
 
 
 class ArcHybrid(Space):
@@ -98,6 +107,7 @@ class Parsing(NamedLossTask):
     """
 
     losses: ClassVar[tuple[str, ...]] = ("las", "uas", "zero_one")
+    formats: ClassVar[tuple[str, ...]] = ("conllu",)
 
     loss: str | Callable[[Any, Any], float] = "las"
     columns: Sequence[str] = ("form", "upos", "xpos", "feats")
@@ -109,51 +119,41 @@ class Parsing(NamedLossTask):
     tables_: tuple[Ints, Ints] = field(init=False)
     filled_: list[bool] = field(init=False)
     """For each column of a token, whether most training words had a value."""
+    usual_tags_: UsualTags | None = field(init=False)
+    """None for bare words, and in a model from a file of format 1."""
     n_words_: int = field(init=False)
 
     def prepare(self, X: list[Any], Y: list[Any]) -> Inputs:
         starts, (form, n_columns) = sequence_starts(X), form_of(X)
         if form != COLUMNS:
             raise InputError(f"a token must be a word, or a tuple of a word and tags, not {form}")
-        check_labels(Y, np.diff(starts))
-        heads, labels = trees.flat_trees(Y, starts)
-        self.labels_ = sorted_labels(labels) or ["root"]
-        if len(self.labels_) > stacks.MAX_LABELS:
-            raise InputError(f"the data has more than the limit of {stacks.MAX_LABELS:,} labels")
-        self.root_labels_ = sorted_labels(compress(labels, (heads == 0).tolist())) or self.labels_
-        self.other_labels_ = sorted_labels(compress(labels, heads.tolist())) or self.labels_
+        self.labels_, self.root_labels_, self.other_labels_ = [], [], []
+        self._learn_labels(Y, starts)
         self.tables_ = (
             template_table(TRANSITION_TEMPLATES if self.templates is None else self.templates),
             template_table(
                 LABEL_TEMPLATES if self.label_templates is None else self.label_templates
             ),
         )
-        self.n_words_, self.filled_ = int(starts[-1]), [False] * n_columns
-        inputs = self.encode(X)
-        self.filled_ = [share > 0.5 for share in _filled_shares(X, n_columns)]
-        return inputs
+        tagged, self.n_words_ = hashed_tokens(X, starts, n_columns), int(starts[-1])
+        counts = (tagged.n_filled(column).sum() for column in range(n_columns - 1))
+        self.filled_ = [True, *(bool(2 * count > self.n_words_) for count in counts)]
+        self.usual_tags_ = UsualTags().fit(tagged) if tagged.texts else None
+        return self._inputs(tagged, training=True)
+
+    def extend(self, X: list[Any], Y: list[Any]) -> tuple[Inputs, Growth]:
+        """Words and tags are hashed, so new ones need no room of their own."""
+        tagged = hashed_tokens(X, sequence_starts(X), len(self.filled_))
+        self._learn_labels(Y, tagged.starts)
+        if self.usual_tags_:
+            self.usual_tags_ = UsualTags().fit(tagged, self.usual_tags_)
+        self._check_tags(tagged)
+        return self._inputs(tagged, training=True), Growth()
 
     def encode(self, X: list[Any]) -> Inputs:
-        starts = sequence_starts(X)
-        lengths = np.diff(starts)
-        for index in np.flatnonzero(lengths > stacks.MAX_WORDS)[:1]:
-            raise InputError(
-                f"example {index} has more than the limit of {stacks.MAX_WORDS:,} words"
-            )
-        words = word_table(X, starts, len(self.filled_))
-        size = min(self.n_words_, _MOST_WORDS_SIZED) + 1000
-        transitions = ArcFeatures(words, self.tables_[0], size * _BUCKETS_PER_WORD)
-        labels = ArcFeatures(words, self.tables_[1], size // _WORDS_PER_LABEL_ROW)
-        choices = self._actions(self.root_labels_), self._actions(self.other_labels_)
-        return Inputs(
-            space=ArcHybrid(starts, transitions, labels, *choices),
-            max_steps=3 * lengths,
-            state_size=stacks.state_size(int(lengths.max(initial=0))),
-            n_actions=FIRST_LABEL + len(self.labels_),
-            n_features=labels.n_buckets,
-            n_shared=transitions.n_buckets + FIRST_LABEL,
-            max_features=max(transitions.room(), labels.room()),
-        )
+        tagged = hashed_tokens(X, sequence_starts(X), len(self.filled_))
+        self._check_tags(tagged)
+        return self._inputs(tagged)
 
     def is_consistent(self) -> bool:
         return (
@@ -162,6 +162,7 @@ class Parsing(NamedLossTask):
             and {*self.root_labels_, *self.other_labels_} <= set(self.labels_)
             and all([self.root_labels_, self.other_labels_, self.filled_])
             and self.n_words_ >= 0
+            and (not self.usual_tags_ or len(self.usual_tags_.values_) == len(self.filled_) - 1)
         )
 
     def judge(self, X: list[Any], Y: list[Any], inputs: Inputs) -> Judge:
@@ -191,23 +192,26 @@ class Parsing(NamedLossTask):
             return unflatten(self._arcs(starts, paths.starts, paths.actions), starts)
 
     def metrics(self, Y: list[Any], predictions: list[Any]) -> dict[str, Any]:
-        return attachment_scores(trees.as_rows(Y), predictions)
+        return attachment_scores(trees.as_rows(Y), trees.as_rows(predictions))
 
-    def read(self, source: Source, encoding: str = "utf-8") -> Examples:
+    def read(self, source: Source, encoding: str = "utf-8", format: str | None = None) -> Examples:
+        format_argument(self, format)
         return trees.read(TextFile.of(source, encoding), self._fields())
 
+    def labels_in(self, Y: list[Any]) -> Iterable[Any]:
+        return (label for _, label in chain.from_iterable(Y))
+
     def annotate(
-        self, source: Source, predict: Predictor, encoding: str = "utf-8"
+        self, source: Source, predict: Predictor, encoding: str = "utf-8", format: str | None = None
     ) -> Iterator[str]:
+        format_argument(self, format)
         file, fields = TextFile.of(source, encoding), self._fields()[: len(self.filled_)]
-        unchecked = [True]
 
-        def predict_tagged(X: list[Any]) -> list[Any]:
-            if unchecked and unchecked.pop():
-                self._check_tags(file, fields, X)
-            return predict(X)
+        def predict_for_file(X: list[Any]) -> list[Any]:
+            with blamed_on(file.name):
+                return predict(X)
 
-        return conllu.annotate(file, predict_tagged, fields, ["head", "deprel"])
+        return conllu.annotate(file, predict_for_file, fields, ["head", "deprel"])
 
     def sample_data(self, split: str = "train") -> Examples:
         return treebank.parsed(split)
@@ -229,6 +233,40 @@ class Parsing(NamedLossTask):
         pairs = zip(words[1:], arcs, strict=True)
         return "\n".join(
             lines + [f"{arc[1]}({words[arc[0]]}, {word})" for word, arc in pairs if arc]
+        )
+
+    def _learn_labels(self, Y: list[Any], starts: Longs) -> None:
+        """Add the labels of these trees behind the known ones."""
+        check_labels(Y, np.diff(starts))
+        heads, labels = trees.flat_trees(Y, starts)
+        self.labels_ = extended_labels(self.labels_, labels) or ["root"]
+        if len(self.labels_) > stacks.MAX_LABELS:
+            raise InputError(f"the data has more than the limit of {stacks.MAX_LABELS:,} labels")
+        of_roots, others = compress(labels, (heads == 0).tolist()), compress(labels, heads.tolist())
+        self.root_labels_ = extended_labels(self.root_labels_, of_roots) or self.labels_
+        self.other_labels_ = extended_labels(self.other_labels_, others) or self.labels_
+
+    def _inputs(self, tagged: Tagged, training: bool = False) -> Inputs:
+        lengths = np.diff(tagged.starts)
+        longest = int(lengths.max(initial=0))
+        if longest > stacks.MAX_WORDS:
+            raise InputError(
+                f"example {lengths.argmax()} has more than the limit of {stacks.MAX_WORDS:,} words"
+            )
+        usual = self.usual_tags_
+        tags = usual.completed(tagged, training) if usual else tagged.tags[tagged.places]
+        words, size = word_table(tagged, tags), min(self.n_words_, _MOST_WORDS_SIZED) + 1000
+        transitions = ArcFeatures(words, self.tables_[0], size * _BUCKETS_PER_WORD)
+        labels = ArcFeatures(words, self.tables_[1], size // _WORDS_PER_LABEL_ROW)
+        choices = self._actions(self.root_labels_), self._actions(self.other_labels_)
+        return Inputs(
+            space=ArcHybrid(tagged.starts, transitions, labels, *choices),
+            max_steps=3 * lengths,
+            state_size=stacks.state_size(longest),
+            n_actions=FIRST_LABEL + len(self.labels_),
+            n_features=labels.n_buckets,
+            n_shared=transitions.n_buckets + FIRST_LABEL,
+            max_features=max(transitions.room(), labels.room()),
         )
 
     def _actions(self, labels: list[Any]) -> Ints:
@@ -254,24 +292,32 @@ class Parsing(NamedLossTask):
             check_choice("column", name, ("form", "lemma", "upos", "xpos", "feats"))
         return list(self.columns)
 
-    def _check_tags(self, file: TextFile, fields: list[str], X: list[Any]) -> None:
-        """A parser that lacks the tags that it was trained with writes nonsense."""
-        shares = _filled_shares(X, len(fields))
-        for column, name in enumerate(fields):
-            if self.filled_[column] and shares[column] == 0:
-                cause = (
-                    f"{name.upper()} is empty, but the model was trained with it: tag the file "
-                    "first, or train with only the fields that it has, in task.columns"
+    def _check_tags(self, tagged: Tagged) -> None:
+        """A parser that lacks the tags that it was trained with writes nonsense.
+
+        Only the tags after the main one can be guessed well enough, and only from `usual_tags_`.
+        """
+        usual, n_words = self.usual_tags_, len(tagged.places)
+        n_needed = 1 if usual or n_words < _MANY_WORDS else len(tagged.texts)
+        for column in range(n_needed if n_words and tagged.texts else 0):
+            if self.filled_[column + 1] and not tagged.n_filled(column).any():
+                raise InputError(
+                    f"{self._tag_name(column)} is empty, but the model was trained with it: tag "
+                    "the input first, or train with only the fields that it has, in task.columns"
                 )
-                if column < 2:
-                    raise file.error(None, cause)
-                logging.getLogger("sp2rl").warning("%s", file.error(None, cause))
+        if usual and n_words and self.filled_[1]:
+            n_filled, n_known = tagged.n_filled(0).sum(), usual.n_known(tagged, 0).sum()
+            if n_filled > 2 * n_known:
+                known = usual.values_[0]
+                raise InputError(
+                    f"{self._tag_name(0)} holds tags such as {_some(set(tagged.texts[0]) - known)}, "
+                    f"but the model was trained with {_some(known)}: tag the input in that tag set"
+                )
+
+    def _tag_name(self, column: int) -> str:
+        names = self._fields()[1:]
+        return names[column].upper() if column < len(names) else f"column {column + 2}"
 
 
-def _filled_shares(X: list[Any], n_columns: int) -> list[float]:
-    sample = chain.from_iterable(trees.as_rows(X[:1000]))
-    tokens = [token for token in sample if not isinstance(token, str)]
-    return [
-        sum(str(token[column]) != "_" for token in tokens) / len(tokens) if tokens else 1.0
-        for column in range(n_columns)
-    ]
+def _some(tags: set[str]) -> str:
+    return ", ".join(map(repr, sorted(tags, key=lambda tag: (not tag.isalpha(), tag))[:4]))

@@ -1,12 +1,35 @@
 """Parsing, transduction and word ordering."""
 
-from sp2rl.storage.part import Part
+from sp2rl.storage.part import Part, State
+
+
+def _without_usual_tags(state: State) -> None:
+    if state.fitted:
+        state.fitted["usual_tags_"] = None
+
+
+def _without_text(state: State) -> None:
+    if state.fitted:
+        state.fitted |= {"later_words_": {}, "text_": None}
+
+
+def _without_brackets(state: State) -> None:
+    if state.fitted:
+        state.fitted["brackets_"] = ""
+
+
+def _expecting_unknown_symbols(state: State) -> None:
+    """Such a model refused no input for a symbol that it had not seen."""
+    if state.fitted:
+        state.fitted["novelty_"] = 1.0
+
 
 PARTS = [
-    Part("parsing", "sp2rl.tasks.parsing:Parsing"),
-    Part("transduction", "sp2rl.tasks.transduction:Transduction"),
-    Part("rewrites", "sp2rl.features.rewrites:Rewrites"),
+    Part("parsing", "sp2rl.tasks.parsing:Parsing", _without_usual_tags),
+    Part("usual-tags", "sp2rl.features.usual_tags:UsualTags"),
+    Part("transduction", "sp2rl.tasks.transduction:Transduction", _without_brackets),
+    Part("rewrites", "sp2rl.features.rewrites:Rewrites", _expecting_unknown_symbols),
     Part("ordering", "sp2rl.tasks.ordering:WordOrdering"),
-    Part("lexicon", "sp2rl.features.lexicon:Lexicon"),
+    Part("lexicon", "sp2rl.features.lexicon:Lexicon", _without_text),
     Part("ngrams", "sp2rl.features.ngrams:NGrams"),
 ]

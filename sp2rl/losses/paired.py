@@ -1,0 +1,17 @@
+"""What a metric asks of the outputs that it compares."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sp2rl.errors import InputError
+
+
+def check_paired(Y: Sequence[Any], predictions: Sequence[Any], equal_lengths: bool = False) -> None:
+    """Refuse unequal numbers of outputs and, if `equal_lengths`, a pair that differs in length."""
+    if len(Y) != len(predictions):
+        raise InputError(f"there are {len(Y)} gold outputs but {len(predictions)} predictions")
+    for index, (gold, made) in enumerate(zip(Y, predictions, strict=True) if equal_lengths else ()):
+        if len(gold) != len(made):
+            raise InputError(
+                f"example {index}: the gold output has length {len(gold)}, the prediction {len(made)}"
+            )

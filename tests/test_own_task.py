@@ -1,5 +1,6 @@
 """Tasks that users write: in plain Python, and on arrays."""
 
+import datetime
 import enum
 import json
 import os
@@ -205,7 +206,10 @@ print(hashlib.sha256(weights.per_action.tobytes()).hexdigest())
         ({"a": [0.5, 0, 2], "b": 1}, {"a/#0": 0.5, "a/#2": 2, "b": 1}),
         ({"a": {"b": "c"}}, {"a/b=c": 1}),
         (["a", np.array([3])], {"a": 1, "#1/#0": 3}),
-        ({"a": [1, 2]}, {"a=[1, 2]": 1}),
+        ({"a": [1, 2]}, {"a=[1, 2]": 1, "a/#0": 1, "a/#1": 2}),
+        ({"a": (0.5, 2)}, {"a/#0": 0.5, "a/#1": 2}),
+        ([("a", 0.5)], {"a|0.5": 1, "a/#0": 0.5}),
+        ({"a": datetime.date(1970, 1, 2)}, {"a": 86400}),
     ],
 )
 def test_forms_of_features(features, expected):

@@ -78,6 +78,16 @@ def join_rows(tables: Sequence[Rows]) -> Rows:
     )
 
 
+def side_by_side(left: Rows, right: Rows, first_id: int) -> Rows:
+    """Each row of `left`, whose values are all 1, then that of `right` with ids from `first_id` on."""
+    places = np.repeat(left.starts[1:], np.diff(right.starts)) + np.arange(len(right.ids))
+    of_left = np.ones(len(left.ids) + len(right.ids), bool)
+    of_left[places] = False
+    ids, values = np.empty(len(of_left), np.int32), np.ones(len(of_left), np.float32)
+    ids[of_left], ids[places], values[places] = left.ids, right.ids + first_id, right.values
+    return Rows(left.starts + right.starts, ids, values)
+
+
 def known_only(rows: Rows) -> Rows:
     """Drop the entries whose id is negative, in place."""
     size = _compact(rows)
@@ -99,16 +109,17 @@ def _compact(rows: Rows) -> int:
     return size
 
 
-def matrix_rows(matrix: Any, bias: bool = False) -> Rows:
-    """The rows of a dense or SciPy sparse matrix; `bias` adds a last column of ones."""
+def matrix_rows(matrix: Any, bias: bool = False, dtype: type = np.float32) -> Rows:
+    """The rows of a dense or SciPy sparse matrix; `bias` adds a last column of ones.
+
+    The values are as given, and a learner takes them only in float32.
+    """
     if hasattr(matrix, "tocsr"):
-        rows = _sparse_rows(matrix, bias)
+        rows = _sparse_rows(matrix, bias, dtype)
     else:
-        dense = _numeric_matrix(matrix)
+        dense = _numeric_matrix(matrix, dtype)
         starts = offsets(np.count_nonzero(dense, axis=1) + bias)
-        rows = Rows(
-            starts, np.empty(starts[-1] + 1, np.int32), np.empty(starts[-1] + 1, np.float32)
-        )
+        rows = Rows(starts, np.empty(starts[-1] + 1, np.int32), np.empty(starts[-1] + 1, dtype))
         _fill_from_dense(rows, dense, bool(bias))
         rows = Rows(starts, rows.ids[:-1], rows.values[:-1])
     check_finite(rows)
@@ -122,7 +133,7 @@ def check_finite(rows: Rows) -> None:
         raise InputError(f"feature row {row} holds NaN, infinity or a number too large for float32")
 
 
-def _sparse_rows(matrix: Any, bias: bool) -> Rows:
+def _sparse_rows(matrix: Any, bias: bool, dtype: type) -> Rows:
     from scipy import sparse
 
     table = sparse.csr_array(matrix)
@@ -130,14 +141,14 @@ def _sparse_rows(matrix: Any, bias: bool) -> Rows:
     if bias:
         table = sparse.hstack([table, sparse.csr_array(np.ones((table.shape[0], 1)))], format="csr")
     with np.errstate(over="ignore"):
-        values = table.data.astype(np.float32)
+        values = table.data.astype(dtype)
     return Rows(table.indptr.astype(np.int64), table.indices.astype(np.int32), values)
 
 
-def _numeric_matrix(matrix: Any) -> Array:
+def _numeric_matrix(matrix: Any, dtype: type) -> Array:
     try:
         with np.errstate(over="ignore"):
-            dense = np.require(matrix, np.float32, ["C", "W", "E"])
+            dense: Array = np.require(matrix, dtype, ["C", "W", "E"])
     except (TypeError, ValueError) as error:
         raise InputError(f"features must be numbers, equally many in each row: {error}") from None
     if dense.ndim != 2:
@@ -148,7 +159,7 @@ def _numeric_matrix(matrix: Any) -> Array:
 
 
 @kernel
-def _fill_from_dense(rows: Rows, dense: Floats, bias: bool) -> None:
+def _fill_from_dense(rows: Rows, dense: Array, bias: bool) -> None:
     size = 0
     for row in dense:
         for column in range(len(row)):

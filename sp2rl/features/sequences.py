@@ -1,24 +1,36 @@
 """The features of a sequence task: those of each token, and those of the decisions before it."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import field
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from sp2rl.arrays import Array, Ints, Longs
+from sp2rl.arrays import Array, Ints, Longs, within
 from sp2rl.compiling import Record, kernel
 from sp2rl.compiling.simd import prefetch
 from sp2rl.component import Component
 from sp2rl.errors import InputError, check_integer
-from sp2rl.features import tokens
+from sp2rl.features import familiarity, tokens
 from sp2rl.features.attributes import check_language
+from sp2rl.features.dictionaries import NamedFeatures
+from sp2rl.features.familiarity import Tags
 from sp2rl.features.hashing import bucket, hash_strings, mix
-from sp2rl.features.rows import ALL_ONES, Rows
+from sp2rl.features.magnitudes import Magnitudes
+from sp2rl.features.number_columns import NumberColumns, follows_words
+from sp2rl.features.rows import ALL_ONES, Rows, check_finite, side_by_side
 from sp2rl.features.templates import MAX_HISTORY, default_templates, parse_template, with_history
 from sp2rl.features.vocabulary import Vocabulary
-from sp2rl.features.windows import Conjunctions, conjunctions, hash_corpus, token_keys, token_rows
+from sp2rl.features.windows import (
+    Column,
+    Conjunctions,
+    conjunctions,
+    hash_corpus,
+    token_keys,
+    token_rows,
+)
 
 WEIGHT_BUDGET = 1 << 26
 """Past this many features × actions, the rarest features are dropped."""
@@ -77,7 +89,10 @@ def _fill_tag_features(history: History, memories: Longs, ids: Ints) -> None:
 
 
 class SequenceFeatures(Component):
-    """Learns the form and the vocabulary of tokens, and encodes them."""
+    """Learns the form and the vocabulary of tokens, and encodes them.
+
+    After `prepare`: `keys_` and `tags_` (by column) are what `familiarity` expects of later tokens.
+    """
 
     templates: Sequence[str] | None = None
     history: int = 2
@@ -88,7 +103,11 @@ class SequenceFeatures(Component):
     width_: int = field(init=False)
     templates_: list[str] = field(init=False)
     vocabulary_: Vocabulary = field(init=False)
+    numbers_: NumberColumns = field(init=False)
+    magnitudes_: Magnitudes = field(init=False)
     n_hashed_: int = field(init=False)
+    keys_: list[str] = field(init=False)
+    tags_: Tags = field(init=False)
 
     @property
     def n_columns(self) -> int:
@@ -96,29 +115,53 @@ class SequenceFeatures(Component):
 
     @property
     def n_features(self) -> int:
-        return self._n_token_features + self.n_hashed_
+        return sum(self.blocks)
 
     @property
-    def _n_token_features(self) -> int:
-        return self.width_ + 1 if self.form_ == tokens.VECTORS else len(self.vocabulary_)
+    def blocks(self) -> list[int]:
+        """How many ids there are of each kind, in order: those of the tokens, of their columns of
+        numbers, of what is derived from numbers, and of earlier decisions."""
+        own = self.width_ + 1 if self.form_ == tokens.VECTORS else len(self.vocabulary_)
+        return [own, len(self.numbers_.vocabulary_), self.magnitudes_.n_derived, self.n_hashed_]
 
     def prepare(self, X: list[Any], starts: Longs, n_actions: int) -> tuple[Rows, History]:
         check_integer("history", self.history, 0, MAX_HISTORY)
         check_language(self.language)
+        X = tokens.spread(X)
         self.form_, self.width_ = tokens.form_of(X)
-        self.templates_, self.vocabulary_ = self._choose_templates(), Vocabulary()
-        most = WEIGHT_BUDGET // (n_actions + 7)
-        plan = self._plan()
-        n_contexts = int(np.count_nonzero(plan.here + plan.at_span))
-        wanted = n_contexts * int(starts[-1]) // 24 + len(plan.here) * 8 * n_actions**2
-        self.n_hashed_ = min(wanted, most // 4)
-        rows, keys = self._extract(X, starts, grow=True)
-        rows = self.vocabulary_.keep_frequent(rows, most - self.n_hashed_)
-        return rows, self._history(keys)
+        self.vocabulary_, self.magnitudes_ = Vocabulary(), Magnitudes()
+        parsed = self._parse(X, starts)
+        self.numbers_ = NumberColumns.among(parsed.columns)
+        self.keys_, self.tags_ = self._expectations(parsed)
+        self.templates_ = self._choose_templates(parsed.columns)
+        self.n_hashed_ = self._hashed_size(starts, n_actions)
+        found = self._extract(parsed, grow=True)
+        rows = self.vocabulary_.keep_frequent(found.rows, _budget(n_actions) - self.n_hashed_)
+        return self._finished(found._replace(rows=rows), learn=True)
 
     def encode(self, X: list[Any], starts: Longs) -> tuple[Rows, History]:
-        rows, keys = self._extract(X, starts, grow=False)
-        return rows, self._history(keys)
+        parsed = self._parse(X, starts)
+        if parsed.named and self.keys_:
+            familiarity.check_keys(parsed.named, starts, self.keys_, self.vocabulary_)
+        for index, counts in self.tags_.items():
+            familiarity.check_tags(parsed.columns[0], parsed.columns[index], starts, index, counts)
+        return self._finished(self._extract(parsed, grow=False), learn=False)
+
+    def extended(self, X: list[Any], starts: Longs, n_actions: int) -> tuple[Self, Rows, History]:
+        """A copy that also has the features of `X`, and their encoding by it.
+
+        Each of the `blocks` keeps its ids in front, but the last: that grows by a whole factor.
+        """
+        parsed, grown = self._parse(X, starts), copy.copy(self)
+        grown.n_hashed_ *= max(self._hashed_size(starts, n_actions) // (self.n_hashed_ or 1), 1)
+        grown.vocabulary_, grown.numbers_ = Vocabulary(), copy.deepcopy(self.numbers_)
+        rows = grown._extract(parsed, grow=True).rows
+        room = _budget(n_actions) - grown.n_hashed_ - len(self.vocabulary_)
+        grown.vocabulary_ = self.vocabulary_.extended(grown.vocabulary_, rows, room)
+        keys, tags = self._expectations(parsed)
+        grown.keys_ = familiarity.merged_keys(self.keys_, keys)
+        grown.tags_ = familiarity.merged_tags(self.tags_, tags)
+        return grown, *grown._finished(grown._extract(parsed, grow=False), learn=True)
 
     def is_consistent(self) -> bool:
         return (
@@ -127,16 +170,38 @@ class SequenceFeatures(Component):
             and isinstance(self.history, int)
             and 0 <= self.history <= MAX_HISTORY
             and (len(self._plan().here) > 0) <= self.n_hashed_ <= WEIGHT_BUDGET
+            and within([*self.numbers_.columns_, *self.tags_], 0, self.n_columns)
+            and self.magnitudes_.n_features_ == self._n_scaled
         )
 
-    def _choose_templates(self) -> list[str]:
+    @property
+    def _n_scaled(self) -> int:
+        """How many features may have real values."""
+        return self.blocks[self.form_ == tokens.COLUMNS]
+
+    def _hashed_size(self, starts: Longs, n_actions: int) -> int:
+        plan = self._plan()
+        n_contexts = int(np.count_nonzero(plan.here + plan.at_span))
+        wanted = n_contexts * int(starts[-1]) // 24 + len(plan.here) * 8 * n_actions**2
+        return min(wanted, _budget(n_actions) // 4)
+
+    def _expectations(self, parsed: "_Parsed") -> tuple[list[str], Tags]:
+        tags = {
+            index: familiarity.tag_counts(parsed.columns[0], column)
+            for index, column in enumerate(parsed.columns)
+            if index and index not in self.numbers_.columns_
+        }
+        keys = familiarity.usual_keys(parsed.named) if parsed.named else []
+        return keys, {index: counts for index, counts in tags.items() if counts}
+
+    def _choose_templates(self, columns: list[Column]) -> list[str]:
         if isinstance(self.templates, str) or not isinstance(self.templates, Sequence | None):
             raise InputError(f"templates must be a list of texts, not {self.templates!r}")
-        texts = (
-            default_templates(self.n_columns, self.spans)
-            if self.templates is None
-            else self.templates
-        )
+        numbers, texts = self.numbers_, self.templates
+        if texts is None:
+            skipped = set(numbers.columns_) - set(numbers.categories_)
+            pos = 1 not in numbers.columns_ or follows_words(columns[0], columns[1])
+            texts = default_templates(self.n_columns, self.spans, skipped, pos)
         parsed = [parse_template(text, self.n_columns) for text in texts]
         if self.tags_alone and self.templates is None:
             parsed = [template for template in parsed if not template.has_history]
@@ -149,19 +214,43 @@ class SequenceFeatures(Component):
                 raise InputError(f"template {template.text!r} needs spans, and this task has none")
         return with_history([parse_template("bias", 0), *parsed], self.history)
 
-    def _extract(self, X: list[Any], starts: Longs, grow: bool) -> tuple[Rows, Longs]:
-        plan = self._plan()
-        columns = tokens.text_columns(X, self.width_) if self.form_ == tokens.COLUMNS else []
-        corpus = hash_corpus(columns, starts, plan.attributes, self.language)
+    def _parse(self, X: list[Any], starts: Longs) -> "_Parsed":
+        as_text = self.vocabulary_.numbers_as_text
+        X = X if as_text else tokens.spread(X)
         if self.form_ == tokens.COLUMNS:
-            rows = token_rows(corpus, plan.static, self.vocabulary_, grow)
+            parsed = _Parsed(starts, tokens.text_columns(X, self.width_), None, None)
+            n_tokens = len(parsed.columns[0][1])
         elif self.form_ == tokens.NAMED:
-            rows = tokens.named_rows(X, self.vocabulary_, grow)
+            named = tokens.named_tokens(X, as_text)
+            parsed, n_tokens = _Parsed(starts, [], named, None), len(named.starts) - 1
         else:
             rows = tokens.vector_rows(X, self.width_)
-        if len(rows.starts) != starts[-1] + 1:
+            parsed, n_tokens = _Parsed(starts, [], None, rows), len(rows.starts) - 1
+        if n_tokens != starts[-1]:
             raise InputError(f"the tokens are not {self.form_}, as they were in training")
-        return rows, token_keys(corpus, plan.contexts)
+        return parsed
+
+    def _extract(self, parsed: "_Parsed", grow: bool) -> "_Extracted":
+        plan, columns = self._plan(), list(parsed.columns)
+        numbers = self.numbers_.read(columns, grow) if self.numbers_.columns_ else None
+        corpus = hash_corpus(columns, parsed.starts, plan.attributes, self.language)
+        if parsed.named:
+            rows = parsed.named.rows(self.vocabulary_, grow, np.float64)
+        else:
+            rows = parsed.vectors or token_rows(corpus, plan.static, self.vocabulary_, grow)
+        return _Extracted(rows, numbers, token_keys(corpus, plan.contexts))
+
+    def _finished(self, found: "_Extracted", learn: bool) -> tuple[Rows, History]:
+        """Scales the real values; with `learn`, first learns the size of those that are new."""
+        rows = found.rows
+        if found.numbers or self.form_ != tokens.COLUMNS:
+            values = found.numbers or rows
+            if learn:
+                self.magnitudes_ = self.magnitudes_.extended(values, self._n_scaled)
+            values = self.magnitudes_.scaled(values)
+            check_finite(values)
+            rows = side_by_side(rows, values, len(self.vocabulary_)) if found.numbers else values
+        return rows, self._history(found.keys)
 
     def _history(self, keys: Longs) -> History:
         plan = self._plan()
@@ -170,7 +259,7 @@ class SequenceFeatures(Component):
             here=plan.here,
             at_span=plan.at_span,
             factors=plan.factors,
-            first_id=self._n_token_features,
+            first_id=sum(self.blocks[:-1]),
             size=self.n_hashed_,
             reads_span=bool(plan.at_span.any()),
             reads_last_span=bool(plan.factors[:, 0].any()),
@@ -178,6 +267,28 @@ class SequenceFeatures(Component):
 
     def _plan(self) -> "_Plan":
         return _make_plan(tuple(self.templates_), self.n_columns, self.history)
+
+
+def _budget(n_actions: int) -> int:
+    """The most features; rows of weights are padded."""
+    return WEIGHT_BUDGET // (n_actions + 7)
+
+
+class _Parsed(NamedTuple):
+    """Tokens, taken apart as their form demands."""
+
+    starts: Longs
+    columns: list[Column]
+    named: NamedFeatures | None
+    vectors: Rows | None
+
+
+class _Extracted(NamedTuple):
+    """The tokens' features and those of their columns of numbers, unscaled, and `History.keys`."""
+
+    rows: Rows
+    numbers: Rows | None
+    keys: Longs
 
 
 class _Plan(NamedTuple):

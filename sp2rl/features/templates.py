@@ -1,7 +1,7 @@
 """Feature templates for sequences, such as `pos[-1] word[0]` or `tag[-1] suffix3[0]`."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from sp2rl.errors import InputError
@@ -101,14 +101,22 @@ _SPANS_WITH_POS = _split("tag[-1] pos[span] pos[0], tag[-1] span[-1] pos[0] pos[
 _FURTHER_COLUMN = _split("C[-1], C[0], C[1], C[-1] C[0], C[0] C[1], tag[-1] C[0]")
 
 
-def default_templates(n_columns: int, spans: bool) -> list[str]:
-    """For tokens of `n_columns` columns: the word, then perhaps its POS, then anything else."""
-    if n_columns == 0:
-        return ["tag[-1] span[-1]"] if spans else []
-    templates = _WORD + (_WITH_POS if n_columns > 1 else _WITHOUT_POS)
-    if spans:
-        templates += _SPANS + (_SPANS_WITH_POS if n_columns > 1 else [])
-    further = range(3, n_columns + 1)
+def default_templates(
+    n_columns: int, spans: bool, skipped: Collection[int] = (), pos: bool = True
+) -> list[str]:
+    """For tokens of `n_columns` columns: the word, then perhaps its POS, then anything else.
+
+    `skipped` lists columns to leave out, from 0. `pos` says whether the second may be a POS.
+    """
+    read = [column for column in range(n_columns) if column not in skipped]
+    has_word = 0 in read
+    has_pos = has_word and 1 in read and pos
+    templates = ["tag[-1] span[-1]"] if spans else []
+    if has_word:
+        templates = _WORD + (_WITH_POS if has_pos else _WITHOUT_POS)
+        if spans:
+            templates += _SPANS + (_SPANS_WITH_POS if has_pos else [])
+    further = [column + 1 for column in read if column > has_pos]
     return templates + [
         text.replace("C", f"column{column}") for column in further for text in _FURTHER_COLUMN
     ]

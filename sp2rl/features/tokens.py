@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice
-from numbers import Real
 from operator import itemgetter
 from typing import Any
 
@@ -11,6 +10,7 @@ import numpy as np
 from sp2rl.arrays import Ints, Longs, lengths_of, offsets
 from sp2rl.errors import InputError
 from sp2rl.features.dictionaries import NAMED_TYPES, NamedFeatures, named_features
+from sp2rl.features.quantities import NUMBERS
 from sp2rl.features.rows import Rows, check_finite, matrix_rows
 from sp2rl.features.vocabulary import Vocabulary, intern
 from sp2rl.features.windows import Column
@@ -55,7 +55,7 @@ def form_of(X: list[Any]) -> tuple[str, int]:
         raise InputError(
             f"a token must be text, a tuple of columns, a dictionary, a list or a vector, not {token!r}"
         )
-    if len(token) and all(isinstance(value, Real | np.bool_) for value in token):
+    if len(token) and all(isinstance(value, NUMBERS) for value in token):
         return VECTORS, len(token)
     # Lists of strings are sklearn-crfsuite's features, unless they look like columns from JSON.
     ragged = len({len(other) for other in sample if hasattr(other, "__len__")}) > 1
@@ -100,35 +100,75 @@ def _misfit_columns(X: list[Any], n_columns: int) -> InputError:
     )
 
 
-def named_tokens(X: list[Any], numbers_as_text: bool) -> NamedFeatures:
+def _named_only(X: list[Any]) -> list[Any]:
     tokens = list(_tokens(X))
     if not all(issubclass(kind, NAMED_TYPES) for kind in set(map(type, tokens))):
         raise _first_misfit(
             X, lambda token: isinstance(token, NAMED_TYPES), "named features, as in training"
         )
-    return named_features(tokens, numbers_as_text)
+    return tokens
+
+
+def named_tokens(X: list[Any], numbers_as_text: bool) -> NamedFeatures:
+    features = named_features(_named_only(X), numbers_as_text)
+    finite = np.isfinite(features.values)
+    if not finite.all():
+        place = np.argmin(finite[features.codes])
+        token, starts = np.searchsorted(features.starts, place, "right") - 1, sequence_starts(X)
+        example = np.searchsorted(starts, token, "right") - 1
+        raise InputError(
+            f"example {example}, token {token - starts[example]}: the feature "
+            f"{features.names[features.codes[place]]!r} is NaN or infinite; leave out a missing value"
+        )
+    return features
 
 
 def named_rows(X: list[Any], vocabulary: Vocabulary, grow: bool, dtype: type = np.float32) -> Rows:
     """Dictionaries and lists of strings, and a bias. `dtype=np.float64` leaves values unrounded."""
-    rows = named_tokens(X, vocabulary.numbers_as_text).rows(vocabulary, grow, dtype)
+    features = named_features(_named_only(X), vocabulary.numbers_as_text)
+    rows = features.rows(vocabulary, grow, dtype)
     check_finite(rows)
     return rows
 
 
 def vector_rows(X: list[Any], n_dimensions: int) -> Rows:
-    """Dense or sparse vectors, and a bias."""
+    """Dense or sparse vectors, and a bias, in float64."""
     parts = [part for sequence in X for part in _matrices(sequence)]
     for part in parts:
         if part.ndim != 2 or part.shape[1] != n_dimensions:
             raise InputError(
                 f"expected vectors of {n_dimensions} numbers, as in training, but found shape {part.shape}"
             )
-    if any(map(_is_sparse, parts)):
-        from scipy import sparse
+    if not any(map(_is_sparse, parts)):
+        matrix = np.concatenate(parts) if parts else np.empty((0, n_dimensions))
+        return matrix_rows(matrix, bias=True, dtype=np.float64)
+    from scipy import sparse
 
-        return matrix_rows(sparse.vstack([sparse.csr_array(part) for part in parts]), bias=True)
-    return matrix_rows(np.concatenate(parts) if parts else np.empty((0, n_dimensions)), bias=True)
+    matrix = sparse.vstack([sparse.csr_array(part) for part in parts], format="csr").copy()
+    matrix.check_format()
+    matrix.sum_duplicates()
+    matrix.eliminate_zeros()
+    return matrix_rows(matrix, bias=True, dtype=np.float64)
+
+
+def spread(X: list[Any]) -> list[Any]:
+    """Tokens such as ("word", vector) with a column for each number of the vector."""
+    first = None if any(map(_is_sparse, X[:1])) else next(_tokens(X), None)
+    if not isinstance(first, _COLUMN_TYPES) or not any(map(_is_vector, first)):
+        return X
+
+    def cells(token: Any) -> Any:
+        if not isinstance(token, _COLUMN_TYPES):
+            return token
+        parts = (np.asarray(cell).tolist() if _is_vector(cell) else [cell] for cell in token)
+        return tuple(chain.from_iterable(parts))
+
+    return [list(map(cells, _tokens([x]))) for x in X]
+
+
+def _is_vector(cell: Any) -> bool:
+    sized = isinstance(cell, list | tuple) or getattr(cell, "ndim", 0) == 1
+    return sized and len(cell) > 0 and all(isinstance(item, NUMBERS) for item in cell)
 
 
 def _tokens(X: list[Any]) -> Iterator[Any]:

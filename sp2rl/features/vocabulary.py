@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from dataclasses import field
-from itertools import count
+from itertools import compress, count
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from sp2rl.compiling import kernel
 from sp2rl.compiling.simd import prefetch
 from sp2rl.component import Component
 from sp2rl.errors import InputError
+from sp2rl.features.hashing import hash_strings
 from sp2rl.features.rows import Rows, known_only
 
 # A slot holds the high bits of a key above its id plus one, so a look-up reads one cache line.
@@ -63,6 +64,19 @@ class Vocabulary(Component):
             _store_new(self._storage, keys[block], found[block], size)
             self.keys_ = self._storage[:grown]
         return found
+
+    def unknown(self, names: list[str]) -> list[str]:
+        return list(compress(names, self.ids(hash_strings(names)) < 0))
+
+    def extended(self, other: "Vocabulary", rows: Rows, room: int) -> "Vocabulary":
+        """A copy with up to `room` of the keys that only `other` has: the commonest in `rows`."""
+        if not len(other):
+            return self
+        new, counts = np.flatnonzero(self.ids(other.keys_) < 0), other.counts(rows)
+        commonest = new[np.argsort(-counts[new], kind="stable")[: max(room, 0)]]
+        grown = Vocabulary(numbers_as_text=self.numbers_as_text)
+        grown.keys_ = np.append(self.keys_, other.keys_[commonest])
+        return grown
 
     def keep_frequent(self, rows: Rows, most: int) -> Rows:
         """Forget all but the `most` commonest features of `rows`, and renumber `rows` in place."""

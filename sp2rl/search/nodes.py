@@ -87,10 +87,12 @@ class Tree:
         task, x = self.task, self.X[node.example]
         if action is None:
             names = task.survey_.features
-            features = [BIAS, *named_values(task.features(x, node.state))] if len(names) else []
+            features = (
+                [BIAS, *named_values(task.features(x, node.state), names.raw)] if len(names) else []
+            )
         else:
             names, move = task.survey_.shared, self.moves(node)[action]
-            features = [*named_values(task.action_features(x, node.state, move))]
+            features = named_values(task.action_features(x, node.state, move), names.raw)
         vector = names.vector(features)
         if self._room > 0 or not node.kept:
             self._room -= node.kept

@@ -1,5 +1,6 @@
 """A task in plain Python, over any objects."""
 
+import copy
 import logging
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import field
@@ -10,11 +11,14 @@ import numpy as np
 
 from sp2rl.arrays import Ints
 from sp2rl.data import json_lines
-from sp2rl.errors import TaskError
+from sp2rl.errors import InputError, TaskError
+from sp2rl.linear.growth import Growth
+from sp2rl.linear.inheritance import Inheritance
 from sp2rl.search import nodes
 from sp2rl.search.contract import Judge
 from sp2rl.search.paths import Paths
 from sp2rl.search.references import FoundReference, GivenReference, Guide
+from sp2rl.search.setups import joined
 from sp2rl.search.survey import Survey, Walker, survey
 from sp2rl.search.task import ArrayTask, Examples, Inputs, Predictor, Source
 
@@ -41,6 +45,22 @@ class Task(ArrayTask):
 
     def setup(self, X: list[Any], Y: list[Any]) -> None:
         """Learn from the training data, such as the set of labels, into attributes that end in `_`."""
+
+    def extend_setup(self, X: list[Any], Y: list[Any]) -> None:
+        """Add to what `setup` learned, when training goes on from a model with more data.
+
+        By default `setup` runs on the new data, and its sets and lists of labels join the old ones.
+        """
+        fresh = self.unfitted_copy()
+        fresh.setup(X, Y)
+        for name, value in fresh.fitted_attributes().items():
+            try:
+                setattr(self, name, joined(getattr(self, name, value), value))
+            except ValueError:
+                raise InputError(
+                    f"the new data has more for self.{name} than the model to go on from: give "
+                    f"{type(self).__name__} an extend_setup(X, Y) that adds it, or train on all the data"
+                ) from None
 
     def start(self, x: Any) -> Any:
         return ()
@@ -123,7 +143,21 @@ class Task(ArrayTask):
         return self._inputs(nodes.Tree(self, X, nodes.KEPT_ENTRIES))
 
     def encode(self, X: list[Any]) -> Inputs:
+        found = self.survey_
+        for example, x in enumerate(X if found.keys else ()):
+            Walker(self, x, found.mutates).check_keys(example, found)
         return self._inputs(nodes.Tree(self, X))
+
+    def extend(self, X: list[Any], Y: list[Any]) -> tuple[Inputs, Growth]:
+        old = vars(self).pop("survey_")
+        vars(self).update(copy.deepcopy(self.fitted_attributes()))  # They may be changed in place.
+        self.extend_setup(X, Y)
+        new = self.survey_ = survey(self, X, old)
+        features, feature_heirs = old.features.moves_to(new.features)
+        shared, shared_heirs = old.shared.moves_to(new.shared)
+        actions = old.actions.moves_to(new.actions) if old.actions else None
+        growth = Inheritance(actions, features, shared, feature_heirs, shared_heirs)
+        return self._inputs(nodes.Tree(self, X, nodes.KEPT_ENTRIES)), growth
 
     def judge(self, X: list[Any], Y: list[Any], inputs: Inputs) -> Judge:
         oracle, kind = self._guidance()

@@ -4,13 +4,16 @@ import pickle
 import random
 from collections import Counter
 from collections.abc import Callable, Iterator
-from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 from sp2rl.component import Component
 from sp2rl.errors import TaskError
+from sp2rl.features import familiarity
+from sp2rl.features.dictionaries import named_features
+from sp2rl.features.magnitudes import Magnitudes
 from sp2rl.search.named import ActionNames, FeatureNames, name_of, named_values
-from sp2rl.search.nodes import BIAS, legal_actions, stepper
+from sp2rl.search.nodes import legal_actions, stepper
+from sp2rl.search.seen_features import SeenFeatures
 
 if TYPE_CHECKING:
     from sp2rl.search.objects import Task
@@ -19,7 +22,7 @@ Chooser = Callable[[list[Any]], Any]
 
 _LONGEST_WALK = 20_000
 _ENOUGH_WALKS = 300
-_MOST_SPARE_WEIGHTS = 1 << 22
+_WALKS_FOR_KEYS = 100
 _MOST_LATTICE_STEPS = 100_000
 
 
@@ -31,6 +34,7 @@ class Survey(Component):
     ragged: whether one input has paths of different lengths.
     widest, headroom: the most actions in a state, and the factor to allow above what a walk finds.
     width: the most distinct keys after a step, if that does not vary with the input.
+    keys: the feature keys that later inputs are expected to have; see `familiarity`.
     """
 
     features: FeatureNames
@@ -41,6 +45,7 @@ class Survey(Component):
     widest: int
     headroom: int
     width: int | None
+    keys: list[str]
 
 
 class Walker:
@@ -77,6 +82,27 @@ class Walker:
         """How many actions each state of a random path has. No other input affects the path."""
         return [len(actions) for _, actions in self.walk(random.Random(0).choice)]
 
+    def features(self, raw: bool) -> Iterator[list[tuple[str, float]]]:
+        """For each state of a random path, its features and those of one of its actions."""
+        task, x = self.task, self.x
+        for state, actions in self.walk(random.Random(0).choice):
+            own = task.features(x, state) if task.gives("features") else []
+            joint = (
+                task.action_features(x, state, actions[0]) if task.gives("action_features") else []
+            )
+            yield named_values(own, raw) + named_values(joint, raw)
+
+    def check_keys(self, example: int, found: Survey) -> None:
+        """Refuse an input whose features are named otherwise than those in training."""
+        names, missing = list[str](), set(found.keys)
+        for features in self.features(found.features.raw):
+            names += [name for name, _ in features]
+            missing -= {familiarity.key_of(name) for name, _ in features}
+            if not missing:
+                return
+        unknown = found.shared.unknown(found.features.unknown(names))
+        familiarity.check_names(example, names, unknown, found.keys)
+
     def lattice_width(self, budget: int) -> int | None:
         """The most distinct keys after any step, or None if that takes over `budget` steps."""
         layer, widest = [self.task.start(self.x)], 1
@@ -96,31 +122,54 @@ class Walker:
         return widest
 
 
-def survey(task: "Task", X: list[Any]) -> Survey:
-    mutates = any(_mutates(task, x) for x in X[:20])
+def survey(task: "Task", X: list[Any], earlier: Survey | None = None) -> Survey:
+    """What `X` shows, added to an `earlier` survey, whose names stay in front."""
+    old = earlier or _no_survey()
+    mutates = old.mutates or any(_mutates(task, x) for x in X[:20])
     walkers = [Walker(task, x, mutates) for x in X]
-    rng, seen = random.Random(0), _Seen(task)
+    rng, seen = random.Random(0), _Seen(task, old.features.raw)
     for walker in walkers:
         seen.add(walker, [rng.choice] * max(2, _ENOUGH_WALKS // len(X)))
-    actions = seen.action_names(len(X))
+    actions = seen.action_names(len(X), old.actions)
+    width = _constant_width(walkers, seen.lengths) if task.gives("key") else None
+    keys = _usual_keys(walkers, old.features.raw)
+    if earlier:
+        width = max(width, earlier.width) if width and earlier.width else None
+        keys = familiarity.merged_keys(earlier.keys, keys)
     return Survey(
-        features=_feature_names(seen.features, len(actions or ())),
-        shared=_feature_names(seen.shared, 1),
+        features=seen.features.added_to(old.features, len(actions or ())),
+        shared=seen.shared.added_to(old.shared, 1),
         actions=actions,
         mutates=mutates,
-        ragged=seen.ragged,
-        widest=seen.widest,
-        headroom=4 if seen.widens else 1,
-        width=_constant_width(walkers, seen.lengths) if task.gives("key") else None,
+        ragged=old.ragged or seen.ragged,
+        widest=max(old.widest, seen.widest),
+        headroom=max(old.headroom, 4 if seen.widens else 1),
+        width=width,
+        keys=keys,
+    )
+
+
+def _no_survey() -> Survey:
+    # Clipping would make the largest of several candidates look alike.
+    own, shared = (Magnitudes(bounded=bounded, keep_moderate=True) for bounded in (True, False))
+    return Survey(
+        features=FeatureNames(names=[], spare=0, magnitudes=own),
+        shared=FeatureNames(names=[], spare=0, magnitudes=shared),
+        actions=None,
+        mutates=False,
+        ragged=False,
+        widest=1,
+        headroom=1,
+        width=None,
+        keys=[],
     )
 
 
 class _Seen:
-    def __init__(self, task: "Task") -> None:
-        self._task = task
+    def __init__(self, task: "Task", raw: bool) -> None:
+        self._task, self._raw = task, raw
         self._per_action, self._joint = task.gives("features"), task.gives("action_features")
-        self.features = {BIAS[0]} if self._per_action else set[str]()
-        self.shared = {BIAS[0]} if self._joint else set[str]()
+        self.features, self.shared = SeenFeatures(self._per_action), SeenFeatures(self._joint)
         self.offers = Counter[str]()
         self.lengths: list[int] = []
         self.widest, self.widens, self.ragged = 1, False, False
@@ -140,28 +189,28 @@ class _Seen:
         self.lengths.append(max(lengths))
         self.offers.update(offered)
 
-    def action_names(self, n_examples: int) -> ActionNames | None:
+    def action_names(self, n_examples: int, old: ActionNames | None) -> ActionNames | None:
         """Actions that depend on the input leave room for some that only later inputs have."""
         if not self._per_action:
             return None
         closed = all(2 * offers > n_examples for offers in self.offers.values())
         spare = max(32, 2 * self.widest) if self._joint else 0 if closed else 8
-        return ActionNames(
-            names=sorted(self.offers, key=lambda name: (len(name) * name.isdigit(), name)),
-            spare=max(spare, (self._task.max_actions or 0) - len(self.offers)),
-        )
+        offered = sorted(self.offers, key=lambda name: (len(name) * name.isdigit(), name))
+        names = list(dict.fromkeys([*(old.names if old else ()), *offered]))
+        room = (self._task.max_actions or 0) - len(names)
+        return ActionNames(names=names, spare=max(spare, room, old.spare if old else 0))
 
     def _add_features(self, x: Any, state: Any, actions: list[Any]) -> None:
         if self._per_action:
-            self.features.update(map(itemgetter(0), named_values(self._task.features(x, state))))
+            self.features.add(named_values(self._task.features(x, state), self._raw))
         for action in actions if self._joint else ():
-            features = self._task.action_features(x, state, action)
-            self.shared.update(map(itemgetter(0), named_values(features)))
+            self.shared.add(named_values(self._task.action_features(x, state, action), self._raw))
 
 
-def _feature_names(names: set[str], n_actions: int) -> FeatureNames:
-    spare = max(min(2 * len(names), _MOST_SPARE_WEIGHTS // max(n_actions, 1)), 256)
-    return FeatureNames(names=sorted(names), spare=spare if names else 0)
+def _usual_keys(walkers: list[Walker], raw: bool) -> list[str]:
+    sample = walkers[:: len(walkers) // _WALKS_FOR_KEYS + 1]
+    states = [features for walker in sample for features in walker.features(raw)]
+    return familiarity.usual_keys(named_features(states, numbers_as_text=False))
 
 
 def _constant_width(walkers: list[Walker], lengths: list[int]) -> int | None:

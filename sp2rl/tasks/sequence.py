@@ -6,12 +6,14 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from sp2rl.arrays import Flags, Ints, Longs, lengths_of
+from sp2rl.arrays import Flags, Ints, Longs, lengths_of, offsets, ranges
 from sp2rl.errors import InputError, check_flag
 from sp2rl.features.hashing import mix
 from sp2rl.features.rows import Rows
 from sp2rl.features.sequences import History, SequenceFeatures, tag_features
 from sp2rl.features.tokens import COLUMNS, sequence_starts
+from sp2rl.linear.growth import Growth
+from sp2rl.linear.inheritance import Inheritance
 from sp2rl.search.chain import MAX_LINKS, Chain, markov_chain
 from sp2rl.search.contract import ActionList, FeatureList, Space, State
 from sp2rl.search.paths import Paths
@@ -104,8 +106,17 @@ class SequenceTask(NamedLossTask):
         raise NotImplementedError
 
     def extend_labels(self, Y: list[Any]) -> None:
-        """Add the labels that are new after the known ones, whose actions stay as they are."""
-        raise NotImplementedError
+        """Add the labels that are new after the known ones, whose actions stay as they are.
+
+        By default none is added, and data with a new label is refused.
+        """
+        fresh, known = self.unfitted_copy(), set(self.action_names())
+        fresh.learn_labels(Y)
+        if new := [name for name in fresh.action_names() if name not in known]:
+            raise InputError(
+                f"the model to go on from lacks the label {new[0]!r}, and {type(self).__name__} "
+                "has no extend_labels() to learn it: train on all the data at once"
+            )
 
     def action_names(self) -> Sequence[str]:
         raise NotImplementedError
@@ -128,6 +139,19 @@ class SequenceTask(NamedLossTask):
     def encode(self, X: list[Any]) -> Inputs:
         starts = sequence_starts(X)
         return self._inputs(starts, *self.features_.encode(X, starts))
+
+    def extend(self, X: list[Any], Y: list[Any]) -> tuple[Inputs, Growth]:
+        starts, old = sequence_starts(X), self.features_.blocks
+        check_labels(Y, np.diff(starts))
+        self.extend_labels(Y)
+        self.features_, rows, history = self.features_.extended(X, starts, len(self.action_names()))
+        new = self.features_.blocks
+        # With n times as many hashed ids, the keys of an old one fall into n neighbours.
+        hashed = np.arange(new[-1]).reshape(old[-1], new[-1] // (old[-1] or 1)) + history.first_id
+        firsts = hashed[:, :1]
+        moves = np.append(ranges(offsets(new)[:-2], np.array(old[:-1])), firsts)
+        heirs = np.reshape(np.broadcast_arrays(hashed[:, 1:], firsts), (2, -1))
+        return self._inputs(starts, rows, history), Inheritance(features=moves, feature_heirs=heirs)
 
     def exact_variant(self) -> ArrayTask:
         if self.tags_alone is not None:

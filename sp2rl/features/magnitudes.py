@@ -1,0 +1,231 @@
+"""Bring the real values among sparse features to the size of the indicators beside them.
+
+`scaling` serves tables, where a zero is a measurement. Here it may be a feature that is absent,
+so it must stay zero, and indicators must stay as they are.
+"""
+
+from dataclasses import field
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from sp2rl.arrays import Array, Doubles, Flags, Ints, Longs, offsets, within
+from sp2rl.compiling import Record, kernel
+from sp2rl.component import Component
+from sp2rl.features.hashing import mix, uniform
+from sp2rl.features.rows import Rows
+
+_SAMPLE = 400
+"""About how many of a feature's values its quantiles are taken from."""
+_FAR, _FEWEST_FOR_OFFSET = 5.0, 8
+"""A feature has an offset if its median is this many of its usual deviations from zero."""
+_SKEWED = 4.0
+"""A feature is skewed if its root mean square is this many times its median size."""
+_REACH, _REACH_WITH_OFFSET = 10.0, 2.0
+"""The bounds, in root mean squares. Times soon drift far from those of the training data."""
+_SIZE, _TOTAL = 0.35, 2.0
+"""The root mean square of one feature, and the most mean squared norm of all together."""
+_SMALLEST_MODERATE, _LARGEST_MODERATE = 0.1, 3.0
+
+_OFFSET, _UNIT, _BOUND, _KNEE, _FACTOR, _LOG_FACTOR, _PRESENCE = _FIELDS = range(7)
+
+
+class Magnitudes(Component):
+    """Of `n_features_` features, `ids_[i]` is scaled by row `i` of `table_`.
+
+    A value v becomes (v - offset) / unit, times a factor. It may bring two derived features, whose
+    ids follow all the others: asinh((v - offset) / knee) if it is skewed, which tells its small
+    values apart, and an indicator of its presence if it has an offset and may be absent.
+    The features in `blank_` have had no value but 0, so their size is still open.
+
+    bounded: clip the values that lie far outside those of the training data.
+    keep_moderate: leave the features alone that are near 1 in size already.
+    """
+
+    bounded: bool = True
+    keep_moderate: bool = False
+    n_features_: int = field(init=False)
+    ids_: Longs = field(init=False)
+    table_: Doubles = field(init=False)
+    blank_: Longs = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.n_features_, self.table_ = 0, np.empty((0, len(_FIELDS)))
+        self.ids_ = self.blank_ = np.empty(0, np.int64)
+
+    @classmethod
+    def unscaled(cls, n_features: int) -> Self:
+        magnitudes = cls()
+        magnitudes.n_features_ = n_features
+        return magnitudes
+
+    @property
+    def n_derived(self) -> int:
+        return int(np.count_nonzero(self.table_[:, _LOG_FACTOR:]))
+
+    def is_consistent(self) -> bool:
+        ids, table = self.ids_, self.table_
+        return (
+            (ids.ndim, self.blank_.ndim, table.shape) == (1, 1, (len(ids), len(_FIELDS)))
+            and within(np.append(ids, self.blank_), 0, self.n_features_)
+            and bool(np.isfinite(table).all() and (table[:, _UNIT:_FACTOR] > 0).all())
+        )
+
+    def extended(self, rows: Rows, n_features: int) -> Self:
+        """A copy that also scales what is new in `rows`, whose values are float64 and not 0."""
+        unsettled = np.arange(n_features) >= self.n_features_
+        unsettled[self.blank_] = True
+        counts, real = np.zeros(n_features, np.int64), np.zeros(n_features, bool)
+        _count(rows, counts, real)
+        grown = type(self)(**self.get_params())
+        grown.n_features_, grown.blank_ = n_features, np.flatnonzero(unsettled & (counts == 0))
+        grown.ids_, grown.table_ = self.ids_, self.table_
+        if (real := real & unsettled).any():
+            ids, table = self._learn(rows, real, counts[real])
+            grown.ids_, grown.table_ = np.append(self.ids_, ids), np.vstack([self.table_, table])
+        return grown
+
+    def scaled(self, rows: Rows) -> Rows:
+        """`rows`, whose values are float64, in float32 and with the derived features."""
+        if not len(self.ids_):
+            with np.errstate(over="ignore"):
+                return rows._replace(values=rows.values.astype(np.float32))
+        if not len(rows.values):
+            rows = rows._replace(values=np.ones(len(rows.ids)))
+        scales = self._scales
+        room = len(rows.ids) + _count_derived(rows.ids, scales)
+        out = Rows(np.zeros_like(rows.starts), np.empty(room, np.int32), np.empty(room, np.float32))
+        _scale(rows, scales, out)
+        return out
+
+    @cached_property
+    def _scales(self) -> "_Scales":
+        used = self.table_[:, _LOG_FACTOR:] != 0
+        derived = np.where(used, self.n_features_ - 1 + used.cumsum().reshape(used.shape), -1)
+        slots = _slots(self.ids_, self.n_features_)
+        return _Scales(slots, np.array(self.table_, order="C"), derived, bool(self.bounded))
+
+    def _learn(self, rows: Rows, real: Flags, counts: Longs) -> tuple[Longs, Doubles]:
+        """The ids and the table of the `real` features, which come `counts` times."""
+        ids, n_rows = np.flatnonzero(real), len(rows.starts) - 1
+        table, slots = np.zeros((len(ids), len(_FIELDS))), _slots(ids, len(real))
+        chosen = np.empty(len(rows.ids), bool)
+        _choose(rows.ids, np.append(_SAMPLE / counts, 0)[slots], chosen)
+        groups, sample = slots[rows.ids[chosen]], rows.values[chosen]
+
+        (medians,) = _quantiles(groups, sample, len(ids), [0.5])
+        (spreads,) = _quantiles(groups, abs(sample - medians[groups]), len(ids), [0.5])
+        far = (abs(medians) > _FAR * spreads) & (spreads > 0) & (counts >= _FEWEST_FOR_OFFSET)
+        table[:, _OFFSET] = centres = np.where(far, medians, 0)
+
+        largest, squares = np.zeros((2, len(ids)))
+        _measure(rows, slots, centres, largest, squares)
+        typical = largest * np.sqrt(squares / counts)
+        table[:, _UNIT] = units = np.maximum(typical, largest / _REACH)
+        table[:, _BOUND] = np.where(far, np.maximum(largest / units, _REACH_WITH_OFFSET), _REACH)
+
+        knees, middles = _quantiles(groups, abs(sample - centres[groups]), len(ids), [0.1, 0.5])
+        skewed = typical > _SKEWED * middles
+        table[:, _KNEE], table[:, _FACTOR] = knees, 1
+        table[:, _LOG_FACTOR] = skewed * 2 / np.arcsinh(middles / knees)
+        table[:, _PRESENCE] = far & (counts != n_rows)
+
+        moderate = (typical >= _SMALLEST_MODERATE) & (typical <= _LARGEST_MODERATE)
+        kept = ~(self.keep_moderate & moderate & ~far & ~skewed)
+        total = (counts * np.count_nonzero(table[:, _FACTOR:], axis=1))[kept].sum() / n_rows
+        table[:, _FACTOR:] *= min(_SIZE, np.sqrt(_TOTAL / (total or 1)))
+        return ids[kept], table[kept]
+
+
+class _Scales(Record):
+    """`derived` has, for each row of `table`, the ids of its logarithm and its presence, or -1."""
+
+    slots: Longs
+    table: Doubles
+    derived: Longs
+    bounded: bool
+
+    def slot(self, feature: int) -> int:
+        return self.slots[feature] if feature < len(self.slots) else -1
+
+
+def _slots(ids: Longs, n_features: int) -> Longs:
+    """Each feature's place among `ids`, or -1."""
+    slots = np.full(n_features, -1)
+    slots[ids] = np.arange(len(ids))
+    return slots
+
+
+def _quantiles(groups: Longs, values: Array, n_groups: int, shares: list[float]) -> Doubles:
+    """(shares, groups), of the values that are not 0. A group without any has 0."""
+    groups, values = groups[values != 0], values[values != 0]
+    ordered = np.append(values[np.lexsort((values, groups))], 0)
+    counts = np.bincount(groups, minlength=n_groups)
+    places = offsets(counts)[:-1] + np.outer(shares, counts).astype(np.int64)
+    return np.where(counts, ordered[places], 0)
+
+
+@kernel
+def _count(rows: Rows, counts: Longs, real: Flags) -> None:
+    for feature in rows.ids:
+        counts[feature] += 1
+    for place in range(len(rows.values)):
+        if rows.values[place] != 1:
+            real[rows.ids[place]] = True
+
+
+@kernel
+def _choose(ids: Ints, chances: Doubles, chosen: Flags) -> None:
+    for place in range(len(ids)):
+        chosen[place] = uniform(mix(place, 0)) < chances[ids[place]]
+
+
+@kernel
+def _measure(
+    rows: Rows, slots: Longs, centres: Doubles, largest: Doubles, squares: Doubles
+) -> None:
+    """The largest deviations, and the sums of squares in units of them, which cannot overflow."""
+    for place in range(len(rows.ids)):
+        slot = slots[rows.ids[place]]
+        size = abs(rows.values[place] - centres[slot]) if slot >= 0 else 0.0
+        if size > largest[slot]:
+            squares[slot] *= (largest[slot] / size) ** 2
+            largest[slot] = size
+        if size:
+            squares[slot] += (size / largest[slot]) ** 2
+
+
+@kernel
+def _count_derived(ids: Ints, scales: _Scales) -> int:
+    count = 0
+    for feature in ids:
+        slot = scales.slot(feature)
+        if slot >= 0:
+            count += (scales.derived[slot, 0] >= 0) + (scales.derived[slot, 1] >= 0)
+    return count
+
+
+@kernel
+def _scale(rows: Rows, scales: _Scales, out: Rows) -> None:
+    size = 0
+    for row in range(1, len(rows.starts)):
+        for place in range(rows.starts[row - 1], rows.starts[row]):
+            slot, value = scales.slot(rows.ids[place]), rows.values[place]
+            if slot >= 0:
+                logarithm, presence = scales.derived[slot, 0], scales.derived[slot, 1]
+                scale = scales.table[slot]
+                deviation = value - scale[_OFFSET]
+                reach = scale[_BOUND] * scale[_UNIT] if scales.bounded else np.inf
+                clipped = min(max(deviation, -reach), reach)
+                value = clipped / scale[_UNIT] * scale[_FACTOR]
+                if logarithm >= 0:
+                    out.ids[size] = logarithm
+                    out.values[size] = np.arcsinh(clipped / scale[_KNEE]) * scale[_LOG_FACTOR]
+                    size += 1
+                if presence >= 0:
+                    out.ids[size], out.values[size] = presence, scale[_PRESENCE]
+                    size += 1
+            out.ids[size], out.values[size] = rows.ids[place], value
+            size += 1
+        out.starts[row] = size

@@ -1,6 +1,5 @@
 """`evaluate` and `predict` on agents with wrappers or a memory, against stepping by hand."""
 
-import copy
 import zlib
 
 import gymnasium
@@ -72,14 +71,18 @@ def test_an_agent_plays_behind_its_wrappers(wrapper, batched):
 @pytest.mark.parametrize("batched", [False, True])
 @pytest.mark.parametrize("mode", [None, "vector_entry_point", "sync"])
 def test_running_statistics_are_used_and_left_as_they_are(mode, batched):
-    if mode is None:
-        train = wrappers.NormalizeObservation(make())
-    else:
-        copies = gymnasium.make_vec(CHUNKING, 3, mode, like=make())
-        train = wrappers.vector.NormalizeObservation(copies)
-    train.reset(seed=0)
-    train.step(np.zeros(train.action_space.shape, int))
-    twin, statistics = copy.deepcopy(train), train.obs_rms
+    def started():
+        if mode is None:
+            env = wrappers.NormalizeObservation(make())
+        else:
+            copies = gymnasium.make_vec(CHUNKING, 3, mode, like=make())
+            env = wrappers.vector.NormalizeObservation(copies)
+        env.reset(seed=0)
+        env.step(np.zeros(env.action_space.shape, int))
+        return env
+
+    train, twin = started(), started()
+    statistics = twin.obs_rms
 
     def normalising(observation, mask):
         scaled = (observation - statistics.mean) / np.sqrt(statistics.var + 1e-8)
@@ -114,6 +117,20 @@ def test_a_function_with_a_memory_sees_one_episode_at_a_time(batched):
     assert envs.predict(Remembering(), train, TEST[0], batched) == expected
     with pytest.raises(InputError, match="has a memory"):
         sp2rl.as_policy(Remembering(), train, batched)
+
+
+def test_any_model_whose_predict_returns_a_state_gets_it_back():
+    train = make()
+
+    class Counting:
+        observation_space, action_space = train.observation_space, train.action_space
+
+        def predict(self, observations, state=None, episode_start=None, deterministic=False):
+            steps = np.where(episode_start, 0, 0 if state is None else state + 1)
+            return steps % 2, steps
+
+    for x, tags in zip(TEST[0], envs.predict(Counting(), train, TEST[0]), strict=True):
+        assert tags == [train.task.action_names()[step % 2] for step in range(len(x))]
 
 
 def test_what_reads_the_original_environment_is_refused():

@@ -6,7 +6,7 @@ from sp2rl.envs.scenario import Scenario
 from sp2rl.envs.stepping import step_through
 from sp2rl.errors import InputError
 from sp2rl.policies.agent import as_policy, has_memory, is_predictor
-from sp2rl.policies.wrapping import Wrapping
+from sp2rl.policies.wrapping import Wrapping, is_a
 from sp2rl.search.batch import Batch
 from sp2rl.search.examples import read_examples
 from sp2rl.search.paths import Paths
@@ -59,12 +59,10 @@ def _decode(agent: Any, env: Any, batch: Batch, batched: bool) -> Paths:
     if is_predictor(agent) or (callable(agent) and not isinstance(agent, type)):
         wrapping = Wrapping.between(agent, env)
         observer = wrapping.cores[0].observer
-        if (
-            not (batched or is_predictor(agent))
-            or has_memory(agent)
-            or wrapping.beyond_normalising()
-            or observer.form == "paper"
-        ):
+        # Another library's `predict` may carry a state from step to step.
+        baselines = is_a(getattr(agent, "policy", agent), "BasePolicy")
+        at_once = (baselines if is_predictor(agent) else batched) and not has_memory(agent)
+        if not at_once or wrapping.beyond_normalising() or observer.form == "paper":
             observer.check_fits(batch.layout)
             return step_through(agent, wrapping, Scenario(batch, observer), batched)
     return roll_out(batch, as_policy(agent, env, batched))

@@ -108,6 +108,7 @@ def _play_together(
 ) -> None:
     """`env` is a vector environment of Gymnasium or Stable-Baselines3 over `copies`."""
     baselines = is_a(env, "VecEnv")
+    forget = getattr(agent, "reset", None)
     if is_predictor(agent):
         agent = Predicting(agent)
         agent.check_spaces(
@@ -122,26 +123,24 @@ def _play_together(
         starting = np.array([lane.starting for lane in lanes])
         for lane in lanes:
             lane.starting = False
+        if forget and starting[0]:
+            forget()
         if isinstance(agent, Predicting):
             actions = agent.remembering(observations, masks, starting)
         else:
-            actions = _ask(agent, batched, observations, masks, starting, lanes[0])
+            actions = _ask(agent, batched, observations, masks, lanes[0])
         observations, _, ended, *_ = env.step(actions)
         if ended.any() and env.metadata.get("autoreset_mode") is AutoresetMode.DISABLED:
             observations = env.reset(options={"reset_mask": ended})[0]
 
 
-def _ask(
-    agent: Any, batched: bool, observations: Any, masks: Array, starting: Flags, first: _Lane
-) -> Array:
+def _ask(agent: Any, batched: bool, observations: Any, masks: Array, first: _Lane) -> Array:
     """A function's action for each lane. One that plays in turn is asked about the first only."""
     n_lanes, n_actions = masks.shape
     if batched and not hasattr(agent, "reset"):
         return check_actions(agent(observations, masks), (n_lanes,), n_actions)
     actions = masks.argmax(axis=1)
     if first.example is not None:
-        if starting[0] and hasattr(agent, "reset"):
-            agent.reset()
         row, shape = (slice(1), (1,)) if batched else (0, ())
         actions[row] = check_actions(agent(row_of(observations, row), masks[row]), shape, n_actions)
     return actions

@@ -120,8 +120,8 @@ def test_going_on_learns_a_new_feature_and_starts_from_the_old_scores():
 @pytest.mark.parametrize(
     ("predictions", "message"),
     [
-        ([[1, 2]], "2 queries but 1 predictions"),
-        ([[1, 2], [1, 2], [1, 2]], "2 queries but 3 predictions"),
+        ([[1, 2]], "2 gold outputs but 1 predictions"),
+        ([[1, 2], [1, 2], [1, 2]], "2 gold outputs but 3 predictions"),
         ([[1, 2, 3], [1]], "query 0 has 2 documents but 3 scores"),
         ([[1, 2], [1, np.nan]], "query 1 has a score of nan"),
     ],
@@ -180,6 +180,11 @@ def test_a_table_is_scored_with_or_without_its_grades(header, tmp_path):
         )
     with pytest.raises(InputError, match="the relevance grade is missing"):
         model.task_.read(tmp_path / "b")
+
+
+def test_a_tables_column_may_hold_categories(tmp_path):
+    path = written(tmp_path, {"a": "label,site\n1,7\n0,8\n", "a.query": "2\n"})
+    assert Ranking(text_columns="site").read(path)[0][0].tolist() == [["7"], ["8"]]
 
 
 def test_a_named_format_beats_what_the_files_suggest(tmp_path):

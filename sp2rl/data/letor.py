@@ -7,7 +7,7 @@ and their lines may also be those of a table.
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, count, islice, takewhile
 from typing import Any, NamedTuple
 
@@ -21,7 +21,6 @@ from sp2rl.data.tables import TableReader
 from sp2rl.data.text import TextFile, in_blocks
 from sp2rl.errors import blamed_on, check_choice
 from sp2rl.features.items import Named
-from sp2rl.features.schema import Schema
 
 FORMATS = ("letor", *SUFFIXES)
 MAX_GRADE = 100
@@ -39,13 +38,13 @@ class _Row(NamedTuple):
 
 
 def read(
-    file: TextFile, encoding: str, format: str | None, schema: Schema | None
+    file: TextFile, encoding: str, format: str | None, tables: TableReader
 ) -> tuple[list[Any], list[Any]]:
     """Each query's documents and their grades, with queries in order of first appearance.
 
-    `schema` is a trained model's, which tells a table's features from its other columns.
+    `tables` reads the features if the lines are those of a table.
     """
-    layout, queries = _layout(file, encoding, format, schema), defaultdict(list)
+    layout, queries = _layout(file, encoding, format, tables), defaultdict(list)
     listed = layout.listed
     findings.tell(f"queries from {listed.path}" if listed else "LETOR, with queries from qid")
     for query, row in layout.rows(file):
@@ -63,14 +62,14 @@ def annotate(
     predict: Callable[[list[Any]], list[Any]],
     encoding: str,
     format: str | None,
-    schema: Schema | None,
+    tables: TableReader,
 ) -> Iterator[str]:
     """A score per row, in the file's order.
 
     A query's rows may lie anywhere, so a first reading counts them. The second keeps only the
     queries that have begun and not ended.
     """
-    layout = _layout(file, encoding, format, schema)
+    layout = _layout(file, encoding, format, tables)
     with file.twice() as readings:
         sizes = layout.sizes(next(readings))
         file, scores, n_written = next(readings), dict[int, str](), 0
@@ -109,7 +108,7 @@ class _Layout:
         return Counter(islice(self.listed.queries(), n_rows))
 
 
-def _layout(file: TextFile, encoding: str, format: str | None, schema: Schema | None) -> _Layout:
+def _layout(file: TextFile, encoding: str, format: str | None, tables: TableReader) -> _Layout:
     if format is not None:
         check_choice("format for Ranking", format, FORMATS)
     numbered = enumerate((line.partition("#")[0] for line in file.head[:_LINES_SEEN]), 1)
@@ -129,7 +128,7 @@ def _layout(file: TextFile, encoding: str, format: str | None, schema: Schema | 
         return _Layout(listed)
     # A header starts with a word. If this is wrong, the rows do not add up to the sizes.
     header = not is_number(re.split(r'[\s,;|"]', lines[min(lines)].lstrip(' "'))[0])
-    return _Layout(listed, TableReader(header=header, schema=schema))
+    return _Layout(listed, replace(tables, header=header))
 
 
 def _table_parts(file: TextFile, reader: TableReader) -> Iterator[Part]:

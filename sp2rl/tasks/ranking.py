@@ -9,6 +9,7 @@ import numpy as np
 
 from sp2rl.arrays import Doubles, Ints, Longs, lengths_of, offsets, owners, ranges, unflatten
 from sp2rl.data import letor, synthetic
+from sp2rl.data.tables import Columns, TableReader
 from sp2rl.data.text import TextFile
 from sp2rl.errors import InputError, check_integer
 from sp2rl.features.hashing import mix
@@ -16,6 +17,7 @@ from sp2rl.features.items import flattened, is_frame
 from sp2rl.features.rows import NO_ROWS, Rows, join_rows
 from sp2rl.features.shuffling import content_order
 from sp2rl.linear.growth import Growth
+from sp2rl.losses.paired import check_paired
 from sp2rl.losses.ranks import LOSSES, rank_loss, ranking_scores
 from sp2rl.search.contract import ActionList, FeatureList, Judge, Space, State
 from sp2rl.search.paths import Paths
@@ -90,6 +92,7 @@ class Ranking(VectorTask):
     loss: `ndcg` (at k), `map`, `hamming` (on the first k grades), or a function of (grades, scores).
     k: how many places count. Training episodes end there, under a loss that looks no further.
     depth: where training episodes end under any other loss. A prediction ranks every document.
+    text_columns: a table's columns that hold categories, by name or by place from 0.
     """
 
     losses: ClassVar[tuple[str, ...]] = LOSSES
@@ -99,6 +102,7 @@ class Ranking(VectorTask):
     landmarks: int | None = 0
     k: int = 10
     depth: int = 1000
+    text_columns: Columns | None = None
 
     def prepare(self, X: list[Any], Y: list[Any]) -> Inputs:
         self._check_depths()
@@ -137,8 +141,7 @@ class Ranking(VectorTask):
         return unflatten(scores.tolist(), firsts)
 
     def metrics(self, Y: list[Any], predictions: list[Any]) -> dict[str, Any]:
-        if len(Y) != len(predictions):
-            raise InputError(f"there are {len(Y):,} queries but {len(predictions):,} predictions")
+        check_paired(Y, predictions)
         starts = offsets(lengths_of(Y))
         scores = _flat(predictions, starts, "scores")
         if (missing := np.isnan(scores)).any():
@@ -146,7 +149,7 @@ class Ranking(VectorTask):
         return ranking_scores(_grades(Y, starts), scores, starts, self.k)
 
     def read(self, source: Source, encoding: str = "utf-8", format: str | None = None) -> Examples:
-        return letor.read(TextFile.of(source, encoding), encoding, format, self.schema)
+        return letor.read(TextFile.of(source, encoding), encoding, format, self._tables())
 
     def labels_in(self, Y: list[Any]) -> Iterable[Any]:
         return chain.from_iterable(Y)
@@ -154,7 +157,9 @@ class Ranking(VectorTask):
     def annotate(
         self, source: Source, predict: Predictor, encoding: str = "utf-8", format: str | None = None
     ) -> Iterator[str]:
-        return letor.annotate(TextFile.of(source, encoding), predict, encoding, format, self.schema)
+        return letor.annotate(
+            TextFile.of(source, encoding), predict, encoding, format, self._tables()
+        )
 
     def as_observed(self, x: Any) -> Any:
         """The documents in the order of their actions, which hides the order that they came in."""
@@ -178,6 +183,9 @@ class Ranking(VectorTask):
             + summary_of(documents[order[action]])
             for action in dict.fromkeys([*picked, *range(len(order))])
         )
+
+    def _tables(self) -> TableReader:
+        return TableReader(text_columns=self.text_columns, schema=self.schema)
 
     def _check_depths(self) -> None:
         check_integer("k", self.k, 1, MAX_DOCUMENTS)

@@ -1,8 +1,8 @@
 """Segmentation: its metric, its oracle, its features and its files."""
 
-import copy
 import io
 import json
+import zipfile
 from itertools import product
 
 import numpy as np
@@ -16,8 +16,6 @@ from sklearn.metrics import accuracy_score, jaccard_score
 import sp2rl
 from sp2rl import InputError
 from sp2rl.checking.probe import Probe
-from sp2rl.classifiers.estimators import boosted_trees, fit_copy
-from sp2rl.classifiers.forests import binned, boosted_margins
 from sp2rl.data import images, pictures
 from sp2rl.search.batch import Batch
 from sp2rl.tasks import Segmentation
@@ -175,11 +173,15 @@ def test_a_bad_archive_is_named(tmp_path, content, message):
         Segmentation().read(tmp_path / "set.npz")
 
 
+@pytest.mark.parametrize("method", [zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
 @given(st.integers(0, 10_000), st.integers(0, 255), st.booleans())
-def test_a_damaged_archive_is_read_rightly_or_refused(tmp_path_factory, place, byte, cut):
+def test_a_damaged_archive_is_read_rightly_or_refused(tmp_path_factory, method, place, byte, cut):
     buffer, path = io.BytesIO(), tmp_path_factory.getbasetemp() / "damaged.npz"
     stack = np.arange(8).reshape(2, 2, 2)
-    np.savez_compressed(buffer, images=stack, masks=stack)
+    with zipfile.ZipFile(buffer, "w", method) as archive:
+        for name in ("images.npy", "masks.npy"):
+            with archive.open(name, "w") as member:
+                np.save(member, stack)
     content = bytearray(buffer.getvalue())
     content[place % len(content)] = byte
     path.write_bytes(content[: place % len(content)] if cut else content)
@@ -221,6 +223,14 @@ def test_a_missing_or_lossy_mask_is_named(folder, new_name, message):
     (folder / "masks/c.png").rename(folder / "masks" / new_name)
     with pytest.raises(InputError, match=message):
         Segmentation().read(folder)
+
+
+def test_a_named_format_beats_the_guess(folder):
+    assert len(Segmentation().read(folder, format="pictures")[0]) == 3
+    with pytest.raises(InputError, match=r"not a readable \.npz file"):
+        Segmentation().read(folder / "masks/a.png", format="npz")
+    with pytest.raises(InputError, match="choices: npz, pictures"):
+        Segmentation().read(folder, format="png")
 
 
 def test_a_damaged_picture_is_named(folder):
@@ -266,17 +276,3 @@ def test_an_episode_as_text_and_as_a_picture(model):
     assert model.task_.describe(image, actions) == ". 1 1\n. ?"
     before, after = (model.task_.draw(image, actions[:size]) for size in (0, 4))
     assert after.dtype == np.uint8 and after.shape[2] == 3 and (before != after).any()
-
-
-def test_the_short_cuts_around_boosting_agree_with_scikit_learn():
-    rng = np.random.default_rng(0)
-    X, unseen = rng.normal(size=(2, 2000, 4)).astype(np.float32)
-    X[:, 3] = X[:, 3] > 0
-    fitted = fit_copy(boosted_trees(), X, X[:, 0] * X[:, 1] > 0, rng.random(len(X)), rng)
-    np.testing.assert_allclose(boosted_margins(fitted, unseen), fitted.decision_function(unseen))
-    assert np.mean(fitted.predict(unseen) == (unseen[:, 0] * unseen[:, 1] > 0)) > 0.95
-    assert [len(np.unique(column)) for column in binned(X, 255).T] == [255, 255, 255, 2]
-    damaged = copy.deepcopy(fitted)
-    damaged._predictors[0][0].nodes["left"][0] = 0
-    with pytest.raises(InputError, match="damaged"):
-        boosted_margins(damaged, unseen)

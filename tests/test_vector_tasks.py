@@ -93,7 +93,8 @@ def test_ranking_oracle(loss, training):
             return 0
         if loss == "map":
             precisions = np.cumsum(ranked > 0) / np.arange(1, len(ranked) + 1)
-            return 1 - precisions[:4][ranked[:4] > 0].sum() / np.count_nonzero(grades)
+            depth = 4 if training else None
+            return 1 - precisions[:depth][ranked[:depth] > 0].sum() / np.count_nonzero(grades)
         gain, best = (
             sum((2**g - 1) / np.log2(2 + i) for i, g in enumerate(each[:3]))
             for each in (ranked, ideal)

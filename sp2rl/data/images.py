@@ -9,10 +9,13 @@ from typing import Any
 import numpy as np
 
 from sp2rl.arrays import Array
-from sp2rl.data import npz, pictures
+from sp2rl.data import findings, npz, pictures
 from sp2rl.data.datasets import locate
 from sp2rl.data.pictures import MAX_PIXELS, Labelled
 from sp2rl.errors import InputError
+from sp2rl.features.table_cells import LARGEST_CELL
+
+FORMATS = ("npz", "pictures")
 
 
 def as_image(value: Any, where: str) -> Array:
@@ -25,7 +28,7 @@ def as_image(value: Any, where: str) -> Array:
         )
     if image.shape[0] * image.shape[1] > MAX_PIXELS:
         raise InputError(f"{where} has more than the limit of {MAX_PIXELS:,} pixels")
-    if image.dtype.kind == "f" and not float(abs(image).max()) < 1e30:
+    if image.dtype.kind == "f" and not float(abs(image).max()) <= LARGEST_CELL:
         raise InputError(f"{where}: the image holds NaN or infinity")
     return np.atleast_3d(image)
 
@@ -54,16 +57,20 @@ def _numbers(value: Any, what: str) -> Array:
     return array
 
 
-def read(source: str | PathLike[str], with_masks: bool) -> Iterator[Labelled]:
+def read(
+    source: str | PathLike[str], with_masks: bool, format: str | None = None
+) -> Iterator[Labelled]:
     """From a folder, a picture, or an .npz file. `FILE.npz#train,val` picks splits of the file."""
     name, splits = fspath(source), ""
     if "#" in name and not os.path.exists(name):
         name, _, splits = name.rpartition("#")
     path = Path(locate(name).path)
+    format = format or ("pictures" if path.is_dir() or pictures.is_picture(path) else "npz")
+    findings.tell("arrays in an .npz file" if format == "npz" else "a folder of pictures")
     for each in (
-        pictures.read(path / splits, with_masks)
-        if path.is_dir() or pictures.is_picture(path)
-        else npz.read(name, splits, with_masks)
+        npz.read(name, splits, with_masks)
+        if format == "npz"
+        else pictures.read(path / splits, with_masks)
     ):
         where = f"{name}, image {each.name}"
         size = as_image(each.image, where).shape[:2]

@@ -1,6 +1,7 @@
 """Images and their masks as the arrays of an .npz file."""
 
 import io
+import lzma
 import os
 import re
 import zipfile
@@ -13,6 +14,7 @@ from tokenize import TokenError
 import numpy as np
 
 from sp2rl.arrays import Array
+from sp2rl.clashes import check_source
 from sp2rl.data.binary import MAX_BYTES, item_blocks
 from sp2rl.data.datasets import locate
 from sp2rl.data.pictures import Labelled
@@ -23,7 +25,16 @@ _ARRAY_NAME = re.compile(
     r"(?:(?P<image>images?|x)|masks?|labels?|y)(?:_(?P<split>[^\W\d_]+))?(?:_(?P<number>\d+))?",
     re.IGNORECASE,
 )
-_DAMAGE = (zipfile.BadZipFile, zlib.error, TokenError, ValueError, OSError, EOFError, RuntimeError)
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    lzma.LZMAError,
+    TokenError,
+    ValueError,
+    OSError,
+    EOFError,
+    RuntimeError,
+)
 _STACK = -1
 
 Keys = dict[str, dict[int, str]]
@@ -49,6 +60,7 @@ def _seekable(name: str) -> str | io.BytesIO:
     """A zip file's index is at its end, so one that comes compressed or piped is held in memory."""
     path = locate(name).path
     if os.path.isfile(path) and zipfile.is_zipfile(path):
+        check_source(path)
         return path
     with open_binary(name) as stream:
         return io.BytesIO(stream.read())

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sp2rl.arrays import Array
+from sp2rl.clashes import check_source
 from sp2rl.errors import InputError
 
 MAX_PIXELS = 4_000_000
@@ -87,6 +88,7 @@ def _partners(images: dict[str, Path], folder: Path) -> list[Path]:
 def _load(file: Path, convert: Callable[[Any], Array]) -> Array:
     from PIL import Image, ImageOps
 
+    check_source(str(file))
     try:
         with Image.open(file) as picture:
             if picture.width * picture.height <= MAX_PIXELS:

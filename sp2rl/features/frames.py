@@ -5,61 +5,78 @@ from typing import Any
 
 import numpy as np
 
-from sp2rl.arrays import LARGEST, Array, Doubles, Floats, Longs, lengths_of, offsets
+from sp2rl.arrays import Array, Doubles, Floats, Longs, lengths_of, offsets
 from sp2rl.component import Component
-from sp2rl.errors import InputError
+from sp2rl.errors import InputError, blamed_on
+from sp2rl.features.items import split_rows
+from sp2rl.features.scaling import FARTHEST
+from sp2rl.features.schema import places_of
+from sp2rl.features.summary import moments
+from sp2rl.features.table_cells import LARGEST_CELL, as_numbers
 
 WINDOWS = (1, 3, 8)
 
 
 class FrameFeatures(Component):
-    """Standardises each channel. A signal of T frames has T + 1 boundaries, each before its frame."""
+    """Standardises each channel. A signal of T frames has T + 1 boundaries, each before its frame.
 
+    Channels are matched by name if the signals are data frames, in training and later.
+    """
+
+    names_: list[str] | None = field(init=False)
     means_: Doubles = field(init=False)
     deviations_: Doubles = field(init=False)
 
     def prepare(self, X: list[Any]) -> None:
-        frames = np.concatenate(signals_of(X))
-        self.means_, deviations = frames.mean(axis=0), frames.std(axis=0)
-        self.deviations_ = np.where(deviations > 1e-9 * np.abs(self.means_), deviations, np.inf)
+        names = getattr(split_rows(X[0]), "names", None)
+        self.names_ = list(names) if names and len(set(names)) == len(names) else None
+        frames = np.concatenate(self.signals(X, None))
+        self.means_, deviations = moments(frames)
+        self.deviations_ = np.where(deviations > 0, deviations, np.inf)
 
     def is_consistent(self) -> bool:
         return self.means_.shape == self.deviations_.shape == (max(self.means_.size, 1),)
 
+    def signals(self, X: list[Any], width: int | None) -> list[Doubles]:
+        """Each input as a matrix of frames, all of one width. A flat list is one channel."""
+        signals = []
+        for index, x in enumerate(X):
+            with blamed_on(f"example {index}"):
+                signal = self._matrix(x)
+            if signal.ndim != 2 or not signal.size:
+                raise InputError(
+                    f"example {index} must be frames of numbers, not shape {signal.shape}"
+                )
+            width = width or signal.shape[1]
+            if signal.shape[1] != width:
+                raise InputError(
+                    f"example {index} has {signal.shape[1]} numbers a frame, not {width}"
+                )
+            if not (np.abs(signal) <= LARGEST_CELL).all():
+                raise InputError(f"example {index} holds NaN, infinity or a missing value")
+            signals.append(signal)
+        return signals
+
     def encode(self, X: list[Any]) -> tuple[Longs, Floats, Floats]:
         """Where each signal's boundaries start; their features; the channels' sums up to them."""
-        signals, width = signals_of(X, len(self.means_)), len(self.means_)
-        parts = [_boundaries((signal - self.means_) / self.deviations_) for signal in signals]
-        parts = parts or [_boundaries(np.zeros((1, width)))]  # No input still needs the widths.
+        signals, width = self.signals(X, len(self.means_)), len(self.means_)
         with np.errstate(over="ignore"):
-            edges, sums = (
-                np.concatenate(each, dtype=np.float32) for each in zip(*parts, strict=True)
-            )
+            standard = [(signal - self.means_) / self.deviations_ for signal in signals]
+        parts = [_boundaries(signal.clip(-FARTHEST, FARTHEST)) for signal in standard]
+        parts = parts or [_boundaries(np.zeros((1, width)))]  # No input still needs the widths.
+        edges, sums = (np.concatenate(each, dtype=np.float32) for each in zip(*parts, strict=True))
         return offsets(lengths_of(signals) + 1), edges, sums
 
-
-def signals_of(X: list[Any], width: int | None = None) -> list[Doubles]:
-    """Each input as a matrix of frames, all of one width. A flat list is one channel."""
-    signals = []
-    for index, x in enumerate(X):
+    def _matrix(self, x: Any) -> Doubles:
+        cells = x.toarray() if hasattr(x, "toarray") else split_rows(x)
+        if self.names_ and getattr(cells, "names", None):
+            cells = cells[:, places_of(self.names_, cells.names)]
         try:
-            signal = np.asarray(x.toarray() if hasattr(x, "toarray") else x, np.float64)
-        except (TypeError, ValueError):
-            raise InputError(
-                f"example {index} must be a matrix of numbers, a row a frame"
-            ) from None
-        signal = signal[:, None] if signal.ndim == 1 else signal
-        if signal.ndim != 2 or not signal.size:
-            raise InputError(f"example {index} must be frames of numbers, not shape {signal.shape}")
-        width = width or signal.shape[1]
-        if signal.shape[1] != width:
-            raise InputError(f"example {index} has {signal.shape[1]} numbers a frame, not {width}")
-        if not (np.abs(signal) <= LARGEST).all():
-            raise InputError(
-                f"example {index} holds NaN, infinity or a number too large for float32"
-            )
-        signals.append(signal)
-    return signals
+            cells = np.asarray(cells)
+        except ValueError:
+            raise InputError("it must be a matrix of numbers, a row a frame") from None
+        signal = as_numbers(cells).astype(np.float64, copy=False)
+        return signal[:, None] if signal.ndim == 1 else signal
 
 
 def _boundaries(signal: Doubles) -> tuple[Array, Array]:

@@ -10,6 +10,7 @@ import numpy as np
 from sp2rl.arrays import Array, Ints, Longs, lengths_of, offsets
 from sp2rl.errors import InputError
 from sp2rl.features.rows import Rows
+from sp2rl.features.table_cells import as_numbers
 
 MAX_INDEX = 2**31 - 1
 _BLOCK_CELLS = 1 << 18
@@ -19,13 +20,16 @@ Names = tuple[str, ...] | tuple[int, ...]
 
 
 class Named(np.ndarray):
-    """An array that remembers the names of its columns, so another file's may be in any order."""
+    """An array that remembers the names of its columns, so another file's may be in any order.
+
+    It comes from a reader, so its cells of text are categories, whatever they spell.
+    """
 
     names: Names | None
 
     @classmethod
     def of(cls, array: Array, names: Names | None) -> Array:
-        if names is None:
+        if names is None and array.dtype != object:
             return array
         named = array.view(cls)
         named.names = names
@@ -39,10 +43,18 @@ class Named(np.ndarray):
         return array[()] if return_scalar else super().__array_wrap__(array, context)
 
     def __reduce__(self) -> Any:
-        return Named.of, (np.asarray(self), self.names)
+        return type(self).of, (np.asarray(self), self.names)
 
     def __repr__(self) -> str:
         return repr(np.asarray(self))
+
+
+class FrameRows(Named):
+    """The cells of a data frame. Unlike a reader's, their text may still spell numbers."""
+
+
+class Category(str):
+    """Text that is declared to be a category, whatever it spells."""
 
 
 @dataclass(slots=True, eq=False)
@@ -65,12 +77,6 @@ def sparse_rows(
     return [
         SparseRow(ids[a:b], values[a:b], width, names) for a, b in pairwise(rows.starts.tolist())
     ]
-
-
-def unrounded(numbers: Array) -> Array:
-    """As float32 if that is exact for their type, and else as float64."""
-    kind = np.float32 if np.can_cast(numbers.dtype, np.float32) else np.float64
-    return numbers.astype(kind, "C")
 
 
 def is_frame(value: Any) -> bool:
@@ -98,8 +104,18 @@ def split_rows(table: Any) -> Any:
         return sparse_rows(Rows(table.indptr, table.indices, table.data), table.shape[1])
     if is_frame(table):
         titled = all(isinstance(name, str) for name in table.columns)
-        return Named.of(table.to_numpy(), tuple(table.columns) if titled else None)
+        return FrameRows.of(_frame_cells(table), tuple(table.columns) if titled else None)
     return table
+
+
+def _frame_cells(frame: Any) -> Array:
+    declared = [str(kind).startswith(("categor", "Categor")) for kind in frame.dtypes]
+    cells = frame.to_numpy()
+    if any(declared) and cells.dtype == object:
+        marked = np.frompyfunc(lambda cell: Category(cell) if type(cell) is str else cell, 1, 1)
+        cells = cells.copy()
+        cells[:, declared] = marked(cells[:, declared])
+    return cells
 
 
 def flattened(groups: list[Any]) -> tuple[Longs, list[Any]]:
@@ -115,12 +131,16 @@ def flattened(groups: list[Any]) -> tuple[Longs, list[Any]]:
 
 
 class Block(NamedTuple):
-    """Items of one form, from item `first` on: a matrix, sparse rows, or a list of dictionaries."""
+    """Items of one form, from item `first` on: a matrix, sparse rows, or a list of dictionaries.
+
+    It is `typed` if a reader has told its numbers from its categories already.
+    """
 
     first: int
     cells: Any
     width: int | None
     names: Names | None
+    typed: bool = False
 
     @property
     def indexed(self) -> bool:
@@ -150,7 +170,7 @@ def _form(item: Any) -> tuple[Any, ...]:
         return kind, item.width, id(item.names)
     if kind is list or kind is tuple:
         return list, len(item)
-    return kind, getattr(item, "shape", None), id(item.names) if kind is Named else 0
+    return kind, getattr(item, "shape", None), id(item.names) if isinstance(item, Named) else 0
 
 
 def _from_scipy(row: Any) -> SparseRow:
@@ -171,7 +191,7 @@ def _sparse_block(first: int, run: list[SparseRow]) -> Block:
     last = MAX_INDEX if width is None else min(width - 1, MAX_INDEX)
     if len(ids) and not 0 <= ids.min() <= ids.max() <= last:
         raise InputError(f"a sparse vector's indices must be from 0 to {last:,}")
-    rows = Rows(offsets(lengths), ids.astype(np.int32), unrounded(np.concatenate(values)))
+    rows = Rows(offsets(lengths), ids.astype(np.int32), as_numbers(np.concatenate(values)))
     return Block(first, rows, width, run[0].names)
 
 
@@ -189,7 +209,8 @@ def _dense_blocks(first: int, run: list[Any]) -> Iterator[Block]:
             cells = np.array(part)
         except ValueError:
             raise InputError("each feature vector must be a flat list of numbers") from None
-        if cells.dtype.kind in "US":  # NumPy has made text of the numbers too.
+        if cells.dtype.kind in ("US" if isinstance(run[0], np.ndarray) else "USMm"):
+            # NumPy has made text or times of the numbers too.
             cells = np.array(part, object)
         cells = cells.reshape(len(part), cells[0].size)
-        yield Block(first + begin, cells, cells.shape[1], names)
+        yield Block(first + begin, cells, cells.shape[1], names, type(run[0]) is Named)

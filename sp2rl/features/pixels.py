@@ -7,13 +7,14 @@ import numpy as np
 from sp2rl.arrays import Array, Doubles, Floats, Ints
 from sp2rl.compiling import kernel
 from sp2rl.component import Component
+from sp2rl.features.summary import moments
 
 N_COLOURS = 3
 """The first planes are colours: the leading principal components of the channels."""
 
 _MOST_COMPONENTS = 8
 _PRIOR_SIZE, _BINS, _BIN_RANGE = 24, 14, 3.5
-_ROUNDS = 3
+_ROUNDS, _LIKE_SPREAD = 3, 4
 _SAMPLE_PIXELS, _SAMPLE_IMAGES = 200_000, 64
 _USUAL_SIDE = 32
 _N_COMMON, _N_PER_LABEL = 10, 8
@@ -35,7 +36,7 @@ class Planes(Component):
     scales_: Floats = field(init=False)
 
     def fit(self, images: list[Array], masks: list[Ints], n_labels: int) -> "Planes":
-        """`images` are (height, width, channels); `masks` hold label numbers."""
+        """`images` are (height, width, channels); `masks` hold label numbers, or below 0 none."""
         from scipy.ndimage import gaussian_filter
 
         stride = max(1, sum(mask.size for mask in masks) // _SAMPLE_PIXELS)
@@ -45,8 +46,9 @@ class Planes(Component):
         for image, mask in zip(images, masks, strict=True):
             rows, columns = ((np.arange(_PRIOR_SIZE) + 0.5) * n // _PRIOR_SIZE for n in mask.shape)
             small = mask[np.ix_(rows.astype(int), columns.astype(int))].ravel()
-            places[small, np.arange(small.size)] += 1
-            np.add.at(colours, (mask.ravel(), _bins(self._whitened(image))), 1 / mask.size)
+            places[small[small >= 0], np.flatnonzero(small >= 0)] += 1
+            known, cells = mask.ravel() >= 0, _bins(self._whitened(image))
+            np.add.at(colours, (mask.ravel()[known], cells[known]), 1 / mask.size)
         places = gaussian_filter(places.reshape(n_labels, _PRIOR_SIZE, -1), (0, 0.8, 0.8)) + 0.5
         self.places_ = (places / places.sum(axis=0)).astype(np.float32)
         self.colours_ = _densities(colours)
@@ -80,11 +82,14 @@ class Planes(Component):
         return (_flat(self._raw(image)) - self.means_) * self.scales_
 
     def _fit_colours(self, pixels: Array) -> None:
-        self.centre_ = pixels.mean(axis=0, dtype=np.float64)
-        centred = pixels - self.centre_
+        """Channels of like spread, as a photograph's are, share a unit. A fainter one has its own."""
+        self.centre_, deviations = moments(pixels)
+        units = np.minimum(_LIKE_SPREAD * deviations, deviations.max())
+        units[units == 0] = deviations.max() or 1
+        centred = (pixels - self.centre_) / units
         variances, axes = np.linalg.eigh(centred.T @ centred / len(pixels))
         spread = np.sqrt(np.maximum(variances, 0) + 1e-3 * variances.max() + 1e-30)
-        axes = (axes / spread)[:, ::-1][:, :_MOST_COMPONENTS]
+        axes = (axes / spread / units[:, None])[:, ::-1][:, :_MOST_COMPONENTS]
         self.axes_ = np.pad(axes, ((0, 0), (0, max(N_COLOURS - axes.shape[1], 0))))
 
     def _whitened(self, image: Array) -> Floats:

@@ -4,9 +4,12 @@ import numpy as np
 
 from sp2rl.arrays import Doubles, Ints, Longs
 from sp2rl.compiling import Record, kernel
-from sp2rl.features.rows import Rows, check_finite
+from sp2rl.features.rows import Rows
+from sp2rl.features.summary import SMALLEST, summarise
 
-_MOSTLY = 0.8
+FARTHEST = 1e12
+"""Scaled values are cut off here, so that their squares fit in float32."""
+_MOSTLY, _TAIL = 0.8, 2.5
 
 
 class Scaling(Record):
@@ -17,24 +20,24 @@ class Scaling(Record):
     centred: Ints
 
 
-def learn_scaling(parts: list[Rows], n_columns: int, size: float) -> Scaling:
+def learn_scaling(parts: list[Rows], n_columns: int, size: float, bounded: bool = False) -> Scaling:
     """Scale columns alike, so that a row's mean squared norm is `size`.
 
     A column that is mostly nonzero is centred and divided by twice its deviation, which gives it
-    the spread of a 0/1 column. Any other keeps its zeros and is divided by its largest value.
+    the spread of a 0/1 column. Any other keeps its zeros, and is divided by its largest value or,
+    if that is far out in a tail, by the root mean square of its nonzero values. `bounded`
+    columns, such as pixels, have no tail.
     """
-    n_rows = sum(len(rows.starts) - 1 for rows in parts)
-    sums = _Sums(*np.zeros((4, n_columns)))
-    for rows in parts:
-        _add_up(rows, sums)
-    dense = sums.counts > _MOSTLY * n_rows
-    means = np.where(dense, sums.values / n_rows, 0)
-    squares = np.maximum(sums.squares / n_rows - means**2, 0)
-    varies = squares > 1e-12 * means**2  # Below this, the deviation is rounding error.
-    factors = np.zeros(n_columns)
-    factors[varies] = 1 / np.where(dense, 2 * np.sqrt(squares), sums.largest)[varies]
-    factors *= np.sqrt(size / ((squares * factors**2).sum() or 1))
-    return Scaling(means, factors, np.flatnonzero(dense & varies).astype(np.int32))
+    summary = summarise(parts, n_columns)
+    dense, deviations = summary.shares > _MOSTLY, summary.full_deviations
+    tailed = (summary.largest > _TAIL * summary.typical) & summary.measured & (not bounded)
+    usual = np.where(tailed, summary.typical, summary.largest)
+    factors, varies = np.zeros(n_columns), deviations > SMALLEST
+    factors[varies] = 1 / np.where(dense, 2 * deviations, usual)[varies]
+    means = summary.shares * summary.means
+    norms = np.hypot(deviations, means * ~dense) * factors
+    factors *= np.sqrt(size / ((norms**2).sum() or 1))
+    return Scaling(means * dense, factors, np.flatnonzero(dense & varies).astype(np.int32))
 
 
 def extended_scaling(
@@ -44,17 +47,19 @@ def extended_scaling(
 
     `moves` has the new place of each old column. Those that varied are scaled as they were.
     """
-    kept, n_rows = old.factors != 0, sum(len(rows.starts) - 1 for rows in parts)
-    constant = np.flatnonzero(~kept & (old.means != 0))
-    earlier = Rows(  # As many rows again, with what the earlier data had in those columns.
-        np.arange(n_rows + 1) * len(constant),
-        np.tile(moves[constant].astype(np.int32), n_rows),
-        np.tile(old.means[constant], n_rows),
-    )
-    fresh = learn_scaling([*parts, earlier], n_columns, size)
+    kept = old.factors != 0
+    fresh = learn_scaling([*parts, earlier_rows(old, moves, parts)], n_columns, size)
     fresh.means[moves[kept]], fresh.factors[moves[kept]] = old.means[kept], old.factors[kept]
     centred = np.union1d(moves[old.centred], np.setdiff1d(fresh.centred, moves[kept]))
     return fresh._replace(centred=centred.astype(np.int32))
+
+
+def earlier_rows(old: Scaling, moves: Longs, parts: list[Rows]) -> Rows:
+    """As many rows as `parts`, to stand for the earlier data in its constant and absent columns."""
+    constant = np.flatnonzero((old.factors == 0) & (old.means != 0))
+    n_rows = sum(len(rows.starts) - 1 for rows in parts)
+    ids, values = moves[constant].astype(np.int32), old.means[constant]
+    return Rows(np.arange(n_rows + 1) * len(ids), np.tile(ids, n_rows), np.tile(values, n_rows))
 
 
 def scaled(rows: Rows, scaling: Scaling) -> Rows:
@@ -63,28 +68,9 @@ def scaled(rows: Rows, scaling: Scaling) -> Rows:
     slots[scaling.centred] = np.arange(n_centred)
     room = len(rows.ids) + (len(rows.starts) - 1) * n_centred
     out = Rows(np.zeros_like(rows.starts), np.empty(room, np.int32), np.empty(room, np.float32))
-    zeros = (-scaling.means * scaling.factors)[scaling.centred]
+    zeros = (-scaling.means * scaling.factors)[scaling.centred].clip(-FARTHEST, FARTHEST)
     size = _scale(rows, scaling, slots, zeros, out)
-    out = Rows(out.starts, out.ids[:size], out.values[:size])
-    check_finite(out)
-    return out
-
-
-class _Sums(Record):
-    counts: Doubles
-    values: Doubles
-    squares: Doubles
-    largest: Doubles
-
-
-@kernel
-def _add_up(rows: Rows, sums: _Sums) -> None:
-    for place in range(len(rows.ids)):
-        column, value = rows.ids[place], np.float64(rows.values[place])
-        sums.counts[column] += value != 0
-        sums.values[column] += value
-        sums.squares[column] += value * value
-        sums.largest[column] = max(sums.largest[column], abs(value))
+    return Rows(out.starts, out.ids[:size], out.values[:size])
 
 
 @kernel
@@ -99,6 +85,7 @@ def _scale(rows: Rows, scaling: Scaling, slots: Longs, zeros: Doubles, out: Rows
         for place in range(rows.starts[row], rows.starts[row + 1]):
             column = rows.ids[place]
             value = (rows.values[place] - scaling.means[column]) * scaling.factors[column]
+            value = min(max(value, -FARTHEST), FARTHEST)
             if slots[column] >= 0:
                 out.values[begin + slots[column]] = value
             elif value != 0:

@@ -1,17 +1,21 @@
 """Which columns the training vectors had, and how later vectors map onto them."""
 
 import copy
+from collections import Counter
 from dataclasses import field
+from itertools import chain
 from typing import Any, ClassVar
 
 import numpy as np
 
-from sp2rl.arrays import Array, Ints, Longs, lengths_of, offsets, ranges, within
+from sp2rl.arrays import Array, Ints, Longs, lengths_of, offsets, owners, ranges, within
 from sp2rl.component import Component
 from sp2rl.errors import InputError
-from sp2rl.features.items import MAX_INDEX, Block, Names, blocks
+from sp2rl.features.items import MAX_INDEX, Block, Category, Names, blocks
+from sp2rl.features.keys import Keys, nothing_shared
 from sp2rl.features.labels import label_codes
-from sp2rl.features.rows import NO_ROWS, Rows, check_finite, join_rows, known_only, matrix_rows
+from sp2rl.features.rows import NO_ROWS, Rows, join_rows, known_only, matrix_rows
+from sp2rl.features.table_cells import LARGEST_CELL, are_categories, as_numbers, without_identifiers
 from sp2rl.features.tokens import named_rows
 from sp2rl.features.vocabulary import Vocabulary
 
@@ -19,13 +23,14 @@ COLUMNS, INDICES, DICTIONARIES = "columns", "SVMlight indices", "dictionaries"
 
 
 class Schema(Component):
-    """Turns feature vectors of any form into rows with ids below `n_ids`.
+    """Turns feature vectors of any form into rows with ids below `n_ids`, and unrounded values.
 
     Columns are matched by name where both sides have names, and else by place. A column of text
-    has an id for each of its `categories_`. Unknown indices, keys and categories are ignored.
+    has an id for each of its `categories_`. Unknown indices, keys and categories are ignored,
+    but input with no known index or key is refused.
     """
 
-    optional_attributes: ClassVar[tuple[str, ...]] = ("indices_", "vocabulary_")
+    optional_attributes: ClassVar[tuple[str, ...]] = ("indices_", "vocabulary_", "keys_")
 
     form_: str = field(init=False)
     width_: int = field(init=False)
@@ -34,6 +39,7 @@ class Schema(Component):
     categories_: list[list[str]] = field(init=False)
     indices_: Ints = field(init=False)
     vocabulary_: Vocabulary = field(init=False)
+    keys_: Keys = field(init=False)
 
     @property
     def n_ids(self) -> int:
@@ -47,7 +53,7 @@ class Schema(Component):
         self.form_, self.names_ = _form(parts[0]), None
         self.text_columns_, self.categories_ = [], []
         if self.form_ == DICTIONARIES:
-            self.vocabulary_ = Vocabulary()
+            self.vocabulary_, self.keys_ = Vocabulary(), Keys()
             self._learn_keys(parts)
         elif self.form_ == INDICES:
             self._learn_indices(parts, NO_ROWS.ids)
@@ -61,6 +67,8 @@ class Schema(Component):
         parts = [part for part in blocks(items) if _form(part) == self.form_]
         if self.form_ == DICTIONARIES:
             self.vocabulary_ = copy.deepcopy(self.vocabulary_)
+            if hasattr(self, "keys_"):
+                self.keys_ = copy.deepcopy(self.keys_)
             self._learn_keys(parts)
         elif self.form_ == INDICES:
             old = self.indices_
@@ -80,7 +88,9 @@ class Schema(Component):
             return rows._replace(values=rows.values.astype(np.float32))
 
     def encode_parts(self, items: list[Any]) -> list[Rows]:
-        return list(map(self._checked_rows, blocks(items)))
+        parts = list(blocks(items))
+        self._check_shared([part for part in parts if _form(part) == self.form_])
+        return list(map(self._checked_rows, parts))
 
     def is_consistent(self) -> bool:
         if self.form_ == DICTIONARIES:
@@ -96,8 +106,9 @@ class Schema(Component):
         )
 
     def _learn_keys(self, parts: list[Block]) -> None:
-        dictionaries = [part.cells for part in parts if _form(part) == DICTIONARIES]
-        named_rows(dictionaries, self.vocabulary_, grow=True)
+        items = _dictionaries(parts)
+        items = self.keys_.learn(items) if hasattr(self, "keys_") else items
+        named_rows([items], self.vocabulary_, grow=True, dtype=np.float64)
         self.width_ = len(self.vocabulary_)
 
     def _learn_indices(self, parts: list[Block], known: Ints) -> None:
@@ -111,27 +122,61 @@ class Schema(Component):
         if first.names and len(set(first.names)) == len(first.names):
             self.names_ = list(map(str, first.names))
         if isinstance(first.cells, np.ndarray) and first.cells.dtype == object:
+            tables = list(map(self._arranged, parts))
             self.text_columns_ = [
-                column for column, cell in enumerate(first.cells[0]) if isinstance(cell, str)
+                column
+                for column in range(self.width_)
+                if self._holds_categories(tables, column, first.typed)
             ]
         self._learn_categories(parts, [[]] * len(self.text_columns_))
 
+    def _holds_categories(self, tables: list[Array], column: int, typed: bool) -> bool:
+        """The first cell that is not missing tells text from numbers."""
+        cells = chain.from_iterable(table[:, column] for table in tables)
+        filled = (cell for cell in cells if typed or str(cell) not in ("nan", "None", "<NA>"))
+        first = next(filled, tables[0][0, column])
+        if typed or isinstance(first, Category) or not isinstance(first, str):
+            return isinstance(first, str)
+        return are_categories(_counts(tables, column), self._title(column))
+
     def _learn_categories(self, parts: list[Block], known: list[list[str]]) -> None:
+        """A column on its own is all that there is to learn from, so it is no identifier."""
         tables = [self._arranged(part) for part in parts] if self.text_columns_ else []
-        self.categories_ = [
-            old + sorted({text for table in tables for text in _texts(table, column)} - set(old))
-            for column, old in zip(self.text_columns_, known, strict=True)
-        ]
+        self.categories_ = []
+        for column, old in zip(self.text_columns_, known, strict=True):
+            counts = _counts(tables, column)
+            found = without_identifiers(counts) if self.width_ > 1 else counts
+            self.categories_.append(old + sorted(set(found) - set(old)))
+
+    def _title(self, column: int) -> str:
+        return f"column {self.names_[column]!r}" if self.names_ else f"column {column}"
+
+    def _check_shared(self, parts: list[Block]) -> None:
+        if hasattr(self, "keys_"):
+            self.keys_.check_shared(_dictionaries(parts))
+        elif self.form_ == INDICES and self.width_:
+            used = [np.array(part.names or part.cells.ids) for part in parts]
+            used = [indices for indices in used if len(indices)]
+            if used and all(_places_in(self.indices_, indices).max() < 0 for indices in used):
+                raise nothing_shared("feature index", int(used[0][0]), self.indices_[:1].tolist())
 
     def _checked_rows(self, block: Block) -> Rows:
         rows = self._rows(block)
-        check_finite(rows)
+        if not float(np.abs(rows.values).max(initial=0)) <= LARGEST_CELL:
+            place = np.argmin(np.abs(rows.values) <= np.float64(LARGEST_CELL))
+            column = f", {self._title(rows.ids[place])}," if self.form_ == COLUMNS else ""
+            raise InputError(
+                f"feature row {block.first + owners(rows.starts)[place]}{column} "
+                f"{'is' if column else 'holds a value that is'} NaN, missing or infinite: "
+                "fill it in or remove the row"
+            )
         return rows
 
     def _rows(self, block: Block) -> Rows:
         form = _form(block)
         if form == self.form_ == DICTIONARIES:
-            rows = named_rows([block.cells], self.vocabulary_, grow=False)
+            items = self.keys_.with_numbers(block.cells) if hasattr(self, "keys_") else block.cells
+            rows = named_rows([items], self.vocabulary_, grow=False, dtype=np.float64)
             return rows if len(rows.values) else rows._replace(values=np.ones(len(rows.ids), "f4"))
         if form == self.form_ == INDICES:
             return self._indexed_rows(block)
@@ -142,7 +187,7 @@ class Schema(Component):
         if isinstance(block.cells, Rows) and not self.text_columns_:
             return self._sparse_rows(block)
         table = self._arranged(block)
-        return _numbers(self._with_categories(table) if self.text_columns_ else table, block.first)
+        return self._with_categories(table) if self.text_columns_ else _numbers(table)
 
     def _has_gaps(self) -> bool:
         """If so, a column's place does not tell its index."""
@@ -150,7 +195,7 @@ class Schema(Component):
 
     def _indexed_rows(self, block: Block) -> Rows:
         if block.names:
-            rows = _numbers(block.cells, block.first)
+            rows = _numbers(block.cells)
             return renumbered(rows, _places_in(self.indices_, np.array(block.names))[rows.ids])
         return renumbered(block.cells, _places_in(self.indices_, block.cells.ids))
 
@@ -178,15 +223,18 @@ class Schema(Component):
             )
         return None
 
-    def _with_categories(self, table: Array) -> Array:
-        """Text columns become zeros, and their indicators follow the other columns."""
-        numbers = table.astype(object)
-        numbers[:, self.text_columns_] = 0
-        indicators = [
-            label_codes(_texts(table, column), known)[:, None] == np.arange(len(known))
-            for column, known in zip(self.text_columns_, self.categories_, strict=True)
-        ]
-        return np.hstack([_floats(numbers), *indicators], dtype=np.float32)
+    def _with_categories(self, table: Array) -> Rows:
+        """A cell of text becomes a 1 under its category's id. Those follow the columns' ids."""
+        ids = np.tile(np.arange(self.width_, dtype=np.int32), (len(table), 1))
+        numbers, first_id = table.astype(object), self.width_
+        for column, known in zip(self.text_columns_, self.categories_, strict=True):
+            codes = label_codes(map(str, table[:, column]), known)
+            ids[:, column], numbers[:, column] = np.where(codes < 0, -1, first_id + codes), 1.0
+            first_id += len(known)
+        order = np.argsort(np.isin(np.arange(self.width_), self.text_columns_), kind="stable")
+        ids, values = ids[:, order], as_numbers(numbers)[:, order]
+        kept = (ids >= 0) & (values != 0)
+        return Rows(offsets(kept.sum(axis=1)), ids[kept], values[kept])
 
 
 def places_of(wanted: list[str], names: Names) -> list[int]:
@@ -195,6 +243,8 @@ def places_of(wanted: list[str], names: Names) -> list[int]:
     loose = {str(name).strip().casefold(): place for name, place in exact.items()}
     places = [exact.get(name, loose.get(name.strip().casefold(), -1)) for name in wanted]
     if -1 in places:
+        if names and max(places) < 0:
+            raise nothing_shared("column", names[0], wanted)
         raise InputError(f"the model's column {wanted[places.index(-1)]!r} is missing")
     return places
 
@@ -205,28 +255,23 @@ def _form(block: Block) -> str:
     return INDICES if block.indexed else COLUMNS
 
 
-def _texts(table: Array, column: int) -> list[str]:
-    return list(map(str, table[:, column]))
+def _dictionaries(parts: list[Block]) -> list[Any]:
+    return [item for part in parts if _form(part) == DICTIONARIES for item in part.cells]
 
 
-def _floats(table: Array) -> Array:
-    try:
-        with np.errstate(over="ignore"):
-            return table.astype(
-                np.float32, casting="unsafe" if table.dtype == object else "same_kind"
-            )
-    except (TypeError, ValueError) as error:
-        raise InputError(f"a column of numbers holds something else: {error}") from None
+def _counts(tables: list[Array], column: int) -> Counter[str]:
+    return Counter(map(str, chain.from_iterable(table[:, column] for table in tables)))
 
 
-def _numbers(table: Array, first: int) -> Rows:
-    floats = _floats(table)
-    if table.dtype.kind not in "biu" and not np.isfinite(floats).all():
-        row, column = np.argwhere(~np.isfinite(floats))[0]
-        raise InputError(
-            f"feature row {first + row}, column {column}, is NaN, infinite or too large for float32"
-        )
-    return matrix_rows(floats)
+def _numbers(table: Array) -> Rows:
+    if table.dtype.kind in "biu" and table.itemsize <= 2:  # Such as images: the quick way is exact.
+        return matrix_rows(table)
+    values = as_numbers(table)
+    kept = values != 0
+    places, width = np.flatnonzero(kept), table.shape[1]
+    starts = np.searchsorted(places, np.arange(len(table) + 1) * width)
+    ids = np.tile(np.arange(width, dtype=np.int32), len(table))
+    return Rows(starts, ids[places], values.ravel()[places])
 
 
 def _places_in(known: Ints, indices: Array) -> Ints:

@@ -6,53 +6,88 @@ from typing import Any
 
 import numpy as np
 
-from sp2rl.arrays import Array, Floats, Ints, within
+from sp2rl.arrays import Array, Floats, Ints, Longs, lengths_of, within
 from sp2rl.compiling import copy_into, kernel
 from sp2rl.component import Component
 from sp2rl.errors import InputError, check_flag, check_integer
+from sp2rl.features.brightness import Brightness, Pixels
 from sp2rl.features.landmarks import Landmarks, Similarities, landmarks_at
+from sp2rl.features.quantiles import (
+    NO_QUANTILES,
+    Quantiles,
+    learn_quantiles,
+    tail_gains,
+    with_quantiles,
+)
 from sp2rl.features.rows import Rows, check_finite, join_rows
-from sp2rl.features.scaling import Scaling, extended_scaling, learn_scaling, scaled
-from sp2rl.features.schema import Schema, renumbered
+from sp2rl.features.scaling import Scaling, earlier_rows, extended_scaling, learn_scaling, scaled
+from sp2rl.features.schema import DICTIONARIES, Schema, renumbered
+from sp2rl.features.summary import Summary, summarise
 
 MAX_LANDMARKS = 4096
 _MOST_BY_DEFAULT, _FEWEST_BY_DEFAULT, _DEFAULT_CELLS = 512, 64, 1 << 23
-_WIDEST_BY_DEFAULT = 2000
+_WIDEST_BY_DEFAULT, _MOST_CATEGORIES = 2000, 100
+_FEWEST_PIXELS, _LEAST_INK = 64, 0.02
 _MAX_LANDMARK_CELLS = 1 << 26
 _SIZE_ALONE, _SIZE_BESIDE_KERNEL, _KERNEL_SCALE = 3.0, 1.0, 4.0
 """The columns' mean squared norm, and the kernel features' largest norm. The bias is 1."""
 
 
 class VectorFeatures(Component):
-    """Ids are the schema's columns, then one per landmark, then the bias.
+    """Ids are the schema's, then one per column of `quantiles_`, one per landmark, and the bias.
 
     The landmarks are compared with a vector in the columns `compared_`, or in all if that is None.
+    `brightness_` is None unless the vectors look like images. A model whose `rounded_` is true was
+    trained on values that were rounded to float32 before they were scaled.
     """
 
     scale: bool = True
     landmarks: int | None = None
     schema_: Schema = field(init=False)
+    rounded_: bool = field(init=False)
+    brightness_: Brightness | None = field(init=False)
+    quantiles_: Quantiles = field(init=False)
     scaling_: Scaling | None = field(init=False)
     landmarks_: Landmarks | None = field(init=False)
     compared_: Ints | None = field(init=False)
 
     @property
+    def n_columns(self) -> int:
+        return self.schema_.n_ids + len(self.quantiles_.columns)
+
+    @property
     def n_features(self) -> int:
-        return self.schema_.n_ids + (len(self.landmarks_.mixing) if self.landmarks_ else 0) + 1
+        return self.n_columns + (len(self.landmarks_.mixing) if self.landmarks_ else 0) + 1
 
     def prepare(self, items: list[Any]) -> Rows:
         check_flag("scale", self.scale)
-        self.schema_ = Schema()
+        self.schema_, self.rounded_ = Schema(), False
         parts = self.schema_.prepare(items)
-        n_columns = self.schema_.n_ids
-        count = min(self._landmark_count(len(items), n_columns), len(items))
+        summary = summarise(parts, self.schema_.n_ids)
+        images = self._are_images(items[0], summary)
+        self.brightness_ = Brightness().fit(_pixels(parts), items) if images else None
+        self.quantiles_ = NO_QUANTILES
+        if self.scale:
+            # Pixels are bounded and lose by it, unless they have an offset among zeros.
+            offset = 10 * (summary.highs - summary.lows) < summary.full_ranges
+            self.quantiles_ = learn_quantiles(
+                parts, summary, offset | (summary.measured & (not images))
+            )
+        parts = self._with_quantiles(parts)
+        self.compared_ = self._columns_to_compare()
+        n_compared = self.n_columns if self.compared_ is None else len(self.compared_)
+        count = min(self._landmark_count(len(items), n_compared), len(items))
         size = _SIZE_BESIDE_KERNEL if count else _SIZE_ALONE
-        self.scaling_ = learn_scaling(parts, n_columns, size) if self.scale else None
-        self.landmarks_ = self.compared_ = None
+        self.scaling_ = None
+        if self.scale:
+            self.scaling_ = learn_scaling(parts, self.n_columns, size, bounded=images)
+            self.scaling_.factors[self.quantiles_.columns] *= tail_gains(self.quantiles_, summary)
+        self.landmarks_ = None
         if count:
             chosen = np.random.default_rng(0).choice(len(items), count, replace=False)
-            sample = self.schema_.encode_parts([items[index] for index in chosen])
-            self.landmarks_ = landmarks_at(join_rows(list(map(self._scaled, sample))), n_columns)
+            sample = self._with_quantiles(self.schema_.encode_parts([items[i] for i in chosen]))
+            rows = self._compared(join_rows(list(map(self._scaled, sample))))
+            self.landmarks_ = landmarks_at(rows, n_compared)
         return self._expanded(parts, len(items))
 
     def extend(self, items: list[Any]) -> tuple[Rows, Array | None]:
@@ -61,10 +96,14 @@ class VectorFeatures(Component):
         Returns its rows, and the new id of each old feature, or None if none has moved. The old
         features keep their values, so the kernel features do not see the new columns.
         """
-        n_old, n_after = self.schema_.n_ids, self.n_features - self.schema_.n_ids
+        n_old, n_after = self.n_columns, self.n_features - self.n_columns
         self.schema_ = copy.copy(self.schema_)
         moves = self.schema_.extend(items)
-        parts, n_columns = self.schema_.encode_parts(items), self.schema_.n_ids
+        parts = self._read(items)
+        quantile_ids = self.schema_.n_ids + np.arange(len(self.quantiles_.columns))
+        if self.scaling_:
+            self.quantiles_ = self._extend_quantiles(parts, moves, self.scaling_)
+        moves, parts = np.append(moves, quantile_ids), self._with_quantiles(parts)
         if self.landmarks_:
             compared = np.arange(n_old) if self.compared_ is None else self.compared_
             varied = self.scaling_.factors[compared] != 0 if self.scaling_ else slice(None)
@@ -72,17 +111,20 @@ class VectorFeatures(Component):
             self.landmarks_ = self.landmarks_._replace(points=self.landmarks_.points[varied])
         if self.scaling_:
             size = _SIZE_BESIDE_KERNEL if self.landmarks_ else _SIZE_ALONE
-            self.scaling_ = extended_scaling(self.scaling_, moves, parts, n_columns, size)
-        moves = np.append(moves, n_columns + np.arange(n_after))
-        return self._expanded(parts, len(items)), moves if n_columns > n_old else None
+            self.scaling_ = extended_scaling(self.scaling_, moves, parts, self.n_columns, size)
+        moves = np.append(moves, self.n_columns + np.arange(n_after))
+        return self._expanded(parts, len(items)), moves if self.n_columns > n_old else None
 
     def encode(self, items: list[Any]) -> Rows:
-        return self._expanded(self.schema_.encode_parts(items), len(items))
+        return self._expanded(self._with_quantiles(self._read(items)), len(items))
 
     def is_consistent(self) -> bool:
-        size, scaling, landmarks = self.schema_.n_ids, self.scaling_, self.landmarks_
+        if not self.quantiles_.fits(self.schema_.n_ids):
+            return False
+        size, scaling, landmarks = self.n_columns, self.scaling_, self.landmarks_
         if scaling and not (
             scaling.means.shape == scaling.factors.shape == (size,)
+            and np.isfinite([scaling.means, scaling.factors]).all()
             and scaling.centred.ndim == 1
             and within(scaling.centred, 0, size)
         ):
@@ -97,6 +139,45 @@ class VectorFeatures(Component):
             and (landmarks.points.shape, landmarks.mixing.shape) == ((size, count), (count, count))
             and np.isfinite(landmarks.mixing).all().item()
         )
+
+    def _are_images(self, first: Any, summary: Summary) -> bool:
+        """A flat vector counts as an image if it has many columns, and most of them one range."""
+        if self.schema_.form_ == DICTIONARIES or self.schema_.text_columns_:
+            return False
+        if isinstance(first, np.ndarray) and sum(size > 1 for size in first.shape) > 1:
+            return True
+        ranges = summary.full_ranges[summary.counts > 0]
+        return bool(
+            len(summary.counts) >= _FEWEST_PIXELS
+            and summary.shares.mean() >= _LEAST_INK
+            and ranges.max() <= 2 * np.median(ranges)
+        )
+
+    def _columns_to_compare(self) -> Ints | None:
+        """Two rows seldom share one of very many categories, so those would blur the distances."""
+        sizes = lengths_of(self.schema_.categories_)
+        many = np.flatnonzero(np.repeat(sizes > _MOST_CATEGORIES, sizes)) + self.schema_.width_
+        columns = np.arange(self.n_columns, dtype=np.int32)
+        return np.delete(columns, many) if len(many) else None
+
+    def _extend_quantiles(self, parts: list[Rows], moves: Longs, old: Scaling) -> Quantiles:
+        """The old ones, and after them those of the columns that are new or were constant."""
+        known, n_ids = self.quantiles_, self.schema_.n_ids
+        wanted = np.full(n_ids, self.brightness_ is None)
+        wanted[moves[old.factors[: len(moves)] != 0]] = False
+        both = [*parts, earlier_rows(old, moves, parts)]
+        fresh = learn_quantiles(both, summarise(both, n_ids), wanted)
+        columns = np.append(moves[known.columns], fresh.columns).astype(np.int32)
+        return Quantiles(columns, np.vstack([known.knots, fresh.knots]))
+
+    def _read(self, items: list[Any]) -> list[Rows]:
+        parts = self.schema_.encode_parts(items)
+        if self.brightness_:
+            self.brightness_.check(_pixels(parts), items, "feature row")
+        return list(map(_rounded, parts)) if self.rounded_ else parts
+
+    def _with_quantiles(self, parts: list[Rows]) -> list[Rows]:
+        return [with_quantiles(rows, self.quantiles_, self.schema_.n_ids) for rows in parts]
 
     def _landmark_count(self, n_rows: int, n_columns: int) -> int:
         """By default none for wide data, where they add little, and fewer the more rows there are."""
@@ -113,23 +194,18 @@ class VectorFeatures(Component):
         return self.landmarks if n_columns else 0
 
     def _scaled(self, rows: Rows) -> Rows:
-        if self.scaling_:
-            return scaled(rows, self.scaling_)
-        with np.errstate(over="ignore"):
-            rows = rows._replace(values=rows.values.astype(np.float32, copy=False))
-        check_finite(rows)
-        return rows
+        return scaled(rows, self.scaling_) if self.scaling_ else _rounded(rows)
 
     def _compared(self, rows: Rows) -> Rows:
         if self.compared_ is None:
             return rows
-        places = np.full(self.schema_.n_ids, -1, np.int32)
+        places = np.full(self.n_columns, -1, np.int32)
         places[self.compared_] = np.arange(len(self.compared_))
         return renumbered(rows, places[rows.ids])
 
     def _expanded(self, parts: list[Rows], n_rows: int) -> Rows:
         """Each part goes straight to its place: fresh memory costs more than the arithmetic."""
-        first_id, first_row = self.schema_.n_ids, 0
+        first_id, first_row = self.n_columns, 0
         added = self.n_features - first_id + (len(self.scaling_.centred) if self.scaling_ else 0)
         room = sum(len(part.ids) for part in parts) + n_rows * added
         out = Rows(
@@ -146,6 +222,17 @@ class VectorFeatures(Component):
             )
             first_row += size
         return Rows(out.starts, out.ids[: out.starts[-1]], out.values[: out.starts[-1]])
+
+
+def _pixels(parts: list[Rows]) -> list[Pixels]:
+    return [(rows.starts, rows.values) for rows in parts]
+
+
+def _rounded(rows: Rows) -> Rows:
+    with np.errstate(over="ignore"):
+        rows = rows._replace(values=rows.values.astype(np.float32, copy=False))
+    check_finite(rows)
+    return rows
 
 
 @kernel

@@ -1,7 +1,8 @@
 """Intersection over union, for spaces that label pixels in turn.
 
 An image's IoU is the mean over the labels that its gold or predicted mask holds, bar the
-background, and 1 if there is none. With two labels it is the IoU of the figure.
+background, and 1 if there is none. With two labels it is the IoU of the figure. Void
+pixels count nowhere, whatever is predicted for them.
 """
 
 from collections.abc import Sequence
@@ -10,16 +11,19 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from sp2rl.arrays import Array, Doubles, Ints, Longs
+from sp2rl.compiling import jitable
 from sp2rl.search.contract import Judge, State, Tally
 
 BACKGROUND = 0
 """The background's action."""
+UNSEEN, VOID = -1, -2
+"""What stands for a gold action where training never saw the label, and where there is none."""
 
 
 class IoU(Judge):
     """1 − IoU. The space gives `position(state)`, a place in `gold`, and `image(state)`.
 
-    `gold` has each pixel's action, or -1 for an unseen label. `areas` (images, actions) counts the
+    `gold` has each pixel's action, `UNSEEN` or `VOID`. `areas` (images, actions) counts the
     gold pixels, and `n_unseen` each image's distinct unseen labels. The tally counts each action's
     missed pixels, then each one's false pixels.
     """
@@ -34,7 +38,7 @@ class IoU(Judge):
 
     def track(self, space: Any, state: State, action: int, tally: Tally) -> None:
         gold = self.gold[space.position(state)]
-        if action != gold:
+        if _is_wrong(action, gold):
             tally[max(gold, BACKGROUND)] += 1
             tally[self.areas.shape[1] + action] += 1
 
@@ -51,7 +55,7 @@ class IoU(Judge):
             missed = 1 / self.union(image, gold, tally)
         for slot in range(len(actions)):
             action, after, counted = actions[slot], total, present
-            if action != gold:
+            if _is_wrong(action, gold):
                 after -= missed
                 if action != BACKGROUND:
                     union = self.union(image, action, tally)
@@ -75,12 +79,48 @@ class IoU(Judge):
         return total, present
 
 
-def iou_scores(Y: Sequence[Array], predictions: Sequence[Array], background: int) -> dict[str, Any]:
+class WrongPixels(Judge):
+    """The share of wrong pixels among an image's `counted` ones, those that are not void."""
+
+    oracle: ClassVar[Literal["exact"]] = "exact"
+    gold: Ints
+    counted: Longs
+
+    def tally_size(self) -> int:
+        return 1
+
+    def track(self, space: Any, state: State, action: int, tally: Tally) -> None:
+        tally[0] += self.is_wrong(space, state, action)
+
+    def loss(self, space: Any, state: State, tally: Tally) -> float:
+        return tally[0] / max(self.counted[space.image(state)], 1)
+
+    def costs(self, space: Any, state: State, tally: Tally, actions: Ints, out: Doubles) -> None:
+        for slot in range(len(actions)):
+            out[slot] = self.step_loss(space, state, actions[slot])
+
+    def step_loss(self, space: Any, state: State, action: int) -> float:
+        return self.is_wrong(space, state, action) / max(self.counted[space.image(state)], 1)
+
+    def is_wrong(self, space: Any, state: State, action: int) -> bool:
+        return _is_wrong(action, self.gold[space.position(state)])
+
+
+@jitable
+def _is_wrong(action: int, gold: int) -> bool:
+    return (action != gold) & (gold != VOID)
+
+
+def iou_scores(
+    Y: Sequence[Array], predictions: Sequence[Array], background: int, void: int | None
+) -> dict[str, Any]:
     """`iou` is the mean over images; `pooled_iou` and the table count pixels over all images."""
     per_image, pooled = [], dict[int, Array]()
     for gold, predicted in zip(Y, predictions, strict=True):
-        counts = _counts(np.ravel(gold), np.ravel(predicted))
-        per_image.append(_mean_iou(counts, background))
+        counted = np.ravel(gold) != void
+        counts = _counts(np.ravel(gold)[counted], np.ravel(predicted)[counted])
+        if counts:
+            per_image.append(_mean_iou(counts, background))
         for label, row in counts.items():
             pooled[label] = pooled.get(label, 0) + row
     right, pixels, _ = sum(pooled.values(), np.zeros(3))

@@ -1,20 +1,23 @@
 """Handwritten words: a letter for each small image."""
 
-from collections.abc import Collection, Iterator
+import copy
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import field, replace
-from typing import Any
+from itertools import chain
+from typing import Any, ClassVar
 
 import numpy as np
 
 from sp2rl.arrays import Array, Ints, Longs
-from sp2rl.data import letters, synthetic
+from sp2rl.data import findings, letters, synthetic
 from sp2rl.data.letters import HEIGHT, WIDTH
 from sp2rl.data.text import TextFile
 from sp2rl.features.items import flattened
 from sp2rl.features.rows import Rows
 from sp2rl.features.vectors import VectorFeatures
+from sp2rl.linear.growth import Growth
 from sp2rl.search.contract import Judge
-from sp2rl.search.task import Examples, Inputs, Predictor, Source
+from sp2rl.search.task import Examples, Inputs, Predictor, Source, format_argument
 from sp2rl.tasks.pictures import captioned
 from sp2rl.tasks.tagging import Tagging
 from sp2rl.tasks.vector import lines_for
@@ -27,6 +30,8 @@ class OCR(Tagging):
     scale, landmarks: as for `Multiclass`; `landmarks=0` leaves the pixels alone as features.
     """
 
+    formats: ClassVar[tuple[str, ...]] = ("letters",)
+
     history: int = 1
     scale: bool = True
     landmarks: int | None = 256
@@ -37,6 +42,15 @@ class OCR(Tagging):
         self.pixels_ = VectorFeatures(scale=self.scale, landmarks=self.landmarks)
         rows = self.pixels_.prepare(images)
         return self._with_pixels(super().prepare(_blank_words(starts), _spelt(Y)), rows)
+
+    def extend(self, X: list[Any], Y: list[Any]) -> tuple[Inputs, Growth]:
+        starts, images = flattened(X)
+        self.pixels_, n_old = copy.copy(self.pixels_), self.pixels_.n_features
+        rows, moves = self.pixels_.extend(images)
+        inputs, growth = super().extend(_blank_words(starts), _spelt(Y))
+        pixels = inputs.n_features + (np.arange(n_old) if moves is None else moves)
+        history = np.asarray(growth.features)
+        return self._with_pixels(inputs, rows), replace(growth, features=np.append(history, pixels))
 
     def encode(self, X: list[Any]) -> Inputs:
         starts, images = flattened(X)
@@ -50,9 +64,14 @@ class OCR(Tagging):
         return {**super().metrics(Y, predictions), "word_accuracy": right / max(len(Y), 1)}
 
     def read(
-        self, source: Source, encoding: str = "utf-8", folds: Collection[int] | None = None
+        self,
+        source: Source,
+        encoding: str = "utf-8",
+        folds: Collection[int] | None = None,
+        format: str | None = None,
     ) -> Examples:
         """`folds` may also follow the source's name, as in `letter.data#0,2-9`."""
+        format_argument(self, format)
         source, named = letters.select(source)
         file, X, Y = TextFile.of(source, encoding), [], []
         for block in letters.words(file, named if folds is None else folds):
@@ -61,11 +80,16 @@ class OCR(Tagging):
                     raise file.error(word.line, "a letter of this word is missing")
                 X.append(word.pixels)
                 Y.append(word.letters)
+        findings.tell(f"Taskar's letter file, with {sum(map(len, Y)):,} letters")
         return X, Y
 
+    def labels_in(self, Y: list[Any]) -> Iterable[Any]:
+        return chain.from_iterable(Y)
+
     def annotate(
-        self, source: Source, predict: Predictor, encoding: str = "utf-8"
+        self, source: Source, predict: Predictor, encoding: str = "utf-8", format: str | None = None
     ) -> Iterator[str]:
+        format_argument(self, format)
         source, folds = letters.select(source)
         blocks = letters.words(TextFile.of(source, encoding), folds)
         words = ([word.pixels for word in block] for block in blocks)

@@ -157,6 +157,14 @@ class PixelGrid(Space):
         fixed = 1 + len(self.photos.taps)
         return fixed + 2 * len(NEIGHBOURS) * self.n_labels, fixed + 2 * len(NEIGHBOURS)
 
+    def ids_with_labels(self, n_labels: int) -> Longs | None:
+        """The ids that the features of a grid with only the first `n_labels` have in this one."""
+        if self.photos is NO_PHOTOS:
+            return None
+        fixed, neighbours = 1 + len(self.photos.taps), np.arange(len(NEIGHBOURS))[:, None]
+        labelled = fixed + 2 * self.n_labels * neighbours + np.arange(2 * n_labels)
+        return np.append(np.arange(fixed), labelled)
+
 
 @jitable
 def _add_pattern(out: FeatureList, key: int, value: float) -> None:

@@ -2,25 +2,28 @@
 
 import json
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import field
-from itertools import pairwise
+from itertools import chain, pairwise
+from numbers import Integral
 from os import fspath
 from typing import Any, ClassVar
 
 import numpy as np
 
-from sp2rl.arrays import Array, Floats, Ints, offsets, owners
+from sp2rl.arrays import Array, Doubles, Ints, offsets, owners
+from sp2rl.data import findings, shapes
 from sp2rl.data import images as image_files
-from sp2rl.data import shapes
 from sp2rl.data.images import as_image, as_mask
 from sp2rl.data.text import in_blocks
+from sp2rl.data.void import usual_void
 from sp2rl.errors import InputError, blamed_on, check_integer
+from sp2rl.features.brightness import Brightness, Pixels
 from sp2rl.features.pixels import Planes, scale_of
-from sp2rl.losses.hamming import Hamming
-from sp2rl.losses.iou import IoU, iou_scores
+from sp2rl.linear.growth import Growth
+from sp2rl.losses.iou import UNSEEN, VOID, IoU, WrongPixels, iou_scores
 from sp2rl.search.contract import Judge
-from sp2rl.search.task import Examples, Inputs, Predictor, Source
+from sp2rl.search.task import Examples, Inputs, Predictor, Source, format_argument
 from sp2rl.tasks.mask_files import check_target, holds_masks, write_masks
 from sp2rl.tasks.named_loss import NamedLossTask
 from sp2rl.tasks.pixel_grid import COLUMNS, NO_PHOTOS, Photos, PixelGrid, taps_for
@@ -35,15 +38,21 @@ class Segmentation(NamedLossTask):
 
     loss: `iou`, `hamming`, or a function of (gold mask, predicted mask).
     background: the label that IoU leaves out.
+    void: the value of pixels that have no label, and count in neither training nor scores. `auto`
+        takes 255 where it stands beside class numbers, as in PASCAL VOC; None makes all values labels.
     """
 
     losses: ClassVar[tuple[str, ...]] = ("iou", "hamming")
+    formats: ClassVar[tuple[str, ...]] = image_files.FORMATS
 
     loss: str | Callable[[Any, Any], float] = "iou"
     background: int = 0
+    void: int | str | None = "auto"
     labels_: list[int] = field(init=False)
+    void_: int | None = field(init=False)
     n_channels_: int = field(init=False)
-    palette_: Floats | None = field(init=False)
+    brightness_: Brightness | None = field(init=False)
+    palette_: Doubles | None = field(init=False)
     planes_: Planes | None = field(init=False)
 
     def prepare(self, X: list[Any], Y: list[Any]) -> Inputs:
@@ -51,20 +60,34 @@ class Segmentation(NamedLossTask):
         self.n_channels_ = as_image(X[0], "example 0").shape[2]
         images = self._images(X)
         masks = _masks(Y, [image.shape[:2] for image in images])
-        found = set(np.concatenate([np.unique(mask) for mask in masks]).tolist())
-        self.labels_ = [int(self.background), *sorted(found - {self.background})]
-        if len(self.labels_) > MAX_LABELS:
-            raise InputError(
-                f"the masks hold {len(found):,} distinct values, past the limit of {MAX_LABELS} "
-                "labels; were they smoothed, or saved as JPEG?"
-            )
-        self.palette_, self.planes_ = _palette(images), None
+        self.labels_, self.void_ = [int(self.background)], None
+        self._learn_labels(masks)
+        self.brightness_ = Brightness().fit(_pixels(images), images)
+        self.palette_, self.planes_ = _palette(images, np.empty((0, self.n_channels_))), None
         if self.palette_ is None:
-            self.planes_ = Planes().fit(images, list(map(self._actions, masks)), len(self.labels_))
+            actions = [self._actions(mask, self.void_) for mask in masks]
+            self.planes_ = Planes().fit(images, actions, len(self.labels_))
         return self.encode(images)
+
+    def extend(self, X: list[Any], Y: list[Any]) -> tuple[Inputs, Growth]:
+        """The planes stay as they are: a new label is learned from them, and has none of its own."""
+        images, n_old = self._images(X), len(self.labels_)
+        self._learn_labels(_masks(Y, [image.shape[:2] for image in images]))
+        if self.palette_ is not None:
+            self.palette_ = _palette(images, self.palette_)
+            if self.palette_ is None:
+                raise InputError(
+                    f"the model to go on from is for drawings of at most {_MOST_DRAWING_COLOURS} "
+                    "colours, and these images bring more: train on all the data at once"
+                )
+        inputs = self.encode(images)
+        space: Any = inputs.space
+        return inputs, Growth(features=space.ids_with_labels(n_old))
 
     def encode(self, X: list[Any]) -> Inputs:
         images = self._images(X)
+        if self.brightness_:
+            self.brightness_.check(_pixels(images), images, "example")
         heights, widths = (np.array([x.shape[axis] for x in images], np.int64) for axis in (0, 1))
         starts, photos, codes = offsets(heights * widths), NO_PHOTOS, [np.empty(0, np.int32)]
         if self.planes_ is None:
@@ -92,35 +115,49 @@ class Segmentation(NamedLossTask):
         if self.planes_ is None:
             palette = np.asarray(self.palette_)
             return palette.shape[1:] == (self.n_channels_,) and palette.size > 0
-        sizes = len(self.planes_.centre_), len(self.planes_.places_)
-        return sizes == (self.n_channels_, len(self.labels_))
+        return len(self.planes_.centre_) == self.n_channels_
 
     def judge(self, X: list[Any], Y: list[Any], inputs: Inputs) -> Judge:
         self.check_loss()
         masks = _masks(Y, [np.shape(x)[:2] for x in X])
-        actions = list(map(self._actions, masks))
+        void = self._void(masks)
+        actions = [self._actions(mask, void) for mask in masks]
         gold = np.concatenate([np.empty(0, np.int32), *(each.ravel() for each in actions)])
         if self.loss != "iou":
-            return Hamming(gold)
+            return WrongPixels(gold, np.array([(each != VOID).sum() for each in actions], np.int64))
         areas = np.zeros((len(masks), len(self.labels_)), np.int64)
-        np.add.at(areas, (owners(offsets(inputs.max_steps)), gold), gold >= 0)
-        unseen = [len(np.unique(mask[each < 0])) for mask, each in zip(masks, actions, strict=True)]
+        np.add.at(areas, (owners(offsets(inputs.max_steps)), gold.clip(0)), gold >= 0)
+        unseen = [
+            len(np.unique(mask[each == UNSEEN])) for mask, each in zip(masks, actions, strict=True)
+        ]
         return IoU(gold, areas, np.array(unseen, np.int64))
 
     def output(self, x: Any, actions: Ints) -> Array:
         return np.array(self.labels_)[actions].reshape(np.shape(x)[:2])
 
     def metrics(self, Y: list[Any], predictions: list[Any]) -> dict[str, Any]:
-        return iou_scores(_masks(Y, list(map(np.shape, predictions))), predictions, self.background)
+        if len(Y) != len(predictions):
+            raise InputError(f"there are {len(Y)} gold masks but {len(predictions)} predictions")
+        masks = _masks(Y, list(map(np.shape, predictions)))
+        return iou_scores(masks, predictions, self.background, self._void(masks, predictions))
 
-    def read(self, source: Source, encoding: str = "utf-8") -> Examples:
-        found = list(image_files.read(source, with_masks=True))
-        return [each.image for each in found], [each.mask for each in found]
+    def read(self, source: Source, encoding: str = "utf-8", format: str | None = None) -> Examples:
+        found = list(image_files.read(source, with_masks=True, **format_argument(self, format)))
+        masks = [each.mask for each in found]
+        if (void := self._void(masks)) is not None:
+            findings.tell(f"{void} is void")
+        return [each.image for each in found], masks
+
+    def labels_in(self, Y: list[Any]) -> Iterable[Any]:
+        """Each label once for each mask that holds it."""
+        void = self._void(Y)
+        return chain.from_iterable(sorted(_values([mask]) - {void}) for mask in Y)
 
     def annotate(
-        self, source: Source, predict: Predictor, encoding: str = "utf-8"
+        self, source: Source, predict: Predictor, encoding: str = "utf-8", format: str | None = None
     ) -> Iterator[str]:
-        for name, mask in _predicted(source, predict):
+        format_argument(self, format)
+        for name, mask in _predicted(source, predict, format):
             yield json.dumps({"name": name, "mask": mask.tolist()}, separators=(",", ":")) + "\n"
 
     def export(self, source: Source, predict: Predictor, target: str) -> bool:
@@ -128,7 +165,7 @@ class Segmentation(NamedLossTask):
         if not holds_masks(target):
             return False
         check_target(target, source)
-        write_masks(target, _predicted(source, predict))
+        write_masks(target, _predicted(source, predict, None))
         return True
 
     def sample_data(self, split: str = "train") -> Examples:
@@ -171,23 +208,50 @@ class Segmentation(NamedLossTask):
                 )
         return images
 
-    def _actions(self, mask: Array) -> Ints:
-        """Each pixel's action, or -1 for a label that training never saw."""
+    def _learn_labels(self, masks: list[Array]) -> None:
+        self.void_ = self._void(masks)
+        found = _values(masks) - {self.void_}
+        if not found:
+            raise InputError(f"every pixel of the masks is void: they hold only {self.void_}")
+        self.labels_ = [*self.labels_, *sorted(found - set(self.labels_))]
+        if len(self.labels_) > MAX_LABELS:
+            raise InputError(
+                f"the masks hold {len(found):,} distinct values, past the limit of {MAX_LABELS} "
+                "labels; were they smoothed, or saved as JPEG?"
+            )
+
+    def _void(self, masks: list[Any], predictions: Sequence[Any] = ()) -> int | None:
+        """The option, or else that of the training masks, or else the usual one if it is no label."""
+        if self.void is None or isinstance(self.void, Integral):
+            return None if self.void is None else int(self.void)
+        if self.void != "auto":
+            raise InputError(f"void must be a whole number, auto or none, not {self.void!r}")
+        if getattr(self, "void_", None) is not None:
+            return self.void_
+        guess = usual_void(_values(masks))
+        labels = (self.background, *getattr(self, "labels_", ()))
+        return None if guess is None or guess in labels or guess in _values(predictions) else guess
+
+    def _actions(self, mask: Array, void: int | None) -> Ints:
+        """Each pixel's action, `UNSEEN` or `VOID`."""
         order = np.argsort(self.labels_).astype(np.int32)
         known = np.array(self.labels_)[order]
         places = np.minimum(np.searchsorted(known, mask), len(known) - 1)
-        return np.where(known[places] == mask, order[places], np.int32(-1))
+        actions = np.where(known[places] == mask, order[places], np.int32(UNSEEN))
+        return np.where(mask == void, np.int32(VOID), actions)
 
     def _codes(self, image: Array) -> Ints:
         """Each pixel's nearest colour in the palette."""
-        pixels = image.reshape(-1, self.n_channels_).astype(np.float32)
+        pixels = image.reshape(-1, self.n_channels_)
         distances = [abs(pixels - colour).sum(axis=1) for colour in np.asarray(self.palette_)]
         return np.argmin(distances, axis=0).astype(np.int32)
 
 
-def _predicted(source: Source, predict: Predictor) -> Iterator[tuple[str, Array]]:
+def _predicted(
+    source: Source, predict: Predictor, format: str | None
+) -> Iterator[tuple[str, Array]]:
     """Each image's name and mask."""
-    found = image_files.read(source, with_masks=False)
+    found = image_files.read(source, with_masks=False, format=format)
     for block in in_blocks((math.prod(each.image.shape[:2]), each) for each in found):
         with blamed_on(fspath(source)):
             masks = predict([each.image for each in block])
@@ -200,12 +264,25 @@ def _masks(Y: list[Any], sizes: list[tuple[int, ...]]) -> list[Array]:
     ]
 
 
-def _palette(images: list[Array]) -> Array | None:
-    """The colours of drawings, which are symbols rather than quantities; None for photographs."""
-    colours = np.empty((0, images[0].shape[2]), np.float32)
+def _values(masks: Sequence[Any]) -> set[Any]:
+    return {int(value) for mask in masks for value in np.unique(mask).tolist()}
+
+
+def _pixels(images: list[Array]) -> list[Pixels]:
+    flat = (image.view(np.uint8) if image.dtype == bool else image for image in images)
+    return [(np.array([0, image.size]), image.ravel()) for image in flat]
+
+
+def _palette(images: list[Array], known: Doubles) -> Doubles | None:
+    """The colours of drawings, which are symbols rather than quantities; None for photographs.
+
+    The `known` colours come first.
+    """
+    colours = known
     for image in images:
-        pixels = image.reshape(-1, image.shape[2]).astype(np.float32)
+        pixels = image.reshape(-1, image.shape[2])
         colours = np.unique(np.concatenate([colours, pixels]), axis=0)
         if len(colours) > _MOST_DRAWING_COLOURS:
             return None
-    return colours
+    is_known = (colours[:, None] == known).all(axis=2).any(axis=1)
+    return np.concatenate([known, colours[~is_known]])

@@ -7,14 +7,15 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from sp2rl.arrays import Array, Doubles, Floats, Ints, Longs
-from sp2rl.data import synthetic, utterances
+from sp2rl.arrays import Array, Doubles, Floats, Ints, Longs, lengths_of
+from sp2rl.data import findings, synthetic, utterances
 from sp2rl.data.text import in_blocks
 from sp2rl.errors import InputError, check_integer, check_number
-from sp2rl.features.frames import FrameFeatures, signals_of
+from sp2rl.features.frames import FrameFeatures
+from sp2rl.linear.growth import Growth
 from sp2rl.losses.boundaries import BoundaryLoss
 from sp2rl.search.contract import ActionList, FeatureList, Judge, Space, State
-from sp2rl.search.task import Examples, Inputs, Predictor, Source
+from sp2rl.search.task import Examples, Inputs, Predictor, Source, format_argument
 from sp2rl.tasks.named_loss import NamedLossTask
 from sp2rl.tasks.pictures import enlarged, shaded
 from sp2rl.tasks.vector import lines_for
@@ -107,6 +108,7 @@ class VowelDuration(NamedLossTask):
     """
 
     losses: ClassVar[tuple[str, ...]] = tuple(_TOLERANCES)
+    formats: ClassVar[tuple[str, ...]] = ("structed",)
 
     loss: str | Callable[[Any, Any], float] = "tolerance"
     tolerances: Sequence[float] | None = None
@@ -121,21 +123,19 @@ class VowelDuration(NamedLossTask):
     def prepare(self, X: list[Any], Y: list[Any]) -> Inputs:
         self.features_ = FrameFeatures()
         self.features_.prepare(X)
-        lengths = np.diff(_intervals(Y, np.array(list(map(len, signals_of(X))))))
-        shortest = max(lengths.min() // 2, 1) if self.min_length is None else self.min_length
-        check_integer("min_length", shortest, 1, _LONGEST)
-        longest = (
-            max(math.ceil(1.5 * lengths.max()), shortest)
-            if self.max_length is None
-            else self.max_length
-        )
-        if self.min_length is None:
-            check_integer("max_length", longest, 1)
-            shortest = min(shortest, longest)
-        check_integer("max_length", longest, shortest, _LONGEST)
-        self.lengths_ = np.array([shortest, longest], np.int64)
+        lengths = self._gold_lengths(X, Y)
+        self.lengths_ = self._length_range(lengths)
         self.log_length_ = np.array([np.log(lengths).mean(), max(np.log(lengths).std(), 0.1)])
         return self.encode(X)
+
+    def extend(self, X: list[Any], Y: list[Any]) -> tuple[Inputs, Growth]:
+        """The lengths that are searched widen only for a vowel that they would leave out."""
+        lengths, (shortest, longest) = self._gold_lengths(X, Y), self.lengths_
+        wanted = self._length_range(lengths)
+        self.lengths_ = np.where(
+            [lengths.min() < shortest, lengths.max() > longest], wanted, self.lengths_
+        )
+        return self.encode(X), Growth()
 
     def encode(self, X: list[Any]) -> Inputs:
         starts, edges, sums = self.features_.encode(X)
@@ -186,13 +186,16 @@ class VowelDuration(NamedLossTask):
             "duration_error_ms": float(np.abs(np.diff(shifts)).mean() * self.frame_ms),
         }
 
-    def read(self, source: Source, encoding: str = "utf-8") -> Examples:
+    def read(self, source: Source, encoding: str = "utf-8", format: str | None = None) -> Examples:
+        format_argument(self, format)
         X, Y = utterances.read(source, encoding)
+        findings.tell(f"StructED's list of utterances, with {X[0].shape[1]} numbers a frame")
         return (X, Y) if self.recrop is None else utterances.recrop(X, Y, self.recrop)
 
     def annotate(
-        self, source: Source, predict: Predictor, encoding: str = "utf-8"
+        self, source: Source, predict: Predictor, encoding: str = "utf-8", format: str | None = None
     ) -> Iterator[str]:
+        format_argument(self, format)
         sized = ((len(frames), frames) for frames in utterances.inputs(source, encoding))
         return lines_for(
             source, in_blocks(sized, _FRAMES_AT_ONCE), predict, lambda y: f"{y[0]} {y[1]}"
@@ -203,7 +206,7 @@ class VowelDuration(NamedLossTask):
 
     def describe(self, x: Any, actions: Ints) -> str:
         """The first channel as bars, with a bracket at each boundary so far."""
-        bars = _BARS[(255 - shaded(signals_of([x])[0][:, :1]))[:, 0, 0] // 32].tolist()
+        bars = _BARS[(255 - shaded(self._signal(x)[:, :1]))[:, 0, 0] // 32].tolist()
         for boundary, bracket in reversed(list(zip(actions, "[]", strict=False))):
             bars.insert(boundary, bracket)
         onset, offset = [*map(str, actions), "?", "?"][:2]
@@ -211,11 +214,32 @@ class VowelDuration(NamedLossTask):
 
     def draw(self, x: Any, actions: Ints) -> Array:
         """A strip for each channel, with a green line at the onset and a red one at the offset."""
-        strips = [shaded(channel[None]) for channel in signals_of([x])[0].T]
+        strips = [shaded(channel[None]) for channel in self._signal(x).T]
         image = enlarged(np.concatenate(strips), -(-128 // len(strips)), 4)
         for boundary, colour in zip(actions, ((0, 170, 0), (220, 0, 0)), strict=False):
             image[:, max(4 * boundary - 1, 0) : 4 * boundary + 1] = colour
         return image
+
+    def _length_range(self, lengths: Array) -> Longs:
+        """The shortest and the longest vowel to search, given those of the training data."""
+        shortest = max(lengths.min() // 2, 1) if self.min_length is None else self.min_length
+        check_integer("min_length", shortest, 1, _LONGEST)
+        longest = (
+            max(math.ceil(1.5 * lengths.max()), shortest)
+            if self.max_length is None
+            else self.max_length
+        )
+        if self.min_length is None:
+            check_integer("max_length", longest, 1)
+            shortest = min(shortest, longest)
+        check_integer("max_length", longest, shortest, _LONGEST)
+        return np.array([shortest, longest], np.int64)
+
+    def _gold_lengths(self, X: list[Any], Y: list[Any]) -> Array:
+        return np.diff(_intervals(Y, lengths_of(self.features_.signals(X, None))))
+
+    def _signal(self, x: Any) -> Doubles:
+        return self.features_.signals([x], None)[0]
 
     def _penalties(self, name: str, errors: Array) -> Doubles:
         """The loss of errors in frames, with a column for each boundary."""
@@ -247,7 +271,8 @@ def _intervals(Y: list[Any], n_frames: Array) -> Longs:
     valid = (
         (onsets >= 0) & (onsets < ends) & (ends <= n_frames) & (gold == gold.round()).all(axis=1)
     )
-    for index in np.flatnonzero(~valid)[:1]:
+    if not valid.all():
+        index = np.argmin(valid)
         raise InputError(
             f"example {index}: expected whole frames with 0 ≤ onset < offset ≤ {n_frames[index]}, "
             f"not {Y[index]}"

@@ -1,22 +1,41 @@
 """The features of vectors, signals and images, and the tasks on the last two."""
 
+import numpy as np
+
+from sp2rl.features.quantiles import NO_QUANTILES
 from sp2rl.storage.part import Part, State
 
 
-def _compare_all_columns(state: State) -> None:
+def _keep_plain_columns(state: State) -> None:
     if state.fitted:
-        state.fitted["compared_"] = None
+        state.fitted |= {"compared_": None, "brightness_": None, "quantiles_": NO_QUANTILES}
+        state.fitted["rounded_"] = True
+
+
+def _unnamed_channels(state: State) -> None:
+    if state.fitted:
+        state.fitted["names_"] = None
+
+
+def _without_void(state: State) -> None:
+    if state.fitted:
+        palette = state.fitted["palette_"]
+        state.fitted["palette_"] = None if palette is None else palette.astype(np.float64)
+        state.fitted |= {"void_": None, "brightness_": None}
 
 
 PARTS = [
     Part("vector-task", "sp2rl.tasks.vector:VectorTask"),
-    Part("vector-features", "sp2rl.features.vectors:VectorFeatures", _compare_all_columns),
+    Part("vector-features", "sp2rl.features.vectors:VectorFeatures", _keep_plain_columns),
     Part("schema", "sp2rl.features.schema:Schema"),
+    Part("keys", "sp2rl.features.keys:Keys"),
+    Part("brightness", "sp2rl.features.brightness:Brightness"),
+    Part("quantiles", "sp2rl.features.quantiles:Quantiles"),
     Part("scaling", "sp2rl.features.scaling:Scaling"),
     Part("landmarks", "sp2rl.features.landmarks:Landmarks"),
     Part("ocr", "sp2rl.tasks.ocr:OCR"),
     Part("vowel", "sp2rl.tasks.vowel:VowelDuration"),
-    Part("frame-features", "sp2rl.features.frames:FrameFeatures"),
-    Part("segmentation", "sp2rl.tasks.segmentation:Segmentation"),
+    Part("frame-features", "sp2rl.features.frames:FrameFeatures", _unnamed_channels),
+    Part("segmentation", "sp2rl.tasks.segmentation:Segmentation", _without_void),
     Part("planes", "sp2rl.features.pixels:Planes"),
 ]

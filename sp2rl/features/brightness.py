@@ -1,0 +1,72 @@
+"""Tell images of 0 to 1 from images of 0 to 255, each by its own values."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import field
+from typing import Any
+
+import numpy as np
+
+from sp2rl.arrays import Array, Longs
+from sp2rl.component import Component
+from sp2rl.errors import InputError
+
+Pixels = tuple[Longs, Array]
+"""Where each of some images starts, and their values in one flat array. Zeros may be left out."""
+
+_UNIT = 1.001
+"""The top of the range 0 to 1, with room for rounding."""
+_LEAST_WIDE, _LEAST_BYTE = 8, 128
+
+
+class Brightness(Component):
+    """The training images' `peak_`, and whether they were `binary_`: 0 or the peak throughout.
+
+    `has_faint_` says that one of them had no value above 1, so that such images are not suspect.
+    """
+
+    peak_: float = field(init=False)
+    binary_: bool = field(init=False)
+    has_faint_: bool = field(init=False)
+
+    def fit(self, parts: list[Pixels], images: Sequence[Any]) -> "Brightness":
+        """`images` are the same images as they were given."""
+        self.peak_ = max(float(values.max(initial=0)) for _, values in parts)
+        self.binary_ = all(((values == 0) | (values == self.peak_)).all() for _, values in parts)
+        self.has_faint_ = self.peak_ < _LEAST_WIDE or any(
+            self._is_faint(values, images[index])
+            for index, values in _outside(parts, _UNIT, np.inf)
+        )
+        return self
+
+    def check(self, parts: list[Pixels], images: Sequence[Any], what: str) -> None:
+        """Refuse an image in another range than the training images'."""
+        ceiling = 2 if self.peak_ <= _UNIT else 4 * self.peak_
+        for index, values in _outside(parts, -np.inf if self.has_faint_ else _UNIT, ceiling):
+            too_bright = 4 * np.count_nonzero(values > ceiling) > np.count_nonzero(values)
+            if too_bright or self._is_faint(values, images[index]):
+                raise InputError(
+                    f"{what} {index} has values up to {values.max():.3g}, but the training images' "
+                    f"went up to {self.peak_:.3g}: give images in that range, such as "
+                    f"{'0 to 1 for 0 to 255' if too_bright else '0 to 255 for 0 to 1'}"
+                )
+
+    def _is_faint(self, values: Array, image: Any) -> bool:
+        """Whether it is an image of 0 to 1, and not a blank one or a dark one of 0 to 255."""
+        if not (values.min() >= -_UNIT and 0 < values.max() <= _UNIT):
+            return False
+        if self.binary_ or (values != values.round()).any():
+            return True
+        given = np.asarray(image)  # Of zeros and ones: as integers they are dark, else a stencil.
+        blank = np.count_nonzero(values) == given.size
+        return self.peak_ >= _LEAST_BYTE and given.dtype.kind not in "iu" and not blank
+
+
+def _outside(parts: list[Pixels], low: float, high: float) -> Iterator[tuple[int, Array]]:
+    """The number and the values of each image whose peak is at most `low`, or above `high`."""
+    first = 0
+    for starts, values in parts:
+        filled = np.flatnonzero(np.diff(starts))
+        peaks = np.maximum.reduceat(values, starts[filled])
+        for row in filled[(peaks <= low) | (peaks > high)].tolist():
+            yield first + row, values[starts[row] : starts[row + 1]]
+        first += len(starts) - 1

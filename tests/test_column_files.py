@@ -9,12 +9,13 @@ import lzma
 import threading
 
 import pytest
+from conlleval_rules import conlleval_rows
 from hypothesis import given
 from hypothesis import strategies as st
 
 from sp2rl import InputError
-from sp2rl.data import columns, datasets
-from sp2rl.tasks import Chunking
+from sp2rl.data import datasets
+from sp2rl.tasks import Chunking, Tagging
 
 CLEAN = "# # O\nSão NP B-LOC\n1\u00a0000 CD I-LOC\n\n😀 X O\n"
 EXPECTED = (
@@ -40,18 +41,16 @@ VARIANTS = {
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
-def test_variants_read_as_the_clean_file_and_keep_their_lines(tmp_path, variant):
+def test_variants_read_as_the_clean_file_and_conlleval_reads_their_output(tmp_path, variant):
     path = tmp_path / "data.txt"
     path.write_bytes(VARIANTS[variant].encode())
     assert Chunking().read(path) == EXPECTED
-    written = "".join(
-        columns.annotate(path, lambda X: [["P"] * len(x) for x in X], 2, lambda _: False)
-    )
-    path.write_bytes(written.encode())
-    X, Y = columns.read(path)
-    assert [[token[:2] for token in x] for x in X] == EXPECTED[0]
-    assert [[token[2] for token in x] for x in X] == EXPECTED[1]
-    assert Y == [["P"] * 3, ["P"]]
+    (task := Chunking()).prepare(*EXPECTED)
+    written = "".join(task.annotate(path, lambda X: [["B-P"] * len(x) for x in X]))
+    assert conlleval_rows(written, "\t" if "\t" in written else " ") == [
+        [(word, gold, "B-P") for (word, _), gold in zip(x, y, strict=True)]
+        for x, y in zip(*EXPECTED, strict=True)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -77,9 +76,9 @@ def test_with_tabs_a_token_may_hold_spaces(tmp_path):
         (b"", "data: the file has no tokens"),
         (b"\n \n", "data: the file has no tokens"),
         (b"a N O\n\nb O\n", r"data, line 3: 2 column\(s\), but line 1 has 3"),
-        (b"a,N,O\n", "line 1: only one column.*tab or spaces"),
-        (b"a N O\nb V VB\n", "line 2: 'VB' is not a span tag"),
-        (b'"a"\t"O"\n', "line 1: every cell is in quotes"),
+        (b"a\nb\n", "line 1: only one column.*tab or spaces"),
+        (b"a N B-A\nb V VB\n", "line 2: 'VB' is not a span tag"),
+        (b'"a"\t"O"\n', "line 1: every cell is in quotes.*--format csv"),
         ("a N O\né N O\n".encode("latin-1"), "line 2: not utf-8 text.*--encoding"),
         (b"a N O\n" * 300_000 + b"\xe9 N O\n", "line 300001: not utf-8"),
         ("a N O\n".encode("utf-16"), "line 1: .*--encoding"),
@@ -109,7 +108,9 @@ cells = st.text(
 def test_what_is_written_is_read(tmp_path_factory, sentences, gap):
     path = tmp_path_factory.getbasetemp() / "written"
     path.write_bytes("\n\n".join("\n".join(map(gap.join, rows)) for rows in sentences).encode())
-    assert columns.read(path) == (
+    assert Tagging(word_column=1, feature_columns=[2], tag_column=3).read(
+        path, format="columns"
+    ) == (
         [[row[:2] for row in s] for s in sentences],
         [[row[2] for row in s] for s in sentences],
     )
@@ -127,7 +128,7 @@ def test_any_text_is_read_in_one_shape_or_refused(tmp_path_factory, pieces):
     path = tmp_path_factory.getbasetemp() / "fuzzed"
     path.write_bytes("".join(pieces).encode())
     try:
-        X, Y = columns.read(path)
+        X, Y = Tagging().read(path)
     except InputError:
         return
     assert len({len(token) for x in X for token in x}) == 1

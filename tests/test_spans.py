@@ -10,21 +10,37 @@ from seqeval.metrics.sequence_labeling import get_entities
 
 import sp2rl
 from sp2rl.arrays import unflatten
-from sp2rl.losses.spans import Spelling, read_spans
-from sp2rl.tasks import Chunking
+from sp2rl.losses.spans import Spelling, read_spans, spelling_of
+from sp2rl.tasks import Chunking, Tagging
 
 SPELLINGS = {
     "IOB1": "I-A I-A B-A O I-B I-A I-A I-A",
     "IOB2": "B-A I-A B-A O B-B B-A I-A I-A",
     "IOBES": "B-A E-A S-A O S-B B-A I-A E-A",
     "BILOU": "B-A L-A U-A O U-B B-A I-A L-A",
+    "IOE1": "I-A E-A I-A O I-B I-A I-A I-A",
+    "IOE2": "I-A E-A E-A O E-B I-A I-A E-A",
+    "BMES": "B-A E-A S-A O S-B B-A M-A E-A",
+    "BMEWO": "B-A E-A W-A O W-B B-A M-A E-A",
+    "BIOE": "B-A E-A B-A O B-B B-A I-A E-A",
+    "BMEO": "B-A E-A B-A O B-B B-A M-A E-A",
 }
+OTHER_SPELLINGS = [
+    "B I B O B B I I",
+    "B E S S S B M E",
+    "b_a i_a b_a o b_b b_a i_a i_a",
+    "b-a i-a b-a O b-b b-a i-a i-a",
+    "PER-B PER-I PER-B O LOC-B PER-B PER-I PER-I",
+    "per_B per_E per_S O loc_S per_B per_I per_E",
+    "I-A I-A O O I-B I-A I-A I-A",
+    "person person O O e-mail person person person",
+]
 tags = st.sampled_from(["O", *(f"{prefix}-{kind}" for prefix in "BIES" for kind in ("A", "B-C"))])
 pairs = st.lists(st.lists(st.tuples(tags, tags), max_size=7), min_size=1, max_size=4)
 
 
 def respell(Y, scheme):
-    spans, _ = read_spans(Y)
+    spans = read_spans(Y)
     return unflatten(Spelling(scheme).tags(spans), spans.sequence_starts)
 
 
@@ -32,19 +48,20 @@ def respell(Y, scheme):
 @pytest.mark.parametrize("target", SPELLINGS)
 def test_each_scheme_is_recognised_and_converted(source, target):
     Y = [SPELLINGS[source].split(), [], SPELLINGS[source].split()]
-    assert read_spans(Y)[1].scheme == source
+    assert spelling_of(Y, read_spans(Y)).scheme == source
     assert respell(Y, target) == [SPELLINGS[target].split(), [], SPELLINGS[target].split()]
 
 
-@pytest.mark.parametrize(
-    "text", [*SPELLINGS.values(), "B I B O B B I I", "b_a i_a b_a o b_b b_a i_a i_a"]
-)
+@pytest.mark.parametrize("text", [*SPELLINGS.values(), *OTHER_SPELLINGS])
 def test_a_model_answers_in_its_training_datas_spelling(text):
     X, Y = [list("abcdefgh")] * 3, [text.split()] * 3
     assert sp2rl.CPI(Chunking()).fit(X, Y).predict(X) == Y
 
 
-@given(st.lists(st.lists(tags, max_size=8), max_size=4), st.sampled_from(["IOB1", "IOB2", "IOBES"]))
+@given(
+    st.lists(st.lists(tags, max_size=8), max_size=4),
+    st.sampled_from(["IOB1", "IOB2", "IOE1", "IOE2", "IOBES"]),
+)
 def test_ill_formed_tags_are_read_as_conlleval_reads_them(Y, scheme):
     assert list(map(get_entities, respell(Y, scheme))) == list(map(get_entities, Y))
 
@@ -73,6 +90,53 @@ def test_keep_turns_other_types_into_o():
     assert list(model.evaluate(X, Y)["per_type"]) == ["B"]
 
 
-def test_plain_labels_are_sent_to_the_tagging_task():
-    with pytest.raises(sp2rl.InputError, match=r"example 1: 'NN' is not a span tag.*tagging"):
-        sp2rl.CPI(Chunking()).fit([["a"], ["b"]], [["O"], ["NN"]])
+def test_labels_without_letters_or_o_are_spans_only_on_request():
+    X, Y = [list("abc")] * 3, [["author", "author", "title"]] * 3
+    with pytest.raises(sp2rl.InputError, match=r"example 0: 'author' is not a span tag.*tagging"):
+        sp2rl.CPI(Chunking()).fit(X, Y)
+    model = sp2rl.CPI(Chunking(scheme="IO")).fit(X, Y)
+    assert model.predict(X) == Y
+    assert model.evaluate(X, Y)["per_type"]["author"]["support"] == 3
+
+
+def test_a_plain_label_among_span_tags_is_refused():
+    with pytest.raises(sp2rl.InputError, match=r"example 1: 'NN' is not a span tag.* B-A"):
+        sp2rl.CPI(Chunking()).fit([["a", "b"], ["c"]], [["B-A", "B-A"], ["NN"]])
+
+
+@pytest.mark.parametrize("stray", ["S-A", "U-A", "E-A", "I-A", "B-A", "b_A", "A-B", "o"])
+@pytest.mark.parametrize("text", [*SPELLINGS.values(), "I-A I-A O I-B", "A-B A-I O", "A A O C"])
+def test_a_few_stray_tags_do_not_change_the_spelling(text, stray):
+    Y = [[stray]] * 2 + [text.split()] * 9
+    spelling = spelling_of(Y, read_spans(Y))
+    assert spelling.tags(read_spans([text.split()])) == text.split()
+
+
+def test_suffix_tags_score_as_seqeval_scores_them():
+    gold, predicted = [["PER-B", "PER-I", "O", "LOC-B"]], [["PER-B", "PER-B", "O", "LOC-B"]]
+    assert (
+        Chunking().metrics(gold, predicted)["f1"] == f1_score(gold, predicted, suffix=True) == 0.4
+    )
+
+
+@pytest.mark.parametrize("task", [Chunking(), Tagging()], ids=repr)
+@pytest.mark.parametrize(
+    ("predictions", "message"),
+    [
+        ([["B-A"], ["O", "O"]], "example 0 has 2 gold labels but 1 predicted"),
+        ([["B-A", "O"]], "2 gold outputs but 1 predictions"),
+    ],
+)
+def test_outputs_of_unequal_lengths_are_not_scored(task, predictions, message):
+    with pytest.raises(sp2rl.InputError, match=message):
+        task.metrics([["B-A", "O"], ["O"]], predictions)
+
+
+@pytest.mark.parametrize(
+    ("task", "other"), [(Chunking(), ["B-per", "O"]), (Tagging(), ["b-per", "o"])], ids=repr
+)
+def test_gold_tags_that_share_nothing_with_the_model_are_refused(task, other):
+    model = sp2rl.CPI(task).fit([["Ann", "ran"]] * 3, [["B-PER", "O"]] * 3)
+    with pytest.raises(sp2rl.InputError, match=r"share no .*per'.*PER'"):
+        model.evaluate([["Ann", "ran"]], [other])
+    assert model.evaluate([["Ann", "ran"]], [["B-PER", "B-NEW"]])["examples"] == 1

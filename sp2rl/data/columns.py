@@ -1,190 +1,218 @@
-"""Column files: a token a line, its label last, and a blank line after each sequence."""
+"""Files of a token a line, in columns or as CSV. Blank lines or ids separate the sentences."""
 
-import re
-from collections.abc import Callable, Iterator
-from functools import lru_cache
-from itertools import chain
+import csv
+import io
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property, lru_cache
+from itertools import chain, groupby
 from operator import itemgetter
-from os import PathLike
 from typing import Any, NamedTuple
 
-from sp2rl.data.text import TextFile, collector_paused, in_blocks
-
-DOCUMENT_MARK = "-DOCSTART-"
-_HEADER = re.compile(
-    r"\s*(word|token|form|text)s?\s(.*\s)?(\w+[_-])?(tag|label|class|ner|chunk|[ux]?pos|iob|bio)s?\s*",
-    re.IGNORECASE,
+from sp2rl.data import column_roles, findings, later_layouts
+from sp2rl.data.cell_splitting import Cells
+from sp2rl.data.first_rows import (
+    DOCUMENT_MARK,
+    SENTENCE_NAME,
+    FirstRows,
+    may_be_comment,
+    number_in,
 )
-_QUOTED = re.compile(r'".+"')
-_BLANKS = " \t"
+from sp2rl.data.layouts import Request, TokenLayout
+from sp2rl.data.tagged import Tagged
+from sp2rl.data.text import TextFile, in_blocks
+from sp2rl.errors import InputError
+
 _REMEMBERED_LINES = 1 << 15
 
 
 class Row(NamedTuple):
     """A line's cells. Equal lines share one row, which saves memory and speeds all later work."""
 
-    cells: tuple[str, ...]
-    width: int
-    but_last: tuple[str, ...]
-    last: str
+    cells: Cells
+    odd_line: str
+    """The line, if it needs a second look: a misfit, a document mark, or what may be a comment."""
+    token: Cells = ()
+    tag: str = ""
+    text: str = ""
+    """The cells with one separator between them."""
 
 
-_CELLS, _WIDTH, _BUT_LAST, _LAST = map(itemgetter, range(len(Row._fields)))
+_ODD_LINE, _TOKEN, _TAG, _TEXT = map(itemgetter, range(1, len(Row._fields)))
+
+Sentence = tuple[Sequence[int], list[Row]]
+"""Line numbers and their rows. With no rows it stands for a document mark."""
 
 
-class Sequence(NamedTuple):
-    """`lines` from line `first` on, split into `rows`. No rows: a header, comment or document mark."""
-
-    first: int
-    lines: list[str]
-    rows: list[Row]
-
-
-def read(
-    source: str | PathLike[str],
-    encoding: str = "utf-8",
-    complaint: Callable[[str], str | None] | None = None,
-) -> tuple[list[Any], list[Any]]:
-    """Tokens as tuples, and their labels. `complaint` says what is wrong with a label, if anything."""
-    file, X, Y = TextFile.of(source, encoding), [], []
-    accepted: set[str] = set()
-    with collector_paused():
-        for first, _, rows in _sequences(file):
-            if not rows:
-                continue
-            if rows[0].width < 2:
-                raise file.error(
-                    first,
-                    "only one column; a token and its label must be separated by a tab or spaces",
-                )
-            labels = list(map(_LAST, rows))
-            if complaint and not accepted.issuperset(labels):
-                for place, label in enumerate(labels):
-                    if cause := complaint(label):
-                        raise file.error(first + place, cause)
-                accepted.update(labels)
-            X.append(list(map(_BUT_LAST, rows)))
-            Y.append(labels)
-    if not X:
-        raise file.error(None, "the file has no tokens")
-    return X, Y
+def read(file: TextFile, request: Request, format: str) -> Tagged:
+    """Tokens as tuples with the word first, and their tags."""
+    reader = _Reader(file, request, format, tagged=True)
+    found = Tagged(file, reader.layout)
+    for numbers, rows in reader.sentences():
+        found.add(list(map(_TOKEN, rows)), list(map(_TAG, rows)), numbers)
+    if found.layout.separator != " ":
+        words = set(map(itemgetter(0), chain.from_iterable(found.X)))
+        found.layout = replace(found.layout, blank_words=any(map(str.isspace, words)))
+    findings.tell("CSV" if format == "csv" else "columns")
+    if found.layout.header:
+        findings.tell(f"line {reader.head.first_line} is a header")
+    if reader.n_comments:
+        findings.tell(f"comment lines: {reader.n_comments:,}")
+    findings.tell(found.layout.summary())
+    return found
 
 
 def annotate(
-    source: str | PathLike[str],
-    predict: Callable[[list[Any]], list[Any]],
-    n_columns: int,
-    is_label: Callable[[str], bool],
-    encoding: str = "utf-8",
+    file: TextFile, predict: Callable[[list[Any]], list[Any]], request: Request, format: str
 ) -> Iterator[str]:
-    """The file with a predicted label after each token. A column of gold labels is kept, unread."""
-    file, checked, line = TextFile.of(source, encoding), False, 1
-    for block in in_blocks((len(sequence.lines), sequence) for sequence in _sequences(file)):
-        sequences = [sequence for sequence in block if sequence.rows]
-        if sequences and not checked:
-            _check_columns(file, sequences, n_columns, is_label)
-            checked = True
-        outputs = iter(predict([_tokens(sequence.rows, n_columns) for sequence in sequences]))
-        pieces = []
-        for first, lines, rows in block:
-            pieces.append("\n" * (first - line))
-            line, gap = first + len(lines), "\t" if "\t" in lines[0] else " "
-            labels = next(outputs) if rows else ["O" if DOCUMENT_MARK in lines[0] else None]
-            for text, label in zip(lines, labels, strict=True):
-                pieces.append(
-                    f"{text}\n" if label is None else f"{text.rstrip(_BLANKS)}{gap}{label}\n"
-                )
-        yield "".join(pieces)
-    if not checked:
-        raise file.error(None, "the file has no tokens")
-    yield "\n"
+    """The file's columns, and then the predicted tag. Gold tags are passed on, unread."""
+    reader = _Reader(file, request, format, tagged=False)
+    layout, write = reader.layout, _csv_rows if format == "csv" else _conlleval_lines
+    if format == "csv" and layout.header:
+        yield _csv_text([(*layout.header, "prediction")], layout.separator)
+    for block in in_blocks((len(rows) + 1, rows) for _, rows in reader.sentences()):
+        outputs = iter(predict([list(map(_TOKEN, rows)) for rows in block if rows]))
+        yield "".join([write(layout, rows, next(outputs) if rows else []) for rows in block])
 
 
-def _tokens(rows: list[Row], n_columns: int) -> list[tuple[str, ...]]:
-    return list(map(_CELLS if rows[0].width == n_columns else _BUT_LAST, rows))
+class _Reader:
+    """Finds a file's layout from its first rows, and then cuts it into sentences."""
+
+    def __init__(self, file: TextFile, request: Request, format: str, tagged: bool) -> None:
+        self.file, self.request, self.n_comments = file, request, 0
+        self.head = FirstRows(file, request, quoted=format == "csv")
+        try:
+            if request.model:
+                layout = later_layouts.match(self.head, request, request.model, tagged)
+            else:
+                layout = column_roles.infer(self.head, request)
+        except InputError as error:
+            raise self.head.error(str(error)) from None
+        self.layout = replace(layout, format=format, separator=self.head.splitter.separator)
+
+    def sentences(self) -> Iterator[Sentence]:
+        rows = map(lru_cache(_REMEMBERED_LINES)(self._row_maker()), self.file)
+        if self.layout.ids or self.layout.counters or self.layout.header:
+            yield from self._row_by_row(1, rows)
+            return
+        number = 1
+        for filled, group in groupby(rows, bool):  # Clean sentences take no Python step per line.
+            run: list[Any] = list(group)
+            if filled and any(map(_ODD_LINE, run)):
+                yield from self._row_by_row(number, run)
+            elif filled:
+                yield range(number, number + len(run)), run
+            number += len(run)
+
+    def _row_maker(self) -> Callable[[str], Row | None]:
+        split, width, tag = self.head.splitter.cells, self.layout.width, self.layout.tag
+        word, *features = self.layout.inputs
+        token = itemgetter(word, *features) if features else itemgetter(slice(word, word + 1))
+        join, new = self.layout.separator.join, tuple.__new__  # Quicker than calling `Row`.
+
+        def row(line: str) -> Row | None:
+            cells = split(line)
+            if len(cells) != width:
+                return Row(cells, line) if cells else None
+            odd_line = line if line[0] == "#" or DOCUMENT_MARK in line else ""
+            gold = "" if tag is None else cells[tag]
+            return new(Row, (cells, odd_line, token(cells), gold, join(cells)))
+
+        return row
+
+    def _row_by_row(self, first: int, rows: Iterable[Row | None]) -> Iterator[Sentence]:
+        numbers: list[int] = []
+        kept: list[Row] = []
+        ends_sentence, header = _Boundaries(self.layout, self.head), tuple(self.layout.header)
+        for number, row in enumerate(rows, first):
+            if row and row.cells == header:  # It comes again where files were joined.
+                continue
+            is_mark = row is not None and bool(row.odd_line) and _is_mark(row)
+            if row and row.odd_line and not is_mark:
+                if not kept and self._is_comment(row.odd_line):
+                    self.n_comments += 1
+                    continue
+                if len(row.cells) != self.layout.width:
+                    raise self.head.misfit(number, row.cells)
+            if (is_mark or ends_sentence(row)) and kept:
+                yield numbers, kept
+                numbers, kept = [], []
+            if is_mark:
+                yield [], []
+            elif row:
+                numbers.append(number)
+                kept.append(row)
+        if kept:
+            yield numbers, kept
+
+    def _is_comment(self, line: str) -> bool:
+        """`#` is also a token, so a comment must be one that no token line could be."""
+        layout, is_tag = self.layout, self.request.is_tag
+        if not may_be_comment(line):
+            return False
+        if "\t" not in line and " = " in line:
+            return True
+        if "\t" not in line and layout.separator == "\t" and layout.width > 1:
+            return not is_tag(line.split()[-1])
+        first, *rest = self.head.splitter.filled(line)
+        if first != "#" or any(map(is_tag, rest)):
+            return False
+        return 1 + len(rest) != layout.width or 0 in layout.counters or self._has_span_tags
+
+    @cached_property
+    def _has_span_tags(self) -> bool:
+        tags = () if self.layout.tag is None else self.head.columns[self.layout.tag]
+        types = set(map(self.request.span_type, set(tags)))
+        return None not in types and any(types)
 
 
-def _check_columns(
-    file: TextFile, sequences: list[Sequence], n_columns: int, is_label: Callable[[str], bool]
-) -> None:
-    first, found = sequences[0].first, sequences[0].rows[0].width
-    if found not in (n_columns, n_columns + 1):
-        raise file.error(
-            first, f"{found} column(s), but the model takes {n_columns}, then perhaps a gold label"
-        )
-    last = set(map(_LAST, chain.from_iterable(sequence.rows for sequence in sequences)))
-    if found == n_columns > 1 and len(last) > 1 and all(map(is_label, last)):
-        raise file.error(
-            first,
-            f"the model takes {n_columns} columns before the label, but column {found} holds labels",
-        )
+class _Boundaries:
+    """Says of each row in turn, or of a blank line, whether the sentence before it has ended."""
+
+    def __init__(self, layout: TokenLayout, head: FirstRows) -> None:
+        self._ids = dict.fromkeys(layout.ids, "")
+        self._numbers = dict.fromkeys(layout.counters if len(head.runs) == 1 else (), -1)
+        # Where a header names the column of sentences, an empty row is only an empty row.
+        self._at_blanks = self._ids.keys().isdisjoint(head.named(SENTENCE_NAME))
+
+    def __call__(self, row: Row | None) -> bool:
+        if row is None:
+            return self._at_blanks
+        ended = False
+        for place, last in self._ids.items():
+            self._ids[place] = row.cells[place] or last
+            ended |= self._ids[place] != last
+        for place, before in self._numbers.items():
+            self._numbers[place] = number_in(row.cells[place])
+            ended |= 0 <= self._numbers[place] <= min(before, 1)
+        return ended
 
 
-def _sequences(file: TextFile) -> Iterator[Sequence]:
-    """Every run of token lines, all of one width, and each comment or document mark on its own."""
-    tabs = _tab_separated(file.head)
-    split = lru_cache(_REMEMBERED_LINES)(_split_at_tabs if tabs else _split_at_blanks)
-    width, width_line = 0, 0
-    for first, lines, are_tokens in _runs(file, tabs):
-        rows = list(map(split, lines)) if are_tokens else []
-        if rows and not width:
-            if all(map(_QUOTED.fullmatch, rows[0].cells)):
-                raise file.error(first, "every cell is in quotes; save the file without")
-            width, width_line = rows[0].width, first
-        if set(map(_WIDTH, rows)) - {width}:
-            place = next(place for place, row in enumerate(rows) if row.width != width)
-            raise file.error(
-                first + place, f"{rows[place].width} column(s), but line {width_line} has {width}"
-            )
-        yield Sequence(first, lines, rows)
+def _is_mark(row: Row) -> bool:
+    return DOCUMENT_MARK in (row.cells[0].partition(" ")[0], *row.cells)
 
 
-def _runs(file: TextFile, tabs: bool) -> Iterator[tuple[int, list[str], bool]]:
-    """The number of a run's first line, its lines, and whether they are tokens."""
-    for number, (first, lines) in enumerate(file.paragraphs()):
-        begin = 0
-        if number == 0 and _HEADER.fullmatch(lines[0]):
-            yield first, lines[:1], False
-            begin = 1
-        if begin or _is_comment(lines[0], tabs) or DOCUMENT_MARK in "".join(lines):
-            for place, line in enumerate(lines[begin:], begin):
-                is_mark = _split_at_blanks(line).cells[0] == DOCUMENT_MARK
-                if is_mark or (place == begin and _is_comment(line, tabs)):
-                    if begin < place:
-                        yield first + begin, lines[begin:place], True
-                    yield first + place, [line], False
-                    begin = place + 1
-        if begin < len(lines):
-            yield first + begin, lines[begin:], True
+def _conlleval_lines(layout: TokenLayout, rows: list[Row], tags: list[Any]) -> str:
+    """Lines of equally many fields, of which the last two are the gold tag, if any, and the prediction."""
+    gap, repeats_gold = layout.separator, layout.tag not in (None, layout.width - 1)
+    if not rows:
+        ends = ["O"] * (1 + (layout.tag is not None))
+        padding = ["-X-"] * (layout.width + repeats_gold - len(ends))
+        return gap.join([DOCUMENT_MARK, *padding, *ends]) + "\n\n"
+    if repeats_gold:
+        tags = [f"{row.tag}{gap}{tag}" for row, tag in zip(rows, tags, strict=True)]
+    texts = map(_TEXT, rows)
+    text = "".join([f"\n{line}{gap}{tag}" for line, tag in zip(texts, tags, strict=True)])
+    # Between spaces, a token that is a space would count as two fields.
+    return (text.replace("\n ", "\n\u00a0") if gap == " " else text)[1:] + "\n\n"
 
 
-def _split_at_blanks(line: str) -> Row:
-    return _row(line.replace("\t", " ").split(" "))  # A no-break space belongs to its token.
+def _csv_rows(layout: TokenLayout, rows: list[Row], tags: list[Any]) -> str:
+    cells = ((*row.cells, tag) for row, tag in zip(rows, tags, strict=True))
+    return _csv_text(cells, layout.separator) + ("\n" if rows and not layout.ids else "")
 
 
-def _split_at_tabs(line: str) -> Row:
-    return _row([cell.strip(" ") for cell in line.split("\t")])
-
-
-def _row(parts: list[str]) -> Row:
-    cells = tuple(filter(None, parts))
-    return Row(cells, len(cells), cells[:-1], cells[-1])
-
-
-def _is_comment(line: str, tabs: bool) -> bool:
-    """`#` is also a token, so a comment must be one that no token line could be."""
-    return line.startswith("#") and ("\t" not in line and " " in line if tabs else " = " in line)
-
-
-def _tab_separated(head: list[str]) -> bool:
-    """Tabs alone separate columns, so a token may hold spaces, if the lines agree on their count."""
-    lines = [
-        line.strip(_BLANKS)
-        for line in head[:2000]
-        if line.strip() and not line.startswith(("#", DOCUMENT_MARK))
-    ]
-    if not lines or not all("\t" in line for line in lines):
-        return False
-    by_blanks = {_split_at_blanks(line).width for line in lines}
-    by_tabs = {len(re.split(r"\t+", line)) for line in lines}
-    return len(by_tabs) == 1 and (len(by_blanks) > 1 or by_blanks == by_tabs)
+def _csv_text(rows: Iterable[Sequence[Any]], separator: str) -> str:
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator, lineterminator="\n").writerows(rows)
+    return text.getvalue()

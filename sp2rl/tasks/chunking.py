@@ -7,15 +7,16 @@ from typing import Any, ClassVar
 import numpy as np
 
 from sp2rl.arrays import Flags, unflatten
-from sp2rl.data import columns, sentences
+from sp2rl.data import sentences
+from sp2rl.data.tagged import Tagged
 from sp2rl.errors import InputError, check_choice
 from sp2rl.features.labels import extended_labels
-from sp2rl.losses import span_f
+from sp2rl.losses import span_f, spans
 from sp2rl.losses.span_f import OUTSIDE, begins_span, continues_span, type_of
-from sp2rl.losses.spans import SCHEMES, Spans, Spelling, is_span_tag, not_a_span_tag, read_spans
+from sp2rl.losses.spans import PLAIN, SCHEMES, STYLES, Spans, Spelling, read_spans
 from sp2rl.search.contract import ActionList, Judge, State
 from sp2rl.search.paths import Paths
-from sp2rl.search.task import Examples, Inputs, Source
+from sp2rl.search.task import Examples, Inputs
 from sp2rl.tasks.sequence import (
     LAST_SPAN,
     LAST_TAG,
@@ -24,7 +25,7 @@ from sp2rl.tasks.sequence import (
     Sequences,
     check_labels,
 )
-from sp2rl.tasks.tagger import Tagger
+from sp2rl.tasks.tagger import Tagger, check_comparable, check_shared
 
 
 class Chunks(Sequences):
@@ -48,7 +49,7 @@ class Chunks(Sequences):
 
 
 class Chunking(Tagger):
-    """Tags are IOB1, IOB2, IOBES, BILOU or bare B, I and O.
+    """Tags are in any usual scheme, such as IOB2, IOBES or IO, and written B-PER, PER-B or PER.
 
     loss: `weighted_f` (half credit for a span of the wrong type), `f1`, `hamming` (on IOB2 tags),
         or a function of (gold tags, predicted tags).
@@ -58,6 +59,7 @@ class Chunking(Tagger):
 
     space_class: ClassVar[type[Sequences]] = Chunks
     losses: ClassVar[tuple[str, ...]] = ("weighted_f", "f1", "hamming")
+    reads_spans: ClassVar[bool] = True
 
     loss: str | Callable[[Any, Any], float] = "weighted_f"
     keep: Sequence[str] | None = None
@@ -66,25 +68,30 @@ class Chunking(Tagger):
     spelling_: dict[str, Any] = field(init=False)
 
     def learn_labels(self, Y: list[Any]) -> None:
-        spans, spelling = read_spans(Y)
+        found = read_spans(Y)
+        spelling = spans.spelling_of(Y, found)
+        if spelling.style == PLAIN:
+            spans.check_tags(Y, needs_outside=self._needs_outside())
         if isinstance(self.keep, str) or not isinstance(self.keep, Sequence | None):
             raise InputError(
                 f"keep must be a list of span types, such as ['NP'], not {self.keep!r}"
             )
         for name in self.keep or ():
-            check_choice("span type", name, spans.names)
-        self.types_ = [name for name in spans.names if self.keep is None or name in self.keep]
+            check_choice("span type", name, found.names)
+        self.types_ = [name for name in found.names if self.keep is None or name in self.keep]
         self.spelling_ = vars(spelling) | {"scheme": str(self.scheme or spelling.scheme).upper()}
         check_choice("scheme", self.spelling_["scheme"], SCHEMES)
 
     def extend_labels(self, Y: list[Any]) -> None:
-        names = read_spans(Y)[0].names
+        names = read_spans(Y, self._plain_labels()).names
         kept = (name for name in names if self.keep is None or name in self.keep)
         self.types_ = extended_labels(self.types_, kept)
 
     def is_consistent(self) -> bool:
         spelling = Spelling(**self.spelling_)
-        return spelling.scheme in SCHEMES and isinstance(spelling.separator, str)
+        texts = isinstance(spelling.separator, str) and isinstance(spelling.outside, str)
+        known = spelling.scheme in SCHEMES and spelling.style in STYLES
+        return texts and known and super().is_consistent()
 
     def action_names(self) -> list[str]:
         return [
@@ -104,23 +111,37 @@ class Chunking(Tagger):
         return span_f.span_f(self._spans(Y), self.types_, partial=0.0 if self.loss == "f1" else 0.5)
 
     def outputs(self, X: list[Any], paths: Paths) -> list[Any]:
-        spans = span_f.spans_of_actions(paths.actions, paths.starts, self.types_)
-        return unflatten(Spelling(**self.spelling_).tags(spans), paths.starts)
+        found = span_f.spans_of_actions(paths.actions, paths.starts, self.types_)
+        return unflatten(Spelling(**self.spelling_).tags(found), paths.starts)
 
     def metrics(self, Y: list[Any], predictions: list[Any]) -> dict[str, Any]:
-        return span_f.span_scores(self._spans(Y), self._spans(predictions))
+        check_comparable(Y, predictions)
+        gold = self._spans(Y)
+        if hasattr(self, "types_") and self.keep is None:
+            check_shared("span type", gold.names, self.types_)
+        return span_f.span_scores(gold, self._spans(predictions))
 
-    def read(self, source: Source, encoding: str = "utf-8") -> Examples:
-        return columns.read(
-            source, encoding, lambda tag: None if is_span_tag(tag) else not_a_span_tag(tag)
-        )
+    def check_read(self, found: Tagged) -> None:
+        if misfit := spans.first_misfit(found.Y, self._plain_labels(), self._needs_outside()):
+            raise found.error(*misfit)
 
     def is_label(self, text: str) -> bool:
-        return is_span_tag(text)
+        return (
+            text in ("O", self.spelling_["outside"], *self._plain_labels())
+            or spans.span_type(text) in self.types_
+        )
 
     def sample_data(self, split: str = "train") -> Examples:
         return sentences.chunked(split)
 
     def _spans(self, Y: list[Any]) -> Spans:
-        spans = read_spans(Y)[0]
-        return spans if self.keep is None else spans.keep(self.keep)
+        found = read_spans(Y, self._plain_labels())
+        return found if self.keep is None else found.keep(self.keep)
+
+    def _plain_labels(self) -> list[str]:
+        is_plain = hasattr(self, "spelling_") and self.spelling_["style"] == PLAIN
+        return self.types_ if is_plain else []
+
+    def _needs_outside(self) -> bool:
+        """Labels with no letter and no O are spans only if the user or the training data says so."""
+        return str(self.scheme).upper() != "IO" and not self._plain_labels()

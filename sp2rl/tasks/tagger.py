@@ -1,24 +1,122 @@
 """What chunking and tagging share: files of tokens with their tags."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import asdict, field, replace
+from functools import cache
+from itertools import chain
+from typing import Any, ClassVar
 
-from sp2rl.data import columns
-from sp2rl.errors import InputError
-from sp2rl.features.tokens import COLUMNS
-from sp2rl.search.task import Predictor, Source
+from sp2rl.data import token_files
+from sp2rl.data.layouts import Expectation, Request, TokenLayout
+from sp2rl.data.tagged import Tagged
+from sp2rl.errors import InputError, check_integer
+from sp2rl.features.tokens import VECTORS
+from sp2rl.losses.spans import span_type
+from sp2rl.search.task import Examples, Inputs, Predictor, Source
 from sp2rl.tasks.sequence import SequenceTask
 
 
 class Tagger(SequenceTask):
+    """A column is named by its number from 1, its header, its JSON key or its CoNLL-U field.
+
+    word_column: the column of words. By default the first that holds neither ids nor tags.
+    tag_column: the column of tags. By default the one that holds span tags, or else the last.
+    feature_columns: the other columns that give features. By default all but those of ids and tags.
+    sentence_column: the column whose value changes with each sentence. By default one of ids, if any.
+    """
+
+    formats: ClassVar[tuple[str, ...]] = token_files.FORMATS
+    reads_spans: ClassVar[bool] = False
+
+    word_column: int | str | None = None
+    tag_column: int | str | None = None
+    feature_columns: Sequence[int | str] | int | str | None = None
+    sentence_column: int | str | None = None
+    layout_: dict[str, Any] | None = field(init=False)
+
+    def prepare(self, X: list[Any], Y: list[Any]) -> Inputs:
+        inputs = super().prepare(X, Y)
+        self.layout_ = vars(self).get("_layouts_read", {}).get(self.features_.n_columns)
+        return inputs
+
+    def is_consistent(self) -> bool:
+        return self.layout_ is None or TokenLayout(**self.layout_).is_consistent()
+
+    def read(
+        self, source: Source, encoding: str = "utf-8", *, format: str | None = None
+    ) -> Examples:
+        """A model that is trained with this task keeps the layout of the first file that it read."""
+        request = self._request()
+        if request.model and not request.model.n_columns and not request.trained:
+            request = replace(
+                request, model=None
+            )  # The caller makes the features from the columns.
+        found = token_files.read(source, encoding, format, request)
+        self.check_read(found)
+        if not hasattr(self, "features_"):
+            layouts = {found.n_columns: asdict(found.layout)}
+            self._layouts_read: dict[int, Any] = layouts | vars(self).get("_layouts_read", {})
+        return found.X, found.Y
+
     def annotate(
-        self, source: Source, predict: Predictor, encoding: str = "utf-8"
+        self, source: Source, predict: Predictor, encoding: str = "utf-8", format: str | None = None
     ) -> Iterator[str]:
-        if self.features_.form_ != COLUMNS:
-            raise InputError(
-                f"this model was trained on {self.features_.form_}, so it cannot tag a file of text"
-            )
-        return columns.annotate(source, predict, self.features_.n_columns, self.is_label, encoding)
+        if self.features_.form_ == VECTORS:
+            raise InputError("this model was trained on vectors, so it cannot tag a file of text")
+        return token_files.annotate(source, predict, encoding, format, self._request())
+
+    def labels_in(self, Y: list[Any]) -> Iterable[Any]:
+        return chain.from_iterable(Y)
+
+    def check_read(self, found: Tagged) -> None:
+        """Refuse a file's tags if the task cannot learn them."""
 
     def is_label(self, text: str) -> bool:
-        """Whether a column of a file looks like this task's labels."""
+        """Whether a cell of a file is one of the labels that this task has learned."""
         return text in self.action_names()
+
+    def _request(self) -> Request:
+        features = self.feature_columns
+        listed: Any = features if isinstance(features, list | tuple | None) else [features]
+        request = Request(
+            span_type=span_type,
+            spans=self.reads_spans,
+            word=self.word_column,
+            tag=self.tag_column,
+            features=listed,
+            sentence=self.sentence_column,
+            model=self._expectation(),
+        )
+        for column in request.chosen:
+            if not isinstance(column, str) or not column:
+                check_integer("a column that is not named by its header", column, 1)
+        return request
+
+    def _expectation(self) -> Expectation | None:
+        if not hasattr(self, "features_"):
+            return None
+        layout = getattr(self, "layout_", None)
+        return Expectation(
+            self.features_.n_columns, cache(self.is_label), layout and TokenLayout(**layout)
+        )
+
+
+def check_comparable(Y: list[Any], predictions: list[Any]) -> None:
+    """Each gold label needs one predicted label."""
+    if len(Y) != len(predictions):
+        raise InputError(f"there are {len(Y)} gold outputs but {len(predictions)} predictions")
+    for example, (gold, predicted) in enumerate(zip(Y, predictions, strict=True)):
+        if len(gold) != len(predicted):
+            raise InputError(
+                f"example {example} has {len(gold)} gold labels but {len(predicted)} predicted ones"
+            )
+
+
+def check_shared(what: str, gold: Collection[Any], known: Collection[Any]) -> None:
+    """A score on gold labels of another tag set would be 0, whatever the model is worth."""
+    if gold and known and set(gold).isdisjoint(known):
+        found, learned = (", ".join(sorted(map(repr, names))[:4]) for names in (gold, known))
+        raise InputError(
+            f"the gold outputs share no {what} with the training data: they have {found}, "
+            f"and the model knows {learned}"
+        )

@@ -1,6 +1,5 @@
 """Tagging: one label for each token."""
 
-from collections.abc import Iterator
 from dataclasses import field
 from itertools import chain
 from typing import Any
@@ -8,20 +7,18 @@ from typing import Any
 import numpy as np
 
 from sp2rl.arrays import Label, unflatten
-from sp2rl.data import columns, conllu, sentences
-from sp2rl.data.text import TextFile
-from sp2rl.errors import InputError
+from sp2rl.data import sentences
 from sp2rl.features.labels import extended_labels, label_codes, sorted_labels
 from sp2rl.losses.hamming import Hamming, accuracy
 from sp2rl.search.contract import Judge
 from sp2rl.search.paths import Paths
-from sp2rl.search.task import Examples, Inputs, Predictor, Source
-from sp2rl.tasks.sequence import check_labels
-from sp2rl.tasks.tagger import Tagger
+from sp2rl.search.task import Examples, Inputs
+from sp2rl.tasks.sequence import SequenceTask, check_labels
+from sp2rl.tasks.tagger import Tagger, check_comparable, check_shared
 
 
-class Tagging(Tagger):
-    """Labels are text or integers. Files are columns, or CoNLL-U, whose FORM predicts its UPOS.
+class Labelling(SequenceTask):
+    """Any of the training labels for each token, whatever a token is.
 
     loss: `hamming` (the share of wrong labels), or a function of (gold labels, predicted labels).
     """
@@ -48,25 +45,17 @@ class Tagging(Tagger):
         return unflatten(np.array(self.labels_, object)[paths.actions].tolist(), paths.starts)
 
     def metrics(self, Y: list[Any], predictions: list[Any]) -> dict[str, Any]:
+        check_comparable(Y, predictions)
+        if hasattr(self, "labels_"):
+            check_shared("label", set(chain.from_iterable(Y)), self.labels_)
         return {"accuracy": accuracy(Y, predictions)}
 
-    def read(self, source: Source, encoding: str = "utf-8") -> Examples:
-        file = TextFile.of(source, encoding)
-        if not conllu.is_conllu(file):
-            return columns.read(file)
-        return conllu.read(file, inputs=["form"], outputs=["upos"])
 
-    def annotate(
-        self, source: Source, predict: Predictor, encoding: str = "utf-8"
-    ) -> Iterator[str]:
-        file = TextFile.of(source, encoding)
-        if not conllu.is_conllu(file):
-            return super().annotate(file, predict)
-        if self.features_.n_columns != 1:
-            raise InputError(
-                f"{file.name} is CoNLL-U, whose words alone are read, but this model needs more"
-            )
-        return conllu.annotate(file, predict, inputs=["form"], outputs=["upos"])
+class Tagging(Labelling, Tagger):
+    """Labels are text or integers. In CoNLL-U, by default FORM predicts UPOS."""
+
+    def is_consistent(self) -> bool:
+        return Labelling.is_consistent(self) and Tagger.is_consistent(self)
 
     def sample_data(self, split: str = "train") -> Examples:
         return sentences.tagged(split)

@@ -157,11 +157,12 @@ def test_the_channels_of_a_signal_are_matched_by_name():
 
 
 @pytest.mark.parametrize(
-    "spelling", ["{:.3f}%", "${:.2f}", "{:,.2f}", "{:.1f} kg", "3/4/20{:02.0f}"]
+    "spelling",
+    ["{:.3f}%", "${:.2f}", "{:,.2f}", "{:.1f} kg", "3/4/20{:02.0f}", "May 3, 19{:02.0f}"],
 )
 @pytest.mark.parametrize("form", [pd.DataFrame, list])
 def test_amounts_as_text_are_refused_by_column(form, spelling):
-    X = form([{"price": spelling.format(u * (9000 if "," in spelling else 90))} for u in U])
+    X = form([{"price": spelling.format(u * (9000 if ":," in spelling else 90))} for u in U])
     with pytest.raises(InputError, match=r"'price' holds amounts or dates as text"):
         Batch.for_training(Multiclass(), X, HIGH)
 
@@ -180,6 +181,7 @@ def test_a_missing_number_is_refused(gap):
         ["1st", "2nd", None],
         ["02134", "10001", "94110"],
         pd.Categorical(list("123")),
+        pd.cut([1, 5, 9], 3),
     ],
 )
 def test_codes_stay_categories(column):
@@ -211,7 +213,11 @@ def test_many_categories_take_no_quadratic_memory():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ([{"age": 1, "size": 2}], [{"Size": 1}], "no key .* 'Size', where that had 'size'"),
+        (
+            [{"age": 1, "size": 2}],
+            [{"age": 1}, {"Size": 1}],
+            "no key .* 'Size', where that had 'size'",
+        ),
         (pd.DataFrame({"age": [1]}), pd.DataFrame({"years": [1]}), "no column .* 'years'.* 'age'"),
         (
             [SparseRow(np.array([4]), np.ones(1))],

@@ -9,6 +9,7 @@ import numpy as np
 
 from sp2rl.arrays import Array, Ints, Longs, lengths_of, offsets
 from sp2rl.errors import InputError
+from sp2rl.features.quantities import QUANTITIES
 from sp2rl.features.rows import Rows
 from sp2rl.features.table_cells import as_numbers
 
@@ -112,7 +113,9 @@ def _frame_cells(frame: Any) -> Array:
     declared = [str(kind).startswith(("categor", "Categor")) for kind in frame.dtypes]
     cells = frame.to_numpy()
     if any(declared) and cells.dtype == object:
-        marked = np.frompyfunc(lambda cell: Category(cell) if type(cell) is str else cell, 1, 1)
+        marked = np.frompyfunc(
+            lambda cell: cell if isinstance(cell, QUANTITIES) else Category(cell), 1, 1
+        )
         cells = cells.copy()
         cells[:, declared] = marked(cells[:, declared])
     return cells

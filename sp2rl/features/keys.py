@@ -20,14 +20,18 @@ _N_USUAL = 32
 
 
 class Keys(Component):
-    """The `known_` keys as hashes, the commonest ones by name, and those that hold categories."""
+    """The `known_` keys as hashes, the commonest ones by name, and those that hold categories.
+
+    They are `fixed_` if some key was in every training vector, unlike the words of a text.
+    """
 
     known_: Vocabulary = field(init=False)
     usual_: list[str] = field(init=False)
     categorical_: list[str] = field(init=False)
+    fixed_: bool = field(init=False)
 
     def __post_init__(self) -> None:
-        self.known_, self.usual_, self.categorical_ = Vocabulary(), [], []
+        self.known_, self.usual_, self.categorical_, self.fixed_ = Vocabulary(), [], [], True
 
     def learn(self, items: Dictionaries) -> Dictionaries:
         """Learn the keys that are new. Returns the items without their identifiers."""
@@ -41,6 +45,7 @@ class Keys(Component):
             if place < 0 and are_categories(texts[key], f"the key {key!r}")
         ]
         self.known_.add(hash_strings(list(map(str, counts))))
+        self.fixed_ &= len(items) in counts.values()
         self.usual_ = self.usual_ or [str(key) for key, _ in counts.most_common(_N_USUAL)]
         items, categorical = self.with_numbers(items), set(self.categorical_)
         for key in texts:
@@ -66,10 +71,12 @@ class Keys(Component):
         ]
 
     def check_shared(self, items: Dictionaries) -> None:
-        """Refuse input that has keys, but none of the training data's."""
+        """Refuse input that has keys, but no known one. With fixed keys, each vector is judged."""
         keys = dict.fromkeys(chain.from_iterable(items))
-        if keys and self.usual_ and self._ids(keys).max() < 0:
-            raise nothing_shared("key", str(next(iter(keys))), self.usual_)
+        unknown = {key for key, place in zip(keys, self._ids(keys), strict=True) if place < 0}
+        for item in items if self.fixed_ else [keys]:
+            if item and self.usual_ and unknown.issuperset(item):
+                raise nothing_shared("key", str(next(iter(item))), self.usual_)
 
     def _ids(self, keys: Iterable[Any]) -> Ints:
         return self.known_.ids(hash_strings(list(map(str, keys))))

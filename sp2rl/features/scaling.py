@@ -5,7 +5,7 @@ import numpy as np
 from sp2rl.arrays import Doubles, Ints, Longs
 from sp2rl.compiling import Record, kernel
 from sp2rl.features.rows import Rows
-from sp2rl.features.summary import SMALLEST, summarise
+from sp2rl.features.summary import SMALLEST, Summary, summarise
 
 FARTHEST = 1e12
 """Scaled values are cut off here, so that their squares fit in float32."""
@@ -20,7 +20,7 @@ class Scaling(Record):
     centred: Ints
 
 
-def learn_scaling(parts: list[Rows], n_columns: int, size: float, bounded: bool = False) -> Scaling:
+def learn_scaling(summary: Summary, size: float, bounded: bool = False) -> Scaling:
     """Scale columns alike, so that a row's mean squared norm is `size`.
 
     A column that is mostly nonzero is centred and divided by twice its deviation, which gives it
@@ -28,11 +28,10 @@ def learn_scaling(parts: list[Rows], n_columns: int, size: float, bounded: bool 
     if that is far out in a tail, by the root mean square of its nonzero values. `bounded`
     columns, such as pixels, have no tail.
     """
-    summary = summarise(parts, n_columns)
     dense, deviations = summary.shares > _MOSTLY, summary.full_deviations
     tailed = (summary.largest > _TAIL * summary.typical) & summary.measured & (not bounded)
     usual = np.where(tailed, summary.typical, summary.largest)
-    factors, varies = np.zeros(n_columns), deviations > SMALLEST
+    factors, varies = np.zeros(len(dense)), deviations > SMALLEST
     factors[varies] = 1 / np.where(dense, 2 * deviations, usual)[varies]
     means = summary.shares * summary.means
     norms = np.hypot(deviations, means * ~dense) * factors
@@ -48,7 +47,7 @@ def extended_scaling(
     `moves` has the new place of each old column. Those that varied are scaled as they were.
     """
     kept = old.factors != 0
-    fresh = learn_scaling([*parts, earlier_rows(old, moves, parts)], n_columns, size)
+    fresh = learn_scaling(summarise([*parts, earlier_rows(old, moves, parts)], n_columns), size)
     fresh.means[moves[kept]], fresh.factors[moves[kept]] = old.means[kept], old.factors[kept]
     centred = np.union1d(moves[old.centred], np.setdiff1d(fresh.centred, moves[kept]))
     return fresh._replace(centred=centred.astype(np.int32))

@@ -1,6 +1,7 @@
 """The range and the moments of each column, for numbers of any size and offset."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -25,29 +26,29 @@ class Summary:
     means: Doubles
     deviations: Doubles
 
-    @property
+    @cached_property
     def measured(self) -> Flags:
         """The columns in which a tail matters: not the rare ones, nor most of a bag of words."""
         common = self.shares >= _COMMON
         is_bag = np.count_nonzero(~common & (self.highs > self.lows)) >= _FEWEST_WORDS
         return common & (self.largest > _LONG_TAIL * self.typical) if is_bag else common
 
-    @property
+    @cached_property
     def typical(self) -> Doubles:
         """The root mean squares."""
         return np.hypot(self.means, self.deviations)
 
-    @property
+    @cached_property
     def largest(self) -> Doubles:
         return np.maximum(-self.lows, self.highs)
 
-    @property
+    @cached_property
     def full_ranges(self) -> Doubles:
         """The ranges with the zeros counted."""
         zeros = self.shares < 1
         return np.where(zeros, self.highs.clip(0) - self.lows.clip(None, 0), self.highs - self.lows)
 
-    @property
+    @cached_property
     def full_deviations(self) -> Doubles:
         """The standard deviations with the zeros counted."""
         between = np.sqrt(1 - self.shares) * self.means

@@ -80,7 +80,9 @@ class VectorFeatures(Component):
         size = _SIZE_BESIDE_KERNEL if count else _SIZE_ALONE
         self.scaling_ = None
         if self.scale:
-            self.scaling_ = learn_scaling(parts, self.n_columns, size, bounded=images)
+            if len(self.quantiles_.columns):
+                summary = summarise(parts, self.n_columns)
+            self.scaling_ = learn_scaling(summary, size, bounded=images)
             self.scaling_.factors[self.quantiles_.columns] *= tail_gains(self.quantiles_, summary)
         self.landmarks_ = None
         if count:

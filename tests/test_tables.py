@@ -60,6 +60,8 @@ def trained(task, path):
         (["2/13/2024", "2/12/2024 12:00 AM"], [FEBRUARY_13, FEBRUARY_13 - DAY]),
         (["12.02.2024"], [FEBRUARY_13 - DAY]),
         (["1st", "2nd", "crew"], ["1st", "2nd", "crew"]),
+        ([f"user{n}" for n in range(30)],) * 2,
+        ([f"555-01{n:02}" for n in range(30)],) * 2,
         (["10-19", "<=50K", "A11"], ["10-19", "<=50K", "A11"]),
     ],
 )
@@ -82,6 +84,9 @@ def test_a_cell_is_the_number_that_it_shows(write, cells, values, separator):
         (["12"] * 200 + ["12%"], "line 202.*same unit"),
         (["1,234", "2,345"], "line 2.*ambiguous"),
         (["1.200"] * 200 + ["1,5"], "line 202.*ambiguous"),
+        ([f"1h {n}m" for n in range(30)], "line 2.*expected a number"),
+        ([f"ISK {n}.50" for n in range(30)], "line 2.*expected a number"),
+        ([f"2024年3月{n}日" for n in range(1, 30)], "line 2.*expected a number"),
         (["1", "inf"], "line 3.*infinite"),
         (["2", "3", "5more"], "line 2.*same unit"),
     ],
@@ -97,7 +102,7 @@ def test_an_unclear_comma_is_read_as_the_separator_suggests(write):
 
 
 @pytest.mark.parametrize(
-    "cell", ["${:.2f}".format, "{:.1%}".format, lambda v: f"12:{int(v * 60):02}"]
+    "cell", [lambda v: f"{1.7e9 + v * 60:.0f}", "{:.1%}".format, lambda v: f"12:{int(v * 60):02}"]
 )
 def test_a_threshold_is_learned_in_any_notation(write, cell):
     rows = [[cell(v), "hi" if v > 0.5 else "lo"] for v in np.random.default_rng(0).random(300)]

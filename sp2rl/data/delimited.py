@@ -14,7 +14,14 @@ from sp2rl.arrays import Array
 from sp2rl.data import findings
 from sp2rl.data.cells import BLOCK_CHARACTERS, Part, column_name, is_number
 from sp2rl.data.headers import is_header
-from sp2rl.data.notation import Notation, decimal_mark, holds_numbers, is_missing, is_value
+from sp2rl.data.notation import (
+    Notation,
+    decimal_mark,
+    holds_categories,
+    holds_numbers,
+    is_missing,
+    is_value,
+)
 from sp2rl.data.text import TextFile, in_blocks
 from sp2rl.features.items import Named
 from sp2rl.features.schema import Schema
@@ -79,8 +86,7 @@ class Delimited:
             findings.tell(f"the title above line {line} is skipped")
 
     def is_text(self, column: int) -> bool:
-        cells = self._samples[column]
-        return not holds_numbers(cells) and not all(map(is_missing, cells))
+        return holds_categories(self._samples[column])
 
     def parts(
         self, features: list[int], is_text: Sequence[bool], labels: list[int]

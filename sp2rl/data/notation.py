@@ -10,7 +10,7 @@ from sp2rl.data import dates
 from sp2rl.data.cells import is_number
 
 _MISSING = ("", "?", "na", "n/a", "null", "none", "-")
-_CURRENCY = r"[A-Z]{0,2}[$¢-¥\u20a0-\u20c0]|USD|EUR|GBP|CHF|JPY|CNY|INR|Rs\.?"
+_CURRENCY = r"[A-Z]{0,2}[$¢-¥\u20a0-\u20c0]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|kr\.?|Rs\.?"
 _UNIT = r"(?!(?:st|nd|rd|th)\b)°?[^\W\d_]{1,12}(?:/[^\W\d_]{1,6})?[²³]?\.?|[%‰°]"
 _QUANTITY = re.compile(
     rf"(?P<sign>[-+−(]?)(?P<before>{_CURRENCY})?\s?(?P<inner_sign>[-−(]?)"
@@ -19,6 +19,8 @@ _QUANTITY = re.compile(
 )
 _PLAIN = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
 _ALL_ONES = str.maketrans("23456789", "1" * 8)
+_AMOUNT_SHAPE = re.compile(r"[-+]?0.*[^\W\d_].*|[<>~%] ?0.*|\D{1,4} 0[.,]0")
+_FEW = 20
 _SIGNS = {"": 1, "+": 1, "-": -1, "−": -1, "()": -1}
 _DIGITS = {
     mark: re.compile(
@@ -111,6 +113,18 @@ def holds_numbers(cells: Collection[str]) -> bool:
         return True
     known = [cell for cell in cells if not is_missing(cell)]
     return 2 * sum(map(is_value, known)) > len(known)
+
+
+def holds_categories(cells: Collection[str]) -> bool:
+    """Whether a column's distinct cells are neither numbers, nor amounts in an unknown notation.
+
+    Many cells that differ only in their digits, such as `1h 30m` or `ISK 12.50`, are amounts, and
+    would lose their order as categories. Ids such as `user12` or `555-0100` are not.
+    """
+    if holds_numbers(cells) or all(map(is_missing, cells)):
+        return False
+    shape, count = Counter(re.sub(r"\d+", "0", cell) for cell in cells).most_common(1)[0]
+    return not (count > max(_FEW, len(cells) / 2) and _AMOUNT_SHAPE.fullmatch(shape))
 
 
 def _unit_of(cell: str) -> str | None:

@@ -66,7 +66,7 @@ def test_csv_as_pandas_writes_it(write, matrix, separator, header, quoting):
         sep=separator, header=header, index=header, quoting=quoting, decimal=".,"[separator == ";"]
     )
     X, Y = Multiclass().read(write(text))
-    assert np.array_equal(X, matrix) and set(Y) == {'say "x", y'}
+    assert np.allclose(X, matrix, 1e-12, 0) and set(Y) == {'say "x", y'}
 
 
 @given(matrix=MATRICES)

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import NamedTuple
 
-from sp2rl.data.dates import seconds_of
 from sp2rl.data.text import TextFile
+from sp2rl.features.quantities import as_number
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]++)\s*(\S.*)", re.IGNORECASE)
@@ -39,8 +39,8 @@ class Attribute(NamedTuple):
     def seconds(self, cell: str) -> float:
         """A date's seconds since 1970. Raises a ValueError if it does not have the pattern."""
         if not self.pattern:
-            return seconds_of(datetime.fromisoformat(cell))
-        return seconds_of(datetime.strptime(cell, _DATE_FIELD.sub(_directive, self.pattern)))
+            return as_number(datetime.fromisoformat(cell))
+        return as_number(datetime.strptime(cell, _DATE_FIELD.sub(_directive, self.pattern)))
 
 
 def _directive(field: re.Match[str]) -> str:

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from datetime import datetime
+
+from sp2rl.features.quantities import as_number
 
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
 _YEAR_FIRST = r"\d{4}(?:[-/.]\d\d?[-/.]\d\d?|-0[1-9]|-1[0-2])"
@@ -35,18 +37,13 @@ def date_seconds(date: re.Match[str], day_first: bool | None) -> float:
     if year_last and (day_first is None or is_day_first([cell]) not in (None, day_first)):
         raise ValueError("the day cannot be told from the month")
     try:
-        return seconds_of(datetime.fromisoformat(cell))
+        return as_number(datetime.fromisoformat(cell))
     except ValueError:
         from dateutil.parser import parse
 
-        return seconds_of(parse(cell, dayfirst=year_last and day_first, default=datetime.min))
+        return as_number(parse(cell, dayfirst=year_last and day_first, default=datetime.min))
 
 
 def clock_seconds(clock: re.Match[str]) -> float:
     hours = int(clock[1]) % 12 + 12 * (clock[4] in "pP") if clock[4] else int(clock[1])
     return 3600 * hours + 60 * int(clock[2]) + float((clock[3] or "0").replace(",", "."))
-
-
-def seconds_of(moment: datetime) -> float:
-    """A time without a zone counts as UTC, so that the result is the same on every machine."""
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

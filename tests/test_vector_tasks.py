@@ -15,7 +15,7 @@ from sp2rl.policies import RandomPolicy
 from sp2rl.search.batch import Batch
 from sp2rl.search.contract import gives
 from sp2rl.search.rollouts import roll_out
-from sp2rl.tasks import OCR, Multiclass, Multilabel, Ranking, VowelDuration
+from sp2rl.tasks import OCR, Multiclass, Multilabel, Ranking, Segmentation, VowelDuration
 
 RNG = np.random.default_rng(0)
 
@@ -286,3 +286,10 @@ def test_label_sets_come_back_in_their_form(Y, expected):
 def test_bad_examples_are_refused(task, X, Y, message):
     with pytest.raises(InputError, match=message):
         Batch.for_training(task, X, Y)
+
+
+@pytest.mark.parametrize("kind", [OCR, VowelDuration, Segmentation])
+def test_metrics_need_a_prediction_for_each_output(kind):
+    Y = kind().sample_data("dev")[1]
+    with pytest.raises(InputError, match=r"3 gold \w+ but 1 predictions"):
+        kind().metrics(Y[:3], Y[:1])

@@ -19,11 +19,11 @@ from sp2rl.linear.growth import Growth
 from sp2rl.search.contract import Judge
 from sp2rl.search.task import Examples, Inputs, Predictor, Source, format_argument
 from sp2rl.tasks.pictures import captioned
-from sp2rl.tasks.tagging import Tagging
+from sp2rl.tasks.tagging import Labelling
 from sp2rl.tasks.vector import lines_for
 
 
-class OCR(Tagging):
+class OCR(Labelling):
     """An input is a word: a vector or an image for each letter. An output is a list of letters.
 
     history: how many earlier letters the features see.
@@ -60,8 +60,9 @@ class OCR(Tagging):
         return super().judge(X, _spelt(Y), inputs)
 
     def metrics(self, Y: list[Any], predictions: list[Any]) -> dict[str, Any]:
+        scores = super().metrics(Y, predictions)
         right = sum(list(y) == list(guess) for y, guess in zip(Y, predictions, strict=True))
-        return {**super().metrics(Y, predictions), "word_accuracy": right / max(len(Y), 1)}
+        return {**scores, "word_accuracy": right / max(len(Y), 1)}
 
     def read(
         self,
@@ -119,7 +120,7 @@ class OCR(Tagging):
         return [*(str(self.labels_[action]) for action in actions), "?", *"." * size][:size]
 
     def _with_pixels(self, inputs: Inputs, rows: Rows) -> Inputs:
-        """Tagging gives the features of earlier letters, and the ids of the pixels follow them."""
+        """The base class gives the features of earlier letters, and the ids of the pixels follow them."""
         rows.ids[:] += inputs.n_features
         return replace(inputs, rows=rows, n_features=inputs.n_features + self.pixels_.n_features)
 

@@ -174,6 +174,8 @@ class VowelDuration(NamedLossTask):
 
     def metrics(self, Y: list[Any], predictions: list[Any]) -> dict[str, Any]:
         """Means per utterance, in milliseconds."""
+        if len(Y) != len(predictions):
+            raise InputError(f"there are {len(Y)} gold outputs but {len(predictions)} predictions")
         shifts = np.array(predictions) - np.array(Y)
         errors = np.abs(shifts)
         return {

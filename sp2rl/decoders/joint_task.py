@@ -8,19 +8,27 @@ import numpy as np
 
 from sp2rl.arrays import Doubles, Longs
 from sp2rl.errors import InputError, TaskError, check_integer
+from sp2rl.features.joint_scale import JointScale, Sparse, weighted_sum
+from sp2rl.linear.growth import Growth
 from sp2rl.search.contract import NO_JUDGE, Judge, Space, State
 from sp2rl.search.paths import Paths
 from sp2rl.search.task import ArrayTask, Inputs, OutputLoss
+
+_SAMPLE = 100
+"""How many examples are decoded to see how much outputs differ."""
 
 
 class JointTask(ArrayTask):
     """Give `features`, `loss`, and either `decode` or `candidates`. The batch trainers train it.
 
     n_features: the length of φ; needed only if `features` returns dictionaries.
+
+    A model's weights are for φ as `scale_` changes it; `decode` and `score` get weights for φ itself.
     """
 
     n_features: int | None = None
     size_: int = field(init=False)
+    scale_: JointScale = field(init=False)
 
     def features(self, x: Any, y: Any) -> Any:
         """φ(x, y): a vector, or a dictionary from places in it to values."""
@@ -56,7 +64,7 @@ class JointTask(ArrayTask):
         places, values = self.sparse_features(x, y)
         return float(weights[places] @ values)
 
-    def sparse_features(self, x: Any, y: Any) -> tuple[Longs, Doubles]:
+    def sparse_features(self, x: Any, y: Any) -> Sparse:
         """`features`, checked, as places and values."""
         found, name = self.features(x, y), type(self).__name__
         if isinstance(found, Mapping):
@@ -79,7 +87,23 @@ class JointTask(ArrayTask):
         size = self.n_features or (None if isinstance(first, Mapping) else np.size(first))
         check_integer("n_features", size, 1)
         self.size_ = int(size or 0)
-        return self.encode(X)
+        self.scale_ = JointScale.unscaled(np.zeros(self.size_, bool))
+        return self.extend(X, Y)[0]
+
+    def extend(self, X: list[Any], Y: list[Any]) -> tuple[Inputs, Growth]:
+        """φ keeps its length, and the places that had no value so far get their scale."""
+        golds = [_without_zeros(*self.sparse_features(x, y)) for x, y in zip(X, Y, strict=True)]
+        rng, differences = np.random.default_rng(0), []
+        for example in rng.permutation(len(X))[:_SAMPLE].tolist():
+            x, weights = X[example], rng.normal(size=self.size_)
+            for sign in (1, -1):
+                rival = self.sparse_features(x, self.decode(x, sign * weights, None, 0.0))
+                differences.append(weighted_sum([golds[example], rival], [1, -1]))
+        self.scale_ = self.scale_.extended(differences, golds)
+        return self.encode(X), Growth()
+
+    def is_consistent(self) -> bool:
+        return self.scale_.settled_.shape == (self.size_,)
 
     def encode(self, X: list[Any]) -> Inputs:
         steps = np.ones(len(X), np.int64)
@@ -96,6 +120,10 @@ class JointTask(ArrayTask):
     def outputs(self, X: list[Any], paths: Paths) -> list[Any]:
         assert isinstance(paths, Decoded)
         return paths.outputs
+
+
+def _without_zeros(places: Longs, values: Doubles) -> Sparse:
+    return places[values != 0], values[values != 0]
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ import numpy as np
 from sp2rl.arrays import Array, Doubles, Flags, Ints, Longs, offsets, within
 from sp2rl.compiling import Record, kernel
 from sp2rl.component import Component
+from sp2rl.errors import TaskError
 from sp2rl.features.hashing import mix, uniform
 from sp2rl.features.rows import Rows
 
@@ -27,6 +28,7 @@ _REACH, _REACH_WITH_OFFSET = 10.0, 2.0
 _SIZE, _TOTAL = 0.35, 2.0
 """The root mean square of one feature, and the most mean squared norm of all together."""
 _SMALLEST_MODERATE, _LARGEST_MODERATE = 0.1, 3.0
+_SMALLEST_UNSCALED, _LARGEST_UNSCALED = 1e-4, 1e3
 
 _OFFSET, _UNIT, _BOUND, _KNEE, _FACTOR, _LOG_FACTOR, _PRESENCE = _FIELDS = range(7)
 
@@ -136,6 +138,21 @@ class Magnitudes(Component):
         total = (counts * np.count_nonzero(table[:, _FACTOR:], axis=1))[kept].sum() / n_rows
         table[:, _FACTOR:] *= min(_SIZE, np.sqrt(_TOTAL / (total or 1)))
         return ids[kept], table[kept]
+
+
+def check_moderate(rows: Rows) -> None:
+    """Refuse rows that nothing has scaled, if a feature's size would wreck the training."""
+    if not len(rows.values):
+        return
+    counts = np.bincount(rows.ids, rows.values != 0)
+    sizes = np.bincount(rows.ids, abs(rows.values)) / np.maximum(counts, 1)
+    extreme = (sizes > _LARGEST_UNSCALED) | (sizes < _SMALLEST_UNSCALED)
+    wrong = np.flatnonzero(extreme & (counts >= max(len(rows.starts) / 10, _FEWEST_FOR_OFFSET)))
+    if len(wrong):
+        raise TaskError(
+            f"feature {wrong[0]} of the task's rows has values of about {sizes[wrong[0]]:.2g}, and "
+            "learners need them near 1: build the rows with sp2rl.VectorFeatures, which scales them"
+        )
 
 
 class _Scales(Record):

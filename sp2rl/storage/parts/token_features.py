@@ -1,5 +1,8 @@
 """The features of tokens, and what tasks in plain Python learn."""
 
+import numpy as np
+
+from sp2rl.features.joint_scale import JointScale
 from sp2rl.features.magnitudes import Magnitudes
 from sp2rl.features.number_columns import NumberColumns
 from sp2rl.storage.part import Part, State
@@ -24,6 +27,11 @@ def _expect_no_keys(state: State) -> None:
     state.params["keys"] = []
 
 
+def _leave_joint_features_unscaled(state: State) -> None:
+    if state.fitted:
+        state.fitted["scale_"] = JointScale.unscaled(np.ones(state.fitted["size_"], bool))
+
+
 PARTS = [
     Part("sequence-task", "sp2rl.tasks.sequence:SequenceTask"),
     Part("sequence-features", "sp2rl.features.sequences:SequenceFeatures", _leave_tokens_unscaled),
@@ -32,7 +40,8 @@ PARTS = [
     Part("vocabulary", "sp2rl.features.vocabulary:Vocabulary", _read_numbers_as_text),
     Part("rows", "sp2rl.features.rows:Rows"),
     Part("python-task", "sp2rl.search.objects:Task"),
-    Part("joint-task", "sp2rl.decoders.joint_task:JointTask"),
+    Part("joint-task", "sp2rl.decoders.joint_task:JointTask", _leave_joint_features_unscaled),
+    Part("joint-scale", "sp2rl.features.joint_scale:JointScale"),
     Part("survey", "sp2rl.search.survey:Survey", _expect_no_keys),
     Part("action-names", "sp2rl.search.named:ActionNames"),
     Part("feature-names", "sp2rl.search.named:FeatureNames", _leave_names_unscaled),

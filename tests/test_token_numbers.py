@@ -36,6 +36,7 @@ FORMS = {
     "dictionary": lambda x: [{"w": "a", "u": u, "v": v} for u, v in x],
     "nested": lambda x: [{"in": {"u": u, "v": v}} for u, v in x],
     "listed": lambda x: [{"v": [u, v]} for u, v in x],
+    "after a gap": lambda x: [{"v": [v if v % 2 > 1 else None, u]} for u, v in x],
     "tuple in a dictionary": lambda x: [{"v": (u, v)} for u, v in x],
     "array in a dictionary": lambda x: [{"v": np.array(pair)} for pair in x],
     "beside strings": lambda x: [["w=a", u, v] for u, v in x],
@@ -70,6 +71,7 @@ def test_every_form_of_token_holds_times_and_so_does_its_model_file(form, tmp_pa
     assert accuracy(model, X) > 0.95
     model.save(tmp_path / "model")
     assert sp2rl.load(tmp_path / "model").predict(X) == model.predict(X)
+    assert model.predict([]) == []
     assert [model.predict([x])[0] for x in X[:20]] == model.predict(X)[:20]
 
 
@@ -93,6 +95,13 @@ def test_a_number_that_says_nothing_does_no_harm(extra):
         return CRF(Chunking()).fit(tokens[: len(X)], Y).evaluate(tokens[len(X) :], Y_test)["f1"]
 
     assert f1(extra) > f1(lambda i, n: 0) - 0.02
+
+
+def test_one_long_sequence_does_not_set_the_scale_of_lengths():
+    X = [[{"size": size}] * size for size in [*range(5, 45)] * 20 + [2000]]
+    rows = Batch.for_training(Tagging(), X, [["x"] * len(x) for x in X]).inputs.rows
+    sizes = rows.values[rows.ids == 0]
+    assert sizes[-1] == sizes.max() < 2 * np.median(sizes)
 
 
 @pytest.mark.parametrize("token", [lambda n: ("a", n), lambda n: {"ids": [n]}])

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from itertools import chain, count
 from numbers import Integral
+from types import NoneType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from sp2rl.features.vocabulary import Vocabulary, intern
 
 NAMED_TYPES = (Mapping, list, set, frozenset)
 _NESTED_TYPES = (*NAMED_TYPES, tuple)
+_PLACED_TYPES = (*QUANTITIES, *NAMED_TYPES, NoneType)
 _MOST_IDS = 16
 """A list of at most this many integers may hold ids, so each is an indicator as well as a value."""
 
@@ -108,7 +110,7 @@ class _Reader:
         """Whether an item of a list holds values but has no name."""
         if self._as_text or _is_pair(item):
             return False
-        return isinstance(item, (*QUANTITIES, *NAMED_TYPES)) or _is_array(item) or _is_point(item)
+        return isinstance(item, _PLACED_TYPES) or _is_array(item) or _is_point(item)
 
 
 def _is_point(item: Any) -> bool:

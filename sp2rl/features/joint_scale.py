@@ -11,7 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from sp2rl.arrays import Doubles, Flags, Longs, lengths_of, offsets, within
+from sp2rl.arrays import Array, Doubles, Flags, Longs, lengths_of, offsets, within
 from sp2rl.component import Component
 
 Sparse = tuple[Longs, Doubles]
@@ -68,26 +68,26 @@ class JointScale(Component):
         grown.settled_ = self.settled_ | (sizes > 0)
         return grown
 
-    def own_weights(self, weights: Doubles) -> Doubles:
+    def own_weights(self, weights: Array) -> Doubles:
         """The weights that score φ as `weights` score the scaled φ."""
-        return self._matrix.T @ weights if len(self.places_) else weights.astype(np.float64)
+        own = weights * self._all_factors
+        np.subtract.at(own, self.counts_, self.offsets_ * own[self.places_])
+        return own
 
     def scaled_sum(self, vectors: Sequence[Sparse], shares: Any) -> Sparse:
         """The scaled `weighted_sum`. Summing first lets what outputs share cancel before rounding."""
         places, values = weighted_sum(vectors, shares)
-        if not len(self.places_):
-            return places, values
-        scaled = self._matrix[:, places] @ values
-        return np.flatnonzero(scaled), scaled[scaled != 0]
+        if self.offsets_.any():
+            counts = np.bincount(places, values, len(self.settled_))[self.counts_]
+            taken = self.places_, self.offsets_ * counts
+            places, values = weighted_sum([(places, values), taken], [1, -1])
+        return places, values * self._all_factors[places]
 
     @cached_property
-    def _matrix(self) -> Any:
-        from scipy import sparse
-
-        size, factors = len(self.settled_), np.ones(len(self.settled_))
+    def _all_factors(self) -> Doubles:
+        factors = np.ones(len(self.settled_))
         factors[self.places_] = self.factors_
-        taken = self.factors_ * self.offsets_, (self.places_, self.counts_)
-        return sparse.csc_array(sparse.diags(factors) - sparse.coo_array(taken, (size, size)))
+        return factors
 
 
 def weighted_sum(vectors: Sequence[Sparse], shares: Any) -> Sparse:

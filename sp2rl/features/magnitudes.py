@@ -17,16 +17,20 @@ from sp2rl.errors import TaskError
 from sp2rl.features.hashing import mix, uniform
 from sp2rl.features.rows import Rows
 
-_SAMPLE = 400
+_SAMPLE = 600
 """About how many of a feature's values its quantiles are taken from."""
 _FAR, _FEWEST_FOR_OFFSET = 5.0, 8
 """A feature has an offset if its median is this many of its usual deviations from zero."""
-_SKEWED = 4.0
-"""A feature is skewed if its root mean square is this many times its median size."""
+_PEAK = 3.0
+"""A feature's unit is its root mean square, or more if its largest value would be above this."""
 _REACH, _REACH_WITH_OFFSET = 10.0, 2.0
-"""The bounds, in root mean squares. Times soon drift far from those of the training data."""
+"""The bounds, in units. Times soon drift far from those of the training data."""
+_SKEWED = 4.0
+"""A feature is skewed if its unit is this many times its median size."""
+_KNEE_QUANTILE, _TOP_QUANTILE, _TOP = 0.1, 0.99, 2.0
+"""A skewed feature is cut at the top quantile. That, and its largest logarithm, are `_TOP` units."""
 _SIZE, _TOTAL = 0.35, 2.0
-"""The root mean square of one feature, and the most mean squared norm of all together."""
+"""What a unit becomes, and the most mean squared norm of all real features together."""
 _SMALLEST_MODERATE, _LARGEST_MODERATE = 0.1, 3.0
 _SMALLEST_UNSCALED, _LARGEST_UNSCALED = 1e-4, 1e3
 
@@ -74,8 +78,11 @@ class Magnitudes(Component):
             and bool(np.isfinite(table).all() and (table[:, _UNIT:_FACTOR] > 0).all())
         )
 
-    def extended(self, rows: Rows, n_features: int) -> Self:
-        """A copy that also scales what is new in `rows`, whose values are float64 and not 0."""
+    def extended(self, rows: Rows, n_features: int, starts: Longs) -> Self:
+        """A copy that also scales what is new in `rows`, whose values are float64 and not 0.
+
+        Example `i` has the rows from `starts[i]` on.
+        """
         unsettled = np.arange(n_features) >= self.n_features_
         unsettled[self.blank_] = True
         counts, real = np.zeros(n_features, np.int64), np.zeros(n_features, bool)
@@ -84,7 +91,7 @@ class Magnitudes(Component):
         grown.n_features_, grown.blank_ = n_features, np.flatnonzero(unsettled & (counts == 0))
         grown.ids_, grown.table_ = self.ids_, self.table_
         if (real := real & unsettled).any():
-            ids, table = self._learn(rows, real, counts[real])
+            ids, table = self._learn(rows, starts, real, counts[real])
             grown.ids_, grown.table_ = np.append(self.ids_, ids), np.vstack([self.table_, table])
         return grown
 
@@ -108,12 +115,17 @@ class Magnitudes(Component):
         slots = _slots(self.ids_, self.n_features_)
         return _Scales(slots, np.array(self.table_, order="C"), derived, bool(self.bounded))
 
-    def _learn(self, rows: Rows, real: Flags, counts: Longs) -> tuple[Longs, Doubles]:
+    def _learn(
+        self, rows: Rows, starts: Longs, real: Flags, counts: Longs
+    ) -> tuple[Longs, Doubles]:
         """The ids and the table of the `real` features, which come `counts` times."""
         ids, n_rows = np.flatnonzero(real), len(rows.starts) - 1
         table, slots = np.zeros((len(ids), len(_FIELDS))), _slots(ids, len(real))
-        chosen = np.empty(len(rows.ids), bool)
-        _choose(rows.ids, np.append(_SAMPLE / counts, 0)[slots], chosen)
+        chosen, lengths = np.empty(len(rows.ids), bool), np.maximum(np.diff(starts), 1)
+        chances = np.append(_SAMPLE / counts, 0)[slots]
+        _choose(
+            rows.ids, rows.starts[starts], lengths.mean() / lengths, chances, real.copy(), chosen
+        )
         groups, sample = slots[rows.ids[chosen]], rows.values[chosen]
 
         (medians,) = _quantiles(groups, sample, len(ids), [0.5])
@@ -124,13 +136,20 @@ class Magnitudes(Component):
         largest, squares = np.zeros((2, len(ids)))
         _measure(rows, slots, centres, largest, squares)
         typical = largest * np.sqrt(squares / counts)
-        table[:, _UNIT] = units = np.maximum(typical, largest / _REACH)
-        table[:, _BOUND] = np.where(far, np.maximum(largest / units, _REACH_WITH_OFFSET), _REACH)
+        units = np.maximum(typical, largest / _PEAK)
+        bounds = np.where(far, np.maximum(largest / units, _REACH_WITH_OFFSET), _REACH)
 
-        knees, middles = _quantiles(groups, abs(sample - centres[groups]), len(ids), [0.1, 0.5])
-        skewed = typical > _SKEWED * middles
+        sizes = abs(sample - centres[groups])
+        knees, middles, tops = _quantiles(
+            groups, sizes, len(ids), [_KNEE_QUANTILE, 0.5, _TOP_QUANTILE]
+        )
+        skewed = units > _SKEWED * middles
+        # A feature that is large in one long sequence alone makes stochastic descent diverge.
+        cut = skewed & self.bounded
+        table[:, _UNIT] = np.where(cut, tops / _TOP, units)
+        table[:, _BOUND] = np.where(cut, _TOP, bounds)
         table[:, _KNEE], table[:, _FACTOR] = knees, 1
-        table[:, _LOG_FACTOR] = skewed * 2 / np.arcsinh(middles / knees)
+        table[:, _LOG_FACTOR] = skewed * _TOP / np.arcsinh(largest / knees)
         table[:, _PRESENCE] = far & (counts != n_rows)
 
         moderate = (typical >= _SMALLEST_MODERATE) & (typical <= _LARGEST_MODERATE)
@@ -193,9 +212,15 @@ def _count(rows: Rows, counts: Longs, real: Flags) -> None:
 
 
 @kernel
-def _choose(ids: Ints, chances: Doubles, chosen: Flags) -> None:
-    for place in range(len(ids)):
-        chosen[place] = uniform(mix(place, 0)) < chances[ids[place]]
+def _choose(
+    ids: Ints, starts: Longs, weights: Doubles, chances: Doubles, lacking: Flags, chosen: Flags
+) -> None:
+    """Sample entries so that each example counts alike, however long. None of `lacking` goes without."""
+    for example in range(len(weights)):
+        for place in range(starts[example], starts[example + 1]):
+            feature = ids[place]
+            drawn = uniform(mix(place, 0)) < chances[feature] * weights[example]
+            chosen[place], lacking[feature] = drawn or lacking[feature], False
 
 
 @kernel
@@ -238,7 +263,7 @@ def _scale(rows: Rows, scales: _Scales, out: Rows) -> None:
                 value = clipped / scale[_UNIT] * scale[_FACTOR]
                 if logarithm >= 0:
                     out.ids[size] = logarithm
-                    out.values[size] = np.arcsinh(clipped / scale[_KNEE]) * scale[_LOG_FACTOR]
+                    out.values[size] = np.arcsinh(deviation / scale[_KNEE]) * scale[_LOG_FACTOR]
                     size += 1
                 if presence >= 0:
                     out.ids[size], out.values[size] = presence, scale[_PRESENCE]

@@ -238,7 +238,7 @@ class SequenceFeatures(Component):
             rows = parsed.named.rows(self.vocabulary_, grow, np.float64)
         else:
             rows = parsed.vectors or token_rows(corpus, plan.static, self.vocabulary_, grow)
-        return _Extracted(rows, numbers, token_keys(corpus, plan.contexts))
+        return _Extracted(parsed.starts, rows, numbers, token_keys(corpus, plan.contexts))
 
     def _finished(self, found: "_Extracted", learn: bool) -> tuple[Rows, History]:
         """Scales the real values; with `learn`, first learns the size of those that are new."""
@@ -246,7 +246,7 @@ class SequenceFeatures(Component):
         if found.numbers or self.form_ != tokens.COLUMNS:
             values = found.numbers or rows
             if learn:
-                self.magnitudes_ = self.magnitudes_.extended(values, self._n_scaled)
+                self.magnitudes_ = self.magnitudes_.extended(values, self._n_scaled, found.starts)
             values = self.magnitudes_.scaled(values)
             check_finite(values)
             rows = side_by_side(rows, values, len(self.vocabulary_)) if found.numbers else values
@@ -286,6 +286,7 @@ class _Parsed(NamedTuple):
 class _Extracted(NamedTuple):
     """The tokens' features and those of their columns of numbers, unscaled, and `History.keys`."""
 
+    starts: Longs
     rows: Rows
     numbers: Rows | None
     keys: Longs

@@ -6,7 +6,7 @@ from math import isfinite
 
 import numpy as np
 
-from sp2rl.arrays import Array, lengths_of
+from sp2rl.arrays import Array, lengths_of, offsets
 from sp2rl.features.rows import Rows
 from sp2rl.search.named import FeatureNames, bad_value
 from sp2rl.search.nodes import BIAS
@@ -41,15 +41,18 @@ class SeenFeatures:
         return FeatureNames(
             names=names,
             spare=spare if names else 0,
-            magnitudes=old.magnitudes.extended(self._entries(names), len(names)),
+            magnitudes=old.magnitudes.extended(
+                self._entries(names), len(names), offsets([self._n_vectors])
+            ),
             raw=old.raw,
         )
 
     def _entries(self, names: list[str]) -> Rows:
-        """Every value but 0 and 1, and a single 1 for each name that had any. No row is told apart."""
+        """Every value but 0 and 1, and a single 1 for each name that had any. All are in the last row."""
         ones = [place for place, name in enumerate(names) if name in self._indicators]
         real = [place for place, name in enumerate(names) if name in self._values]
         lists = [self._values[names[place]] for place in real]
         ids = np.append(np.repeat(real, lengths_of(lists)), ones).astype(np.int32)
         values: Array = np.concatenate([*lists, np.ones(len(ones))])
-        return Rows(np.zeros(self._n_vectors + 1, np.int64), ids[values != 0], values[values != 0])
+        starts = np.append(np.zeros(self._n_vectors, np.int64), np.count_nonzero(values))
+        return Rows(starts, ids[values != 0], values[values != 0])

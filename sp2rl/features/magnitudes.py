@@ -29,6 +29,8 @@ _SKEWED = 4.0
 """A feature is skewed if its unit is this many times its median size."""
 _KNEE_QUANTILE, _TOP_QUANTILE, _TOP = 0.1, 0.99, 2.0
 """A skewed feature is cut at the top quantile. That, and its largest logarithm, are `_TOP` units."""
+_TAIL = 50.0
+"""Values past this many medians, such as a code for "unknown", do not flatten the logarithm."""
 _SIZE, _TOTAL = 0.35, 2.0
 """What a unit becomes, and the most mean squared norm of all real features together."""
 _SMALLEST_MODERATE, _LARGEST_MODERATE = 0.1, 3.0
@@ -149,7 +151,9 @@ class Magnitudes(Component):
         table[:, _UNIT] = np.where(cut, tops / _TOP, units)
         table[:, _BOUND] = np.where(cut, _TOP, bounds)
         table[:, _KNEE], table[:, _FACTOR] = knees, 1
-        table[:, _LOG_FACTOR] = skewed * _TOP / np.arcsinh(largest / knees)
+        table[:, _LOG_FACTOR] = (
+            skewed * _TOP / np.arcsinh(np.minimum(largest, _TAIL * middles) / knees)
+        )
         table[:, _PRESENCE] = far & (counts != n_rows)
 
         moderate = (typical >= _SMALLEST_MODERATE) & (typical <= _LARGEST_MODERATE)

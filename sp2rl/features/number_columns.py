@@ -2,9 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import field
-from datetime import datetime
 from typing import Self
 
 import numpy as np
@@ -12,14 +10,14 @@ import numpy as np
 from sp2rl.arrays import Array, Doubles
 from sp2rl.component import Component
 from sp2rl.features.hashing import hash_strings
-from sp2rl.features.quantities import as_number
 from sp2rl.features.rows import Rows, known_only
+from sp2rl.features.table_cells import cell_number
 from sp2rl.features.vocabulary import Vocabulary, intern
 from sp2rl.features.windows import Column
 
-_NUMBER = re.compile(r"[+-]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][+-]?\d+)?")
+_CODE = re.compile(r"0\d+")
 """A leading zero marks a code, such as a Brown cluster's path."""
-_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_UNITS = "%$€£¥ "
 _DURATION = re.compile(r"(?:(-?\d+) days?,? \+?)?(\d+):(\d\d):(\d\d(?:\.\d+)?)")
 _FEW_VALUES, _REPEATS = 20, 4
 """Numbers may be categories if they are this few, or whole and each seen this often on average."""
@@ -95,13 +93,11 @@ def _numbers(texts: list[str]) -> Doubles:
 
 
 def _number(text: str) -> float:
-    """NaN if the text is neither a number nor a date or a duration as Python prints them."""
-    if _NUMBER.fullmatch(text):
-        return float(text)
+    """NaN if the text is neither a number, an amount, an ISO date nor a duration as Python prints it."""
     if duration := _DURATION.fullmatch(text):
         days, hours, minutes, seconds = map(float, duration.groups("0"))
         return ((days * 24 + hours) * 60 + minutes) * 60 + seconds
-    if _DATE.match(text):
-        with suppress(ValueError):
-            return as_number(datetime.fromisoformat(text))
-    return np.nan
+    try:
+        return np.nan if _CODE.fullmatch(text) else cell_number(text.strip(_UNITS))
+    except ValueError:
+        return np.nan

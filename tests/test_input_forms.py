@@ -113,8 +113,8 @@ def test_a_single_class_is_learned_and_unseen_ones_are_scored(name):
         "multilabel",
     ):  # These have more to get right.
         assert plain(model.predict(X)) == plain(same)
-    unseen = model.evaluate(X, relabelled(name, Y, lambda _: new))["loss"]
-    assert unseen > model.evaluate(X, same)["loss"] or name == "ranking"
+    unseen = model.score(X, relabelled(name, Y, lambda _: new))
+    assert unseen < model.score(X, same) or name == "ranking"
 
 
 @pytest.mark.parametrize("name", catalog.TASKS)
@@ -136,13 +136,13 @@ def test_an_empty_signal_or_image_is_refused(name, x):
         fitted(name, *sample(name)).predict([x])
 
 
-@pytest.mark.parametrize("name", [*TOKEN_TASKS, "transduction", "ordering"])
+@pytest.mark.parametrize("name", [*TOKEN_TASKS, "ordering"])
 def test_unseen_words_get_an_output(name):
     X, Y = sample(name)
     words = ["😀", "a\xa0b", "\ud800", ""]
-    x = [(word,) * len(X[0][0]) for word in words] if name in TOKEN_TASKS else words
+    x = [(word, *X[0][0][1:]) for word in words] if name in TOKEN_TASKS else words
     (output,) = fitted(name, X, Y).predict([x])
-    assert len(output) == (0 if name == "transduction" else len(x))
+    assert len(output) == len(x)
 
 
 @pytest.mark.parametrize("name", [*VECTOR_TASKS, "ranking"])

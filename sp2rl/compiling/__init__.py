@@ -4,6 +4,7 @@ A `Record` bundles arrays with methods, a `jitable` function is a helper, and a 
 that Python calls. A kernel is compiled for the record classes that it is given.
 """
 
+from sp2rl.compiling import internals  # noqa: F401  (it checks numba before the rest leans on it)
 from sp2rl.compiling.kernels import kernel
 from sp2rl.compiling.records import Record, copy_into, jitable
 

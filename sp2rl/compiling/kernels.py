@@ -5,7 +5,6 @@ import re
 import sys
 import threading
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import suppress
 from functools import cache, update_wrapper
 from types import FunctionType
 from typing import Any, Generic, ParamSpec, TypeVar
@@ -17,6 +16,7 @@ from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
 from sp2rl.compiling.cache import KernelCache
 from sp2rl.compiling.fingerprint import fingerprint
+from sp2rl.compiling.internals import UnsupportedNumbaError, unsupported_numba
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -70,7 +70,7 @@ class kernel(Generic[Arguments, Result]):  # noqa: N801  (a decorator)
                     raise
                 return _compile(self.function, signature, records, allocates=True)
         except (*_CANNOT_COMPILE, ValueError) as error:
-            if not foreign:
+            if not foreign or isinstance(error, UnsupportedNumbaError):
                 raise
             _report_python_path(foreign, error)
             return self._as_python()
@@ -100,19 +100,22 @@ def _record_classes(value: Any) -> Iterator[type]:
 def _compile(
     function: Any, signature: tuple[Any, ...], records: list[type], allocates: bool
 ) -> Any:
-    settings = (str(signature), allocates, numba.config.BOUNDSCHECK)
-    # A name of its own gives each version its own cache index: no stale code, and no race
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": allocates}
+    settings = (str(signature), options, numba.config.BOUNDSCHECK)
+    # A name of its own gives each version its own cache entry: no stale code, and no race
     # between processes that compile different tasks.
     version = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
     version.__qualname__ = f"{function.__name__}_{fingerprint(function, records, settings)}"
-    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": allocates}
     dispatcher = numba.njit(**options)(version)
     local = ", ".join(cls.__name__ for cls in records if not _importable(cls))
+    entry = KernelCache(version, not any(map(_is_foreign, records)))
     if not local:
-        with suppress(RuntimeError):  # No cache folder is writable.
-            dispatcher._cache = KernelCache(version, not any(map(_is_foreign, records)))
+        dispatcher._cache = entry
     with event.install_listener("numba:compile", _Announcer(local)):
-        return dispatcher.compile(signature)
+        compiled = dispatcher.compile(signature)
+    if not local and not entry.paths:
+        raise unsupported_numba("a dispatcher no longer asks its _cache")
+    return compiled
 
 
 def _is_foreign(cls: type) -> bool:

@@ -59,8 +59,6 @@ def leaks(route, name, task):
 @pytest.mark.parametrize("route", ROUTES)
 @pytest.mark.parametrize("name", TASKS, scope="module")
 def test_no_gold_output_reaches_the_features_of_its_own_example(name, route, request):
-    if name == "segmentation":
-        request.applymarker(pytest.mark.xfail(reason="its priors count the image's own mask"))
     if (name, route) == ("ranking", "roll_in"):
         request.applymarker(pytest.mark.xfail(reason="a model rolls in to another depth"))
     assert not leaks(route, name, new_task(name))

@@ -1,10 +1,11 @@
 """Maps of a photograph that tell its objects apart: a few numbers per pixel, called planes."""
 
+import hashlib
 from dataclasses import field
 
 import numpy as np
 
-from sp2rl.arrays import Array, Doubles, Floats, Ints
+from sp2rl.arrays import Array, Doubles, Floats, Ints, Longs
 from sp2rl.compiling import kernel
 from sp2rl.component import Component
 from sp2rl.features.summary import moments
@@ -14,6 +15,7 @@ N_COLOURS = 3
 
 _MOST_COMPONENTS = 8
 _PRIOR_SIZE, _BINS, _BIN_RANGE = 24, 14, 3.5
+_N_COUNTS = _PRIOR_SIZE**2 + _BINS**N_COLOURS
 _ROUNDS, _LIKE_SPREAD = 3, 4
 _SAMPLE_PIXELS, _SAMPLE_IMAGES = 200_000, 64
 _USUAL_SIDE = 32
@@ -34,26 +36,21 @@ class Planes(Component):
     colours_: Floats = field(init=False)
     means_: Floats = field(init=False)
     scales_: Floats = field(init=False)
+    counted_: tuple[Longs, Doubles] | None = field(init=False)
+    """A digest of each training example, and the sum of their `_counts`. None in format 1."""
 
     def fit(self, images: list[Array], masks: list[Ints], n_labels: int) -> "Planes":
         """`images` are (height, width, channels); `masks` hold label numbers, or below 0 none."""
-        from scipy.ndimage import gaussian_filter
-
         stride = max(1, sum(mask.size for mask in masks) // _SAMPLE_PIXELS)
         self._fit_colours(np.concatenate([_flat(image)[::stride] for image in images]))
-        places = np.zeros((n_labels, _PRIOR_SIZE**2))
-        colours = np.zeros((n_labels, _BINS**N_COLOURS))
+        counts = np.zeros((n_labels, _N_COUNTS))
         for image, mask in zip(images, masks, strict=True):
-            rows, columns = ((np.arange(_PRIOR_SIZE) + 0.5) * n // _PRIOR_SIZE for n in mask.shape)
-            small = mask[np.ix_(rows.astype(int), columns.astype(int))].ravel()
-            places[small[small >= 0], np.flatnonzero(small >= 0)] += 1
-            known, cells = mask.ravel() >= 0, _bins(self._whitened(image))
-            np.add.at(colours, (mask.ravel()[known], cells[known]), 1 / mask.size)
-        places = gaussian_filter(places.reshape(n_labels, _PRIOR_SIZE, -1), (0, 0.8, 0.8)) + 0.5
-        self.places_ = (places / places.sum(axis=0)).astype(np.float32)
-        self.colours_ = _densities(colours)
+            counts += self._counts(image, mask, n_labels)
+        self.places_, self.colours_ = _priors(counts)
+        self.counted_ = np.array(list(map(_digest, images, masks)), np.int64), counts
         sample = images[:: max(1, len(images) // _SAMPLE_IMAGES)]
-        raw = np.concatenate([_flat(self._raw(image))[::stride] for image in sample])
+        priors = self.places_, self.colours_
+        raw = np.concatenate([_flat(self._raw(image, *priors))[::stride] for image in sample])
         self.means_, self.scales_ = raw.mean(axis=0), 1 / np.maximum(raw.std(axis=0), 0.05)
         return self
 
@@ -64,6 +61,7 @@ class Planes(Component):
             and N_COLOURS <= n_components <= _MOST_COMPONENTS
             and self.places_.shape == (max(n_labels, 1), _PRIOR_SIZE, _PRIOR_SIZE)
             and self.colours_.shape == (n_labels, _BINS**N_COLOURS)
+            and (not self.counted_ or self.counted_[1].shape == (n_labels, _N_COUNTS))
             and self.means_.shape == self.scales_.shape
             and self.means_.shape
             == (n_components + _N_COMMON + _N_PER_LABEL * len(self._shown(self.places_)),)
@@ -77,9 +75,29 @@ class Planes(Component):
         """The last planes: how likely each label is, on all the evidence."""
         return range(len(self) - len(self._shown(self.places_)), len(self))
 
-    def of(self, image: Array) -> Floats:
-        """(pixels, planes), standardised."""
-        return (_flat(self._raw(image)) - self.means_) * self.scales_
+    def of(self, image: Array, mask: Ints | None = None) -> Floats:
+        """(pixels, planes), standardised.
+
+        A training image that comes with its `mask` gets the priors of the other training images,
+        as those that counted its own mask would give that away.
+        """
+        priors = self.places_, self.colours_
+        if mask is not None and self.counted_:
+            digests, counts = self.counted_
+            copies = np.count_nonzero(digests == _digest(image, mask))
+            if 0 < copies < len(digests):
+                own = copies * self._counts(image, mask, len(counts))
+                priors = _priors(np.maximum(counts - own, 0))
+        return (_flat(self._raw(image, *priors)) - self.means_) * self.scales_
+
+    def _counts(self, image: Array, mask: Ints, n_labels: int) -> Doubles:
+        """For each label, where on a small grid the mask has it, and then its histogram of colours."""
+        rows, columns = ((np.arange(_PRIOR_SIZE) + 0.5) * n // _PRIOR_SIZE for n in mask.shape)
+        small = mask[np.ix_(rows.astype(int), columns.astype(int))].ravel()
+        known, n_cells = mask.ravel() >= 0, _BINS**N_COLOURS
+        cells = (mask.ravel() * n_cells + _bins(self._whitened(image)))[known]
+        colours = np.bincount(cells, minlength=n_labels * n_cells).reshape(n_labels, n_cells)
+        return np.hstack([small == np.arange(n_labels)[:, None], colours / mask.size])
 
     def _fit_colours(self, pixels: Array) -> None:
         """Channels of like spread, as a photograph's are, share a unit. A fainter one has its own."""
@@ -95,7 +113,7 @@ class Planes(Component):
     def _whitened(self, image: Array) -> Floats:
         return np.clip((image - self.centre_) @ self.axes_, -50, 50).astype(np.float32)
 
-    def _raw(self, image: Array) -> Floats:
+    def _raw(self, image: Array, places: Floats, densities: Floats) -> Floats:
         from scipy.ndimage import gaussian_filter
 
         colours = np.moveaxis(self._whitened(image), 2, 0)
@@ -105,8 +123,8 @@ class Planes(Component):
         def blurred(planes: Array, radius: float) -> Array:
             return gaussian_filter(planes, (0, radius * unit, radius * unit), mode="nearest")
 
-        place = _resized(self.places_, height, width)
-        usual = self.colours_[:, _bins(np.moveaxis(main, 0, 2))].reshape(place.shape)
+        place = _resized(places, height, width)
+        usual = densities[:, _bins(np.moveaxis(main, 0, 2))].reshape(place.shape)
         relative = main - main.mean(axis=(1, 2), keepdims=True)
         relative /= np.sqrt(relative.var(axis=(1, 2), keepdims=True) + 0.1)
         cells = _bins(np.moveaxis(relative, 0, 2))
@@ -140,6 +158,20 @@ class Planes(Component):
 def scale_of(height: int, width: int) -> int:
     """How many pixels count as one in distances, so that larger images are read alike."""
     return max(1, round((height * width) ** 0.5 / _USUAL_SIDE))
+
+
+def _priors(counts: Doubles) -> tuple[Floats, Floats]:
+    """Each label's share of each place, and its density over the colours."""
+    from scipy.ndimage import gaussian_filter
+
+    grids = counts[:, : _PRIOR_SIZE**2].reshape(-1, _PRIOR_SIZE, _PRIOR_SIZE)
+    places = _normalised(gaussian_filter(grids, (0, 0.8, 0.8)) + 0.5)
+    return places.astype(np.float32), _densities(counts[:, _PRIOR_SIZE**2 :])
+
+
+def _digest(image: Array, mask: Ints) -> int:
+    content = image.astype(np.float32).tobytes() + mask.astype(np.int32).tobytes()
+    return int.from_bytes(hashlib.sha256(content).digest()[:8], signed=True)
 
 
 def _flat(image: Array) -> Array:

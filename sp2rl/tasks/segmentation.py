@@ -22,6 +22,7 @@ from sp2rl.features.brightness import Brightness, Pixels
 from sp2rl.features.pixels import Planes, scale_of
 from sp2rl.linear.growth import Growth
 from sp2rl.losses.iou import UNSEEN, VOID, IoU, WrongPixels, iou_scores
+from sp2rl.losses.paired import check_paired
 from sp2rl.search.contract import Judge
 from sp2rl.search.task import Examples, Inputs, Predictor, Source, format_argument
 from sp2rl.tasks.mask_files import check_target, holds_masks, write_masks
@@ -67,7 +68,7 @@ class Segmentation(NamedLossTask):
         if self.palette_ is None:
             actions = [self._actions(mask, self.void_) for mask in masks]
             self.planes_ = Planes().fit(images, actions, len(self.labels_))
-        return self.encode(images)
+        return self.encode_with_gold(images, masks)
 
     def extend(self, X: list[Any], Y: list[Any]) -> tuple[Inputs, Growth]:
         """The planes stay as they are: a new label is learned from them, and has none of its own."""
@@ -80,34 +81,17 @@ class Segmentation(NamedLossTask):
                     f"the model to go on from is for drawings of at most {_MOST_DRAWING_COLOURS} "
                     "colours, and these images bring more: train on all the data at once"
                 )
-        inputs = self.encode(images)
+        inputs = self.encode_with_gold(images, Y)
         space: Any = inputs.space
         return inputs, Growth(features=space.ids_with_labels(n_old))
 
     def encode(self, X: list[Any]) -> Inputs:
+        return self._inputs(self._images(X), [None] * len(X))
+
+    def encode_with_gold(self, X: list[Any], Y: list[Any]) -> Inputs:
         images = self._images(X)
-        if self.brightness_:
-            self.brightness_.check(_pixels(images), images, "example")
-        heights, widths = (np.array([x.shape[axis] for x in images], np.int64) for axis in (0, 1))
-        starts, photos, codes = offsets(heights * widths), NO_PHOTOS, [np.empty(0, np.int32)]
-        if self.planes_ is None:
-            codes += [self._codes(image) for image in images]
-        else:
-            planes = np.empty((starts[-1], len(self.planes_)), np.float32)
-            for image, (begin, end) in zip(images, pairwise(starts), strict=True):
-                planes[begin:end] = self.planes_.of(image)
-            scales = np.array(list(map(scale_of, heights, widths)), np.int64)
-            photos = Photos(planes, taps_for(len(self.planes_), self.planes_.beliefs), scales)
-        space = PixelGrid(starts, heights, widths, len(self.labels_), photos, np.concatenate(codes))
-        n_features, max_features = space.sizes()
-        return Inputs(
-            space=space,
-            max_steps=heights * widths,
-            state_size=COLUMNS + int(widths.max(initial=0)),
-            n_actions=len(self.labels_),
-            n_features=n_features,
-            max_features=max_features,
-        )
+        masks = _masks(Y, [image.shape[:2] for image in images])
+        return self._inputs(images, [self._actions(mask, self.void_) for mask in masks])
 
     def is_consistent(self) -> bool:
         if not 0 < len(self.labels_) <= MAX_LABELS:
@@ -136,8 +120,7 @@ class Segmentation(NamedLossTask):
         return np.array(self.labels_)[actions].reshape(np.shape(x)[:2])
 
     def metrics(self, Y: list[Any], predictions: list[Any]) -> dict[str, Any]:
-        if len(Y) != len(predictions):
-            raise InputError(f"there are {len(Y)} gold masks but {len(predictions)} predictions")
+        check_paired(Y, predictions)
         masks = _masks(Y, list(map(np.shape, predictions)))
         return iou_scores(masks, predictions, self.background, self._void(masks, predictions))
 
@@ -160,12 +143,14 @@ class Segmentation(NamedLossTask):
         for name, mask in _predicted(source, predict, format):
             yield json.dumps({"name": name, "mask": mask.tolist()}, separators=(",", ":")) + "\n"
 
-    def export(self, source: Source, predict: Predictor, target: str) -> bool:
+    def export(
+        self, source: Source, predict: Predictor, target: str, format: str | None = None
+    ) -> bool:
         """Write the predicted masks, if `target` is an .npz file or a folder for PNG files."""
         if not holds_masks(target):
             return False
         check_target(target, source)
-        write_masks(target, _predicted(source, predict, None))
+        write_masks(target, _predicted(source, predict, format))
         return True
 
     def sample_data(self, split: str = "train") -> Examples:
@@ -196,6 +181,30 @@ class Segmentation(NamedLossTask):
         panels = (Image.fromarray(p.reshape(rgb.shape).astype(np.uint8)) for p in (rgb, mask))
         side = (_PICTURE_SIDE, _PICTURE_SIDE)
         return np.hstack([np.asarray(p.resize(side, Image.Resampling.NEAREST)) for p in panels])
+
+    def _inputs(self, images: list[Array], masks: Sequence[Ints | None]) -> Inputs:
+        if self.brightness_:
+            self.brightness_.check(_pixels(images), images, "example")
+        heights, widths = (np.array([x.shape[axis] for x in images], np.int64) for axis in (0, 1))
+        starts, photos, codes = offsets(heights * widths), NO_PHOTOS, [np.empty(0, np.int32)]
+        if self.planes_ is None:
+            codes += [self._codes(image) for image in images]
+        else:
+            planes = np.empty((starts[-1], len(self.planes_)), np.float32)
+            for image, mask, (begin, end) in zip(images, masks, pairwise(starts), strict=True):
+                planes[begin:end] = self.planes_.of(image, mask)
+            scales = np.array(list(map(scale_of, heights, widths)), np.int64)
+            photos = Photos(planes, taps_for(len(self.planes_), self.planes_.beliefs), scales)
+        space = PixelGrid(starts, heights, widths, len(self.labels_), photos, np.concatenate(codes))
+        n_features, max_features = space.sizes()
+        return Inputs(
+            space=space,
+            max_steps=heights * widths,
+            state_size=COLUMNS + int(widths.max(initial=0)),
+            n_actions=len(self.labels_),
+            n_features=n_features,
+            max_features=max_features,
+        )
 
     def _images(self, X: list[Any]) -> list[Array]:
         images = [as_image(x, f"example {index}") for index, x in enumerate(X)]

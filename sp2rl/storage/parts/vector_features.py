@@ -24,6 +24,11 @@ def _without_void(state: State) -> None:
         state.fitted |= {"void_": None, "brightness_": None}
 
 
+def _without_counts(state: State) -> None:
+    if state.fitted:
+        state.fitted["counted_"] = None
+
+
 PARTS = [
     Part("vector-task", "sp2rl.tasks.vector:VectorTask"),
     Part("vector-features", "sp2rl.features.vectors:VectorFeatures", _keep_plain_columns),
@@ -37,5 +42,5 @@ PARTS = [
     Part("vowel", "sp2rl.tasks.vowel:VowelDuration"),
     Part("frame-features", "sp2rl.features.frames:FrameFeatures", _unnamed_channels),
     Part("segmentation", "sp2rl.tasks.segmentation:Segmentation", _without_void),
-    Part("planes", "sp2rl.features.pixels:Planes"),
+    Part("planes", "sp2rl.features.pixels:Planes", _without_counts),
 ]

@@ -5,8 +5,8 @@ import pytest
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
-from sp2rl import CPI, SEARN, SSVM, InputError, LaSO, StructuredPA
-from sp2rl.tasks import Chunking, Ranking, Tagging
+from sp2rl import CPI, SEARN, SSVM, ArrayTask, DAgger, InputError, LaSO, StructuredPA
+from sp2rl.tasks import Chunking, Multiclass, Ranking, Tagging, Transduction
 
 X, Y = (part[:100] for part in Chunking().sample_data("train"))
 
@@ -36,6 +36,34 @@ def test_the_new_learners_loss_is_trained_and_scored(origin):
 def test_settings_that_cannot_apply_are_refused(origin, task, cause):
     with pytest.raises(InputError, match=cause):
         SSVM(task, init=origin).fit(X, Y)
+
+
+def test_a_new_class_comes_with_its_costs():
+    rows = [[0], [1], [2]] * 20
+    old = SSVM(Multiclass(costs=[[0, 1], [1, 0]])).fit(rows[:2] * 20, ["a", "b"] * 20)
+    costs = [[0, 1, 7], [1, 0, 1], [1, 1, 0]]
+    model = SSVM(Multiclass(costs=costs), init=old).fit(rows, ["a", "b", "c"] * 20)
+    assert model.predict(rows[:3]) == ["a", "b", "c"]
+    assert model.score([[2]], ["a"]) == -7
+    assert old.task_.labels_ == ["a", "b"]
+
+
+def test_a_task_without_extend_refuses_new_actions():
+    class Fixed(Multiclass):
+        extend = ArrayTask.extend
+
+    old = SSVM(Fixed()).fit([[0], [1]], ["a", "b"])
+    assert SSVM(Fixed(), init=old).fit([[0], [1]], ["a", "b"]).predict([[1]]) == ["b"]
+    with pytest.raises(InputError, match="lacks the action 'c'"):
+        SSVM(Fixed(), init=old).fit([[0], [2]], ["a", "c"])
+
+
+def test_a_model_whose_actions_mean_other_rewritings_cannot_roll_in():
+    teacher = CPI(Transduction(), max_iter=1).fit(["a", "a", "a"], [["x"], ["x"], ["y"]])
+    learner = DAgger(Transduction(), roll_in=teacher, max_iter=1)
+    assert learner.fit(["a", "a", "a"], [["x"], ["x"], ["y"]]).predict(["a"]) == [["x"]]
+    with pytest.raises(InputError, match="other actions"):
+        learner.fit(["a", "a", "a"], [["y"], ["y"], ["x"]])
 
 
 def test_a_frozen_origin_survives_cloning(origin):

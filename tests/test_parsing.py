@@ -215,10 +215,11 @@ def test_a_parser_given_no_further_tags_is_as_good_as_one_trained_without(fine, 
     assert las(plain, str) == las(plain, fine)
 
 
-def test_a_released_model_refuses_input_without_its_further_tags():
+def test_a_released_model_still_parses_input_without_its_further_tags(caplog):
     old = sp2rl.load(Path(__file__).with_name("released") / "v1-parsing-tags.sp2rl")
-    with pytest.raises(InputError, match="XPOS is empty"):
-        old.predict(finely_tagged("dev", lambda tag: "_")[0])
+    X = finely_tagged("dev", lambda tag: "_")[0]
+    assert list(map(len, old.predict(X))) == list(map(len, X))
+    assert "XPOS is empty" in caplog.text
 
 
 def test_going_on_learns_new_relations_and_tags(model):

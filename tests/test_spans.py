@@ -123,7 +123,7 @@ def test_suffix_tags_score_as_seqeval_scores_them():
 @pytest.mark.parametrize(
     ("predictions", "message"),
     [
-        ([["B-A"], ["O", "O"]], "example 0 has 2 gold labels but 1 predicted"),
+        ([["B-A"], ["O", "O"]], "example 0: the gold output has length 2, the prediction 1"),
         ([["B-A", "O"]], "2 gold outputs but 1 predictions"),
     ],
 )

@@ -315,7 +315,7 @@ def test_a_folder_with_someone_elses_files_is_refused(tmp_path):
     assert (tmp_path / "summary.csv").read_text() == "mine"
 
 
-@pytest.mark.parametrize(("module", "extra"), [("pandas", "study"), ("distributed", "dask")])
+@pytest.mark.parametrize(("module", "extra"), [("jinja2", "study"), ("distributed", "dask")])
 def test_a_missing_extra_is_named(tmp_path, monkeypatch, module, extra):
     monkeypatch.setattr(extras, "find_spec", lambda name: None if name == module else name)
     with pytest.raises(InputError, match=f"needs {module}: install sp2rl's {extra} extra"):

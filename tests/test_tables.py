@@ -343,7 +343,7 @@ def test_gold_outputs_may_have_another_form_than_the_predictions():
 
 @pytest.mark.parametrize(("task", "y"), [(Multiclass(), 1), (Multilabel(), [0, 1])])
 def test_metrics_refuse_unequal_lengths(task, y):
-    with pytest.raises(InputError, match="2 gold outputs, but 1 predictions"):
+    with pytest.raises(InputError, match="2 gold outputs but 1 predictions"):
         task.metrics([y, y], [y])
 
 

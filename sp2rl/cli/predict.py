@@ -54,17 +54,21 @@ def run(args: argparse.Namespace) -> None:
 
 def _predict(args: argparse.Namespace, output: str | None) -> None:
     model = options.load_model(args)
-    predict = partial(model.predict, beam=args.beam)
+    task, predict = model.task_, partial(model.predict, beam=args.beam)
     if args.n_best is not None:
         _write(_n_best_lines(model, args), output)
-    elif not (output and model.task_.export(args.data, predict, output)):
-        _write(_annotated(model.task_, predict, args), output)
+    elif not (output and task.export(args.data, predict, output, **_format(task, args))):
+        _write(_annotated(task, predict, args), output)
 
 
 def _annotated(task: Any, predict: Any, args: argparse.Namespace) -> Iterator[str]:
+    return task.annotate(args.data, predict, args.encoding, **_format(task, args))
+
+
+def _format(task: Any, args: argparse.Namespace) -> dict[str, str]:
     from sp2rl.search.task import format_argument
 
-    return task.annotate(args.data, predict, args.encoding, **format_argument(task, args.format))
+    return format_argument(task, args.format)
 
 
 def _n_best_lines(model: Any, args: argparse.Namespace) -> Iterator[str]:

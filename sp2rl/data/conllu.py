@@ -14,7 +14,7 @@ from sp2rl.data.text import TextFile, collector_paused, in_blocks
 FIELDS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
 _NOT_A_WORD = re.compile(r"\d+[-.]\d+")
 _FIRST_LINE = re.compile(r"(1|1-\d+|0\.1)(\t[^\t]*){9}\t*")
-_DECLARATION = re.compile(r"#\s*global\.columns\s*=(.*)")
+DECLARATION = re.compile(r"#\s*global\.columns\s*=(.*)")
 
 
 class Sentence(NamedTuple):
@@ -39,7 +39,7 @@ class Sentence(NamedTuple):
 
 def is_conllu(file: TextFile) -> bool:
     for line in filter(str.strip, file.head):
-        if _DECLARATION.match(line) or _FIRST_LINE.fullmatch(line):
+        if DECLARATION.match(line) or _FIRST_LINE.fullmatch(line):
             return True
         if not line.startswith("#"):
             break
@@ -113,7 +113,7 @@ def _filled(sentence: Sentence, outputs: Sequence[str], prediction: list[Any]) -
 
 
 def _widened(line: str, added: list[str]) -> str:
-    if _DECLARATION.match(line):
+    if DECLARATION.match(line):
         return f"{line.rstrip()} {' '.join(added).upper()}"
     return line if line[0] == "#" else line.rstrip(" \t") + "\t_" * len(added)
 
@@ -127,7 +127,7 @@ def sentences(file: TextFile) -> Iterator[Sentence]:
         for place, line in enumerate(lines):
             # Where the first field is not the number, a word may begin with `#`.
             if line[0] == "#" and (id_place == 0 or "\t" not in line.rstrip()):
-                if not words and (declared := _DECLARATION.match(line)):
+                if not words and (declared := DECLARATION.match(line)):
                     fields = _declared_fields(file, first + place, declared[1])
                     id_place = fields.index("id") if "id" in fields else -1
                 continue

@@ -18,7 +18,6 @@ from sp2rl.errors import blamed_on, check_choice
 FORMATS = ("columns", "conllu", "csv", "jsonl", "parallel", "vw", "crfsuite")
 _OF_COLUMNS = ("columns", "csv")
 _JSON = re.compile(r'\s*\[?\s*\{\s*"[^"]*"\s*:')
-_DECLARED_FIELDS = re.compile(r"#\s*global\.columns\s*=(.*)")
 _CSV_NAME = re.compile(r"\.csv(\.\w+)?$", re.IGNORECASE)
 
 
@@ -149,7 +148,7 @@ def _is_csv(file: TextFile, lines: list[str], request: Request) -> bool:
 
 def _conllu_fields(file: TextFile, request: Request) -> list[str]:
     """The fields of the word, of other features, and of the tag."""
-    declared = next(filter(None, map(_DECLARED_FIELDS.match, file.head[:20])), None)
+    declared = next(filter(None, map(conllu.DECLARATION.match, file.head[:20])), None)
     known = declared[1].lower().split() if declared else conllu.FIELDS
 
     def field(option: str, column: Column) -> str:

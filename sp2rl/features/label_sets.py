@@ -30,7 +30,7 @@ class NamedFlags(list[int]):
 
 def names_of(row: Any) -> tuple[str, ...] | None:
     """The names of a row's labels, if it has a different one for each."""
-    names = row.names if isinstance(row, NamedFlags) else None
+    names = getattr(row, "names", None)  # As a file's rows have, and a data frame's.
     return names if names and len(set(names)) == len(names) == len(row) else None
 
 

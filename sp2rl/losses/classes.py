@@ -4,7 +4,6 @@ from collections import Counter
 from typing import Any, ClassVar, Literal
 
 from sp2rl.arrays import Doubles, Ints
-from sp2rl.errors import InputError
 from sp2rl.search.contract import Judge, State, Tally
 
 
@@ -25,11 +24,6 @@ class ClassCosts(Judge):
     def step_loss(self, space: Any, state: State, action: int) -> float:
         gold = self.gold[space.row(state)]
         return self.table[gold, action] if len(self.table) else 1.0 * (gold != action)
-
-
-def check_paired(Y: list[Any], predictions: list[Any]) -> None:
-    if len(Y) != len(predictions):
-        raise InputError(f"there are {len(Y):,} gold outputs, but {len(predictions):,} predictions")
 
 
 def class_scores(Y: list[Any], predictions: list[Any]) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from sp2rl.arrays import Array, Doubles
 from sp2rl.errors import InputError, TaskError
+from sp2rl.features.items import is_frame, split_rows
 from sp2rl.linear.growth import Growth
 from sp2rl.linear.weights import Layout
 from sp2rl.search.contract import NO_JUDGE, Judge
@@ -147,7 +148,7 @@ def _training_examples(task: ArrayTask, X: Any, Y: Any) -> tuple[list[Any], list
 
 
 def _paired(X: Any, Y: Any) -> tuple[list[Any], list[Any]]:
-    X, Y = as_list("X", X), as_list("Y", Y)
+    X, Y = as_list("X", X), as_list("Y", split_rows(Y) if is_frame(Y) else Y)
     if len(X) != len(Y):
         raise InputError(f"X has {len(X)} examples but Y has {len(Y)}")
     return X, Y

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from os import PathLike
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -78,6 +78,9 @@ class ArrayTask(Component):
 
     formats: ClassVar[tuple[str, ...]] = ()
     """The names of its file formats. With any, `read` and `annotate` take one as `format`."""
+
+    adjustable: ClassVar[tuple[str, ...]] = ()
+    """The settings, besides `loss`, that may change when training goes on from a model."""
 
     is_classification: ClassVar[bool] = False
     """Whether an output is one of `labels_`, chosen in one step. scikit-learn then sees a classifier."""
@@ -170,7 +173,9 @@ class ArrayTask(Component):
         for output in predict(self.read(source, encoding)[0]):
             yield f"{output}\n"
 
-    def export(self, source: Source, predict: Predictor, target: str) -> bool:
+    def export(
+        self, source: Source, predict: Predictor, target: str, format: str | None = None
+    ) -> bool:
         """Write predictions that are not text to `target`, or return False to have `annotate`'s."""
         return False
 
@@ -181,6 +186,10 @@ class ArrayTask(Component):
     def action_names(self) -> Sequence[str] | None:
         """Names for the actions, where each always means the same."""
         return None
+
+    def has_actions_of(self, other: Self) -> bool:
+        """Whether each action means what it does to another prepared task of this class."""
+        return list(self.action_names() or ()) == list(other.action_names() or ())
 
     def describe(self, x: Any, actions: Ints) -> str:
         """An unfinished or finished episode as text."""

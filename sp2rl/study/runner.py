@@ -23,7 +23,7 @@ from sp2rl.study.tables import Results, best_settings, tabulate
 from sp2rl.study.workers import Workers, dask_workers, local_workers
 from sp2rl.threads import thread_count
 
-_REPORT_MODULES = ("jinja2", "matplotlib", "pandas")
+_REPORT_MODULES = ("jinja2", "matplotlib")
 
 
 def run_study(

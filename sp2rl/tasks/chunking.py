@@ -12,6 +12,7 @@ from sp2rl.data.tagged import Tagged
 from sp2rl.errors import InputError, check_choice
 from sp2rl.features.labels import extended_labels
 from sp2rl.losses import span_f, spans
+from sp2rl.losses.paired import check_paired
 from sp2rl.losses.span_f import OUTSIDE, begins_span, continues_span, type_of
 from sp2rl.losses.spans import PLAIN, SCHEMES, STYLES, Spans, Spelling, read_spans
 from sp2rl.search.contract import ActionList, Judge, State
@@ -25,7 +26,7 @@ from sp2rl.tasks.sequence import (
     Sequences,
     check_labels,
 )
-from sp2rl.tasks.tagger import Tagger, check_comparable, check_shared
+from sp2rl.tasks.tagger import Tagger, check_shared
 
 
 class Chunks(Sequences):
@@ -115,7 +116,7 @@ class Chunking(Tagger):
         return unflatten(Spelling(**self.spelling_).tags(found), paths.starts)
 
     def metrics(self, Y: list[Any], predictions: list[Any]) -> dict[str, Any]:
-        check_comparable(Y, predictions)
+        check_paired(Y, predictions, equal_lengths=True)
         gold = self._spans(Y)
         if hasattr(self, "types_") and self.keep is None:
             check_shared("span type", gold.names, self.types_)

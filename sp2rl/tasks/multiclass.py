@@ -16,7 +16,8 @@ from sp2rl.features.items import is_frame, plain_table
 from sp2rl.features.labels import label_codes, sorted_labels
 from sp2rl.features.rows import Rows
 from sp2rl.linear.growth import Growth
-from sp2rl.losses.classes import ClassCosts, check_paired, class_scores
+from sp2rl.losses.classes import ClassCosts, class_scores
+from sp2rl.losses.paired import check_paired
 from sp2rl.search.chain import single_step
 from sp2rl.search.contract import ActionList, Judge, Space, State
 from sp2rl.search.paths import Paths
@@ -68,6 +69,8 @@ class Multiclass(VectorTask):
 
     losses: ClassVar[tuple[str, ...]] = ("zero_one",)
     formats: ClassVar[tuple[str, ...]] = (*FORMATS, "idx")
+    adjustable: ClassVar[tuple[str, ...]] = ("costs", "classes", "label_column", "header")
+    is_classification: ClassVar[bool] = True
 
     loss: str | Callable[[Any, Any], float] = "zero_one"
     costs: Any = None

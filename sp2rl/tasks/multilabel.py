@@ -29,8 +29,8 @@ from sp2rl.features.label_sets import (
 from sp2rl.features.labels import sorted_labels
 from sp2rl.features.rows import Rows
 from sp2rl.linear.growth import Growth
-from sp2rl.losses.classes import check_paired
 from sp2rl.losses.label_sets import LOSSES, SetLoss, SummedSetLoss, set_scores
+from sp2rl.losses.paired import check_paired
 from sp2rl.search.contract import ActionList, FeatureList, Judge, Space, State
 from sp2rl.search.paths import Paths
 from sp2rl.search.task import Examples, Inputs, Predictor, Source
@@ -104,6 +104,7 @@ class Multilabel(VectorTask):
 
     losses: ClassVar[tuple[str, ...]] = LOSSES
     formats: ClassVar[tuple[str, ...]] = FORMATS
+    adjustable: ClassVar[tuple[str, ...]] = ("n_labels", "label_columns", "header")
 
     loss: str | Callable[[Any, Any], float] = "f1"
     n_labels: int | None = None
@@ -127,6 +128,7 @@ class Multilabel(VectorTask):
         n_chained = _COUNTS + len(self.labels_) if self.chain else 0
         self.labels_ = more_labels(as_rows(Y), self.form_, self.labels_)
         check_integer("the number of labels", len(self.labels_), 1, MAX_LABELS)
+        self.n_labels = self.n_labels and len(self.labels_)
         rows, moves = self.extend_rows(X)
         if moves is None:
             return self._inputs(rows), Growth()

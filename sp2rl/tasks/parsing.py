@@ -1,5 +1,6 @@
 """Labelled dependency parsing by arc-hybrid transitions, always into a tree with one root."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import field
 from itertools import chain, compress
@@ -298,13 +299,16 @@ class Parsing(NamedLossTask):
         Only the tags after the main one can be guessed well enough, and only from `usual_tags_`.
         """
         usual, n_words = self.usual_tags_, len(tagged.places)
-        n_needed = 1 if usual or n_words < _MANY_WORDS else len(tagged.texts)
-        for column in range(n_needed if n_words and tagged.texts else 0):
+        for column in range(len(tagged.texts) if n_words else 0):
             if self.filled_[column + 1] and not tagged.n_filled(column).any():
-                raise InputError(
+                cause = (
                     f"{self._tag_name(column)} is empty, but the model was trained with it: tag "
                     "the input first, or train with only the fields that it has, in task.columns"
                 )
+                if column == 0:
+                    raise InputError(cause)
+                if not usual and n_words >= _MANY_WORDS:  # It must predict what it always did.
+                    logging.getLogger("sp2rl").warning("%s", cause)
         if usual and n_words and self.filled_[1]:
             n_filled, n_known = tagged.n_filled(0).sum(), usual.n_known(tagged, 0).sum()
             if n_filled > 2 * n_known:

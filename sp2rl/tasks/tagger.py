@@ -26,6 +26,12 @@ class Tagger(SequenceTask):
     """
 
     formats: ClassVar[tuple[str, ...]] = token_files.FORMATS
+    adjustable: ClassVar[tuple[str, ...]] = (
+        "word_column",
+        "tag_column",
+        "feature_columns",
+        "sentence_column",
+    )
     reads_spans: ClassVar[bool] = False
 
     word_column: int | str | None = None
@@ -99,17 +105,6 @@ class Tagger(SequenceTask):
         return Expectation(
             self.features_.n_columns, cache(self.is_label), layout and TokenLayout(**layout)
         )
-
-
-def check_comparable(Y: list[Any], predictions: list[Any]) -> None:
-    """Each gold label needs one predicted label."""
-    if len(Y) != len(predictions):
-        raise InputError(f"there are {len(Y)} gold outputs but {len(predictions)} predictions")
-    for example, (gold, predicted) in enumerate(zip(Y, predictions, strict=True)):
-        if len(gold) != len(predicted):
-            raise InputError(
-                f"example {example} has {len(gold)} gold labels but {len(predicted)} predicted ones"
-            )
 
 
 def check_shared(what: str, gold: Collection[Any], known: Collection[Any]) -> None:

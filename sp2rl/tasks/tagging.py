@@ -10,11 +10,12 @@ from sp2rl.arrays import Label, unflatten
 from sp2rl.data import sentences
 from sp2rl.features.labels import extended_labels, label_codes, sorted_labels
 from sp2rl.losses.hamming import Hamming, accuracy
+from sp2rl.losses.paired import check_paired
 from sp2rl.search.contract import Judge
 from sp2rl.search.paths import Paths
 from sp2rl.search.task import Examples, Inputs
 from sp2rl.tasks.sequence import SequenceTask, check_labels
-from sp2rl.tasks.tagger import Tagger, check_comparable, check_shared
+from sp2rl.tasks.tagger import Tagger, check_shared
 
 
 class Labelling(SequenceTask):
@@ -45,7 +46,7 @@ class Labelling(SequenceTask):
         return unflatten(np.array(self.labels_, object)[paths.actions].tolist(), paths.starts)
 
     def metrics(self, Y: list[Any], predictions: list[Any]) -> dict[str, Any]:
-        check_comparable(Y, predictions)
+        check_paired(Y, predictions, equal_lengths=True)
         if hasattr(self, "labels_"):
             check_shared("label", set(chain.from_iterable(Y)), self.labels_)
         return {"accuracy": accuracy(Y, predictions)}

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import field
 from functools import partial
 from itertools import chain
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 from unicodedata import normalize
 
 import numpy as np
@@ -100,6 +100,7 @@ class Transduction(NamedLossTask):
 
     losses: ClassVar[tuple[str, ...]] = ("edit_distance", "zero_one")
     formats: ClassVar[tuple[str, ...]] = FORMATS
+    adjustable: ClassVar[tuple[str, ...]] = ("output_split",)
 
     loss: str | Callable[[Any, Any], float] = "edit_distance"
     split: str = "characters"
@@ -206,6 +207,11 @@ class Transduction(NamedLossTask):
 
     def sample_data(self, split: str = "train") -> Examples:
         return spellings.pronounced(split)
+
+    def has_actions_of(self, other: Self) -> bool:
+        ours, theirs = (task.rewrites_.fitted_attributes() for task in (self, other))
+        tables = ("symbols_", "tokens_", "runs_", "choices_")
+        return self.backwards == other.backwards and all(ours[k] == theirs[k] for k in tables)
 
     def describe(self, x: Any, actions: Ints) -> str:
         """Each symbol with what it became so far, then the choices for the one in brackets."""

@@ -14,6 +14,7 @@ from sp2rl.errors import InputError, check_integer, check_number
 from sp2rl.features.frames import FrameFeatures
 from sp2rl.linear.growth import Growth
 from sp2rl.losses.boundaries import BoundaryLoss
+from sp2rl.losses.paired import check_paired
 from sp2rl.search.contract import ActionList, FeatureList, Judge, Space, State
 from sp2rl.search.task import Examples, Inputs, Predictor, Source, format_argument
 from sp2rl.tasks.named_loss import NamedLossTask
@@ -174,8 +175,7 @@ class VowelDuration(NamedLossTask):
 
     def metrics(self, Y: list[Any], predictions: list[Any]) -> dict[str, Any]:
         """Means per utterance, in milliseconds."""
-        if len(Y) != len(predictions):
-            raise InputError(f"there are {len(Y)} gold outputs but {len(predictions)} predictions")
+        check_paired(Y, predictions)
         shifts = np.array(predictions) - np.array(Y)
         errors = np.abs(shifts)
         return {

@@ -92,16 +92,19 @@ class DecodingLearner(Learner):
                 f"not {type(self.task).__name__}"
             )
         ours, theirs = self.task.get_params(deep=False), fitted.get_params(deep=False)
-        for name in self.task.changed_parameters():
-            if name != "loss" and repr(ours[name]) != repr(theirs[name]):
+        changes = {
+            name: ours[name]
+            for name in ours
+            if repr(ours[name]) != repr(theirs[name])
+            and (name == "loss" or name in self.task.changed_parameters())
+        }
+        for name in changes:
+            if name not in ("loss", *fitted.adjustable):
                 raise InputError(
                     f"the model to go on from has {name}={theirs[name]!r}, "
                     f"so {name}={ours[name]!r} cannot apply"
                 )
-        if ours.get("loss") == theirs.get("loss"):
-            return fitted
-        self.task.check_loss()
-        return copy.copy(fitted).set_params(loss=ours["loss"])
+        return copy.copy(fitted).set_params(**changes)
 
     def _choose_beam(self, batch: Batch) -> Beam:
         if self.beam is None:

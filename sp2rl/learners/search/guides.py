@@ -38,7 +38,7 @@ def _as_seen_by(name: str, task: Any, batch: Batch) -> Batch:
         raise InputError(f"{name} is a model of {type(task).__name__}, not {type(ours).__name__}")
     inputs = task.encode_with_gold(batch.X, batch.Y or [])
     if (
-        list(task.action_names() or ()) != list(ours.action_names() or ())
+        not ours.has_actions_of(task)
         or inputs.n_actions != batch.inputs.n_actions
         or type(inputs.space) is not type(batch.inputs.space)
         or (inputs.max_steps != batch.inputs.max_steps).any()

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from sp2rl.features.hashing import bucket as bucket
     from sp2rl.features.hashing import mix as mix
     from sp2rl.features.rows import matrix_rows as matrix_rows
+    from sp2rl.features.vectors import VectorFeatures as VectorFeatures
     from sp2rl.learners.batch.crf import CRF as CRF
     from sp2rl.learners.batch.direct import DirectLoss as DirectLoss
     from sp2rl.learners.batch.orbit import OrbitLoss as OrbitLoss
@@ -59,6 +60,7 @@ _EXPORTS = {
     "envs.registration": ["register"],
     "features.hashing": ["bucket", "mix"],
     "features.rows": ["matrix_rows"],
+    "features.vectors": ["VectorFeatures"],
     "linear.growth": ["Growth"],
     "policies.agent": ["as_policy"],
     "search.contract": ["Judge", "Space"],

@@ -41,3 +41,16 @@ class Shouting(Tagging):
 
     def outputs(self, X, paths):
         return [[tag.upper() for tag in tags] for tags in super().outputs(X, paths)]
+
+
+class Sign(sp2rl.JointTask):
+    """Say whether a weighted sum is above 0. The first number is large."""
+
+    def features(self, x, y):
+        return [y * value for value in x]
+
+    def loss(self, gold, y):
+        return float(gold != y)
+
+    def candidates(self, x):
+        return [-1, 1]

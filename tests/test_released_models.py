@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from released_tasks import Largest, Shouting, Thresholds
+from released_tasks import Largest, Shouting, Sign, Thresholds
 
 import sp2rl
 
 RELEASED = sorted(Path(__file__).with_name("released").glob("*.sp2rl"))
-TRUSTED = [Largest, Shouting, Thresholds]
+TRUSTED = [Largest, Shouting, Sign, Thresholds]
 
 
 def plain(outputs):

@@ -114,7 +114,7 @@ def _follow(
 
 def _listed(task: JointTask, x: Any, chosen: Any, weights: Weights) -> list[Prediction]:
     outputs = list({_identity(y): y for y in [chosen, *task.listed(x)]}.values())
-    vector = weights.shared.astype(np.float64)
+    vector = task.scale_.own_weights(weights.shared)
     scores = np.array([task.score(x, y, vector) for y in outputs])
     shares = np.exp(scores - np.logaddexp.reduce(scores))
     return [

@@ -173,7 +173,7 @@ def _viterbi(batch: Batch, weights: Weights, examples: Longs, n_jobs: int) -> Pa
 def _own_decoder(
     batch: Batch, task: JointTask, weights: Weights, examples: Longs, loss_weight: float
 ) -> Paths:
-    vector = weights.shared.astype(np.float64)
+    vector = task.scale_.own_weights(weights.shared)
     golds = batch.Y if loss_weight and batch.Y else [None] * len(batch)
     outputs = [task.decode(batch.X[i], vector, golds[i], loss_weight) for i in examples.tolist()]
     return Decoded.of(examples, outputs)

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from sp2rl.arrays import Array, Doubles
 from sp2rl.errors import InputError, TaskError
 from sp2rl.features.items import is_frame, split_rows
+from sp2rl.features.magnitudes import check_moderate
 from sp2rl.linear.growth import Growth
 from sp2rl.linear.weights import Layout
 from sp2rl.search.contract import NO_JUDGE, Judge
@@ -36,6 +37,8 @@ class Batch:
         X, Y = _training_examples(task, X, Y)
         task = task.unfitted_copy()
         inputs = task.prepare(X, Y)
+        if not type(task).encode.__module__.startswith("sp2rl."):  # Built-in tasks scale theirs.
+            check_moderate(inputs.rows)
         return cls(task, X, Y, inputs, task.judge(X, Y, inputs))
 
     @classmethod

@@ -38,17 +38,18 @@ class OnOutputs(Trainee):
         vectors = [task.sparse_features(x, y) for y in task.listed(x)]
         scores = np.array([weights[places] @ values for places, values in vectors])
         log_z = np.logaddexp.reduce(scores)
-        clear(self.direction)
-        _add(self.direction, _vector(*task.sparse_features(x, gold)), 1.0)
-        for vector, share in zip(vectors, np.exp(scores - log_z).tolist(), strict=True):
-            _add(self.direction, _vector(*vector), -share)
+        self._direct(
+            [task.sparse_features(x, gold), *vectors], np.append(1, -np.exp(scores - log_z))
+        )
         return float(log_z - task.score(x, gold, weights))
 
     def _example(self) -> tuple[Any, Any]:
         return self.batch.X[self.current[0]], self.batch.Y[self.current[0]]
 
     def _weights(self) -> Doubles:
-        return self.iterate.scale() * self.iterate.weights.shared.astype(np.float64)
+        return self.iterate.scale() * self.batch.task.scale_.own_weights(
+            self.iterate.weights.shared
+        )
 
     def _decode(self, loss_weight: float) -> Any:
         (x, gold), weight = self._example(), loss_weight * self.loss_scale()
@@ -58,11 +59,13 @@ class OnOutputs(Trainee):
         return self.loss_scale() * float(self.batch.losses(Decoded.of(self.current, [output]))[0])
 
     def _contrast(self, one: Any, other: Any) -> float:
-        clear(self.direction)
-        for output, sign in ((one, 1.0), (other, -1.0)):
-            features = self.batch.task.sparse_features(self._example()[0], output)
-            _add(self.direction, _vector(*features), sign)
+        x, task = self._example()[0], self.batch.task
+        self._direct([task.sparse_features(x, one), task.sparse_features(x, other)], [1, -1])
         return self._loss(other) - self._loss(one)
+
+    def _direct(self, vectors: list[Any], shares: Any) -> None:
+        clear(self.direction)
+        _add(self.direction, _vector(*self.batch.task.scale_.scaled_sum(vectors, shares)), 1.0)
 
 
 def _vector(places: Any, values: Any) -> Vector:

@@ -294,6 +294,16 @@ def test_the_papers_form_shows_the_input_once():
     assert [env.step(0)[0] for _ in range(3)] == [(), (), ()]
 
 
+def test_the_papers_form_lists_a_bags_words_by_action_and_not_as_they_were_given():
+    sentence = ["the", "cat", "saw", "the", "cat", "die"]
+    env = gymnasium.make(
+        "sp2rl/WordOrdering-v0", data=([sentence], [sentence]), observation="paper"
+    )
+    shown = env.reset()[0]
+    assert shown == ["cat", "die", "saw", "the", "cat", "the"]
+    assert [env.step(shown.index(word))[4] for word in sentence][-1]["loss"] == 0
+
+
 def test_candidates_are_padded_and_never_cut():
     queries, grades = Ranking().sample_data("train")
     train = gymnasium.make(RANKING, data=([q[:3] for q in queries], [g[:3] for g in grades]))

@@ -80,6 +80,19 @@ def test_every_document_has_its_place_however_many_there_are(model):
     assert shallow.predict([x[::50]]) == [list(range(26, 0, -1))]
 
 
+@pytest.mark.parametrize("learner", [sp2rl.CPI, sp2rl.SSVM])
+def test_a_long_query_is_sorted_as_its_documents_would_be_picked(learner, monkeypatch):
+    model = learner(Ranking(loss="map"), **{"beam": 2} if learner is sp2rl.SSVM else {})
+    model.fit(*queries())
+    each = [queries(1, size, size) for size in (5, 1100, 7, 1200)]
+    X, Y = [x for (x,), _ in each], [y for _, (y,) in each]
+    calls, best_path = [], Ranking.best_path
+    monkeypatch.setattr(Ranking, "best_path", lambda *args: calls.append(1) or best_path(*args))
+    quick = model.predict(X), model.score(X, Y)
+    monkeypatch.setattr(Ranking, "best_path", lambda *args: None)
+    assert len(calls) == 4 and quick == (model.predict(X, beam=1), model.score(X, Y, beam=1))
+
+
 def test_an_agent_ranks_all_of_the_environments_own_documents():
     X, Y = queries(5, 12)
     env = gymnasium.make(RANKING, data=(X, Y), k=2, observation="paper")

@@ -20,7 +20,7 @@ from sp2rl.linear.weights import Weights
 from sp2rl.policies import LinearPolicy
 from sp2rl.search.batch import Batch
 from sp2rl.search.paths import Paths
-from sp2rl.search.rollouts import roll_out, work_slices
+from sp2rl.search.rollouts import known_paths, roll_out, work_slices
 from sp2rl.threads import ordered_map
 
 Result = TypeVar("Result")
@@ -67,6 +67,11 @@ def decode(
         return roll_out(batch, LinearPolicy(weights=weights), examples, n_jobs=n_jobs)
     if beam == "exact" and loss_weight == sharpness == 0 and batch.inputs.chain is not None:
         return _viterbi(batch, weights, examples, n_jobs)
+    known = known_paths(batch, weights, examples) if loss_weight == sharpness == 0 else None
+    if known is not None and (taken := known.lengths > 0).any():
+        followed = roll_out(batch, LinearPolicy(weights=weights), known.take(taken))
+        searched = decode(batch, weights, beam, examples[~taken], n_jobs=n_jobs)
+        return Paths.join([searched, followed]).take(np.argsort(np.argsort(taken, kind="stable")))
 
     def best(searcher: Searcher, example: int) -> tuple[Ints, float]:
         node = searcher.run_augmented(example, loss_weight)[0]

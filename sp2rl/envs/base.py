@@ -1,5 +1,6 @@
 """What the single and the vector environment share."""
 
+import copy
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -19,7 +20,7 @@ from sp2rl.envs.specs import StructuredSpec, from_json
 from sp2rl.errors import InputError, check_choice, check_integer
 from sp2rl.policies.agent import as_policy
 from sp2rl.search.batch import Batch
-from sp2rl.search.observations import Observer, paper_observation
+from sp2rl.search.observations import Observer
 from sp2rl.search.task import ArrayTask
 
 Info = dict[str, Any]
@@ -163,7 +164,7 @@ class LaneEnv:
         status = self._player.lanes.status[lane]
         if status[TAKEN] != NO_ACTION:
             return ()
-        return paper_observation(self.task, self.batch.X[status[EXAMPLE]])
+        return copy.deepcopy(self.task.as_observed(self.batch.X[status[EXAMPLE]]))
 
     def _frame(self, lane: int) -> Any:
         from sp2rl.envs import rendering

@@ -1,5 +1,6 @@
 """The Gymnasium space of each form of observation."""
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ from gymnasium import spaces
 
 from sp2rl.envs.scenario import Scenario
 from sp2rl.search.blocks import LARGEST
-from sp2rl.search.observations import DICTIONARIES, paper_observation
+from sp2rl.search.observations import DICTIONARIES
 
 
 def observation_space(scenario: Scenario) -> spaces.Space[Any]:
@@ -57,7 +58,7 @@ class InputOrNothing(spaces.Space[Any]):
 
     def sample(self, mask: Any = None, probability: Any = None) -> Any:
         batch = self._scenario.batch
-        return paper_observation(batch.task, batch.X[self.np_random.integers(len(batch))])
+        return copy.deepcopy(batch.task.as_observed(batch.X[self.np_random.integers(len(batch))]))
 
     def contains(self, x: Any) -> bool:
         return type(x) in self._types or (isinstance(x, tuple) and not x)

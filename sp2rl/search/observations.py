@@ -1,6 +1,5 @@
 """A state's features as arrays of fixed shape: what environments show, and what agents are given."""
 
-import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -121,12 +120,6 @@ class Observer:
             if self.blocks.slot_size:
                 parts[f"action_{name}"] = array[..., size:].reshape(slots)
         return parts
-
-
-def paper_observation(task: Any, x: Any) -> Any:
-    """A fresh copy of an input. A task whose actions pick among its items puts them in order first,
-    with its method `as_observed`."""
-    return copy.deepcopy(task.as_observed(x) if hasattr(task, "as_observed") else x)
 
 
 def with_mask(library: str, observation: Any, mask: Array) -> dict[str, Any]:

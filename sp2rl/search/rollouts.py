@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sp2rl.arrays import Array, Doubles, Longs, slices_by_size
+from sp2rl.arrays import Array, Doubles, Longs, offsets, slices_by_size
+from sp2rl.linear.weights import Weights
 from sp2rl.search.batch import Batch
-from sp2rl.search.episodes import FINISHED, IDLE, NOBODY, Episodes, advance, new_episodes
+from sp2rl.search.episodes import FINISHED, GREEDY, IDLE, NOBODY, Episodes, advance, new_episodes
 from sp2rl.search.paths import Paths
 from sp2rl.search.policy import Policy
 from sp2rl.search.recording import observe
@@ -16,6 +17,7 @@ _SLICE_STEPS = 1 << 15
 """Work is cut into slices, which bound memory, feed threads and let Ctrl-C through."""
 _BATCHED_STEPS = 1 << 20
 """A policy in Python is called once per step of a slice, so it wants wide ones."""
+_LONG_EPISODE = 1000
 
 
 def roll_out(
@@ -31,6 +33,9 @@ def roll_out(
     """
     if not isinstance(origins, Paths):
         origins = Paths.empty(np.arange(len(batch)) if origins is None else origins)
+        actor = policy.actor(batch.layout)
+        if actor is not None and actor.kind == GREEDY:
+            origins = known_paths(batch, actor.weights, origins.examples)
     each_seed = np.broadcast_to(seeds, len(origins))
 
     def finish(part: slice) -> Paths:
@@ -38,6 +43,19 @@ def roll_out(
 
     parts = policy_slices(batch, policy, origins.examples)
     return Paths.join(list(ordered_map(finish, list(parts), n_jobs)))
+
+
+def known_paths(batch: Batch, weights: Weights, examples: Longs) -> Paths:
+    """The task's `best_path` for each long example that has one, and for the others an empty path."""
+    found = {
+        place: path
+        for place in np.flatnonzero(batch.inputs.max_steps[examples] > _LONG_EPISODE).tolist()
+        if (path := batch.task.best_path(batch.inputs, weights, examples[place])) is not None
+    }
+    empty, lengths = Paths.empty(examples), np.zeros(len(examples), np.int64)
+    lengths[list(found)] = list(map(len, found.values()))
+    actions = np.concatenate([empty.actions, *found.values()])
+    return Paths(empty.examples, offsets(lengths), actions, empty.losses)
 
 
 def roll_out_with_leads(

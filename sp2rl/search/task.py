@@ -13,7 +13,7 @@ from sp2rl.errors import InputError, TaskError, check_choice
 from sp2rl.features.rows import NO_ROWS, Rows
 from sp2rl.limits import check_action_count, check_steps
 from sp2rl.linear.growth import Growth
-from sp2rl.linear.weights import Layout
+from sp2rl.linear.weights import Layout, Weights
 from sp2rl.search.chain import Chain
 from sp2rl.search.contract import Judge, Space
 from sp2rl.search.paths import Paths
@@ -139,6 +139,13 @@ class ArrayTask(Component):
             for index, example in enumerate(paths.examples.tolist())
         ]
 
+    def best_path(self, inputs: Inputs, weights: Weights, example: int) -> Ints | None:
+        """The path with the highest score, if greedy search would find it and there is a quicker way.
+
+        It is asked for in place of a search only where episodes are long.
+        """
+        return None
+
     def exact_variant(self) -> "ArrayTask":
         """For learners that decode exactly: an unprepared copy whose unset options are chosen to
         make that cheap, or this task itself if nothing would change."""
@@ -182,6 +189,11 @@ class ArrayTask(Component):
     def sample_data(self, split: str = "train") -> Examples:
         """Built-in data that needs no download; `split` is `train`, `dev` or `test`."""
         raise InputError(f"{type(self).__name__} has no built-in data: pass some as data=(X, Y)")
+
+    def as_observed(self, x: Any) -> Any:
+        """An input as `observation="paper"` shows it. Where actions pick among its items, item k
+        must be action k's, in an order that says nothing about the gold output."""
+        return x
 
     def action_names(self) -> Sequence[str] | None:
         """Names for the actions, where each always means the same."""

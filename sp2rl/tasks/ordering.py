@@ -132,6 +132,12 @@ class WordOrdering(NamedLossTask):
         Y = [[word for word, _ in tokens] for tokens in treebank.parsed(split)[0]]
         return list(map(sorted, Y)), Y
 
+    def as_observed(self, x: Any) -> Any:
+        """The distinct words in the order of their actions, and then their further copies."""
+        counts = Counter(sorted(_words(x)))
+        words = [*counts, *(counts - Counter(counts.keys())).elements()]
+        return np.array(words) if isinstance(x, np.ndarray) else type(x)(words)
+
     def describe(self, x: Any, actions: Ints) -> str:
         """The words so far, then those in the bag with their actions."""
         placed = self.output(x, actions)

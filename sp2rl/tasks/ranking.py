@@ -17,6 +17,7 @@ from sp2rl.features.items import flattened, is_frame
 from sp2rl.features.rows import NO_ROWS, Rows, join_rows
 from sp2rl.features.shuffling import content_order
 from sp2rl.linear.growth import Growth
+from sp2rl.linear.weights import Weights
 from sp2rl.losses.paired import check_paired
 from sp2rl.losses.ranks import LOSSES, rank_loss, ranking_scores
 from sp2rl.search.contract import ActionList, FeatureList, Judge, Space, State
@@ -125,6 +126,17 @@ class Ranking(VectorTask):
         space: Any = inputs.space
         name = "ndcg" if callable(self.loss) else self.loss
         return rank_loss(name, _grades(Y, space.starts)[space.order], space.starts, self.k)
+
+    def best_path(self, inputs: Inputs, weights: Weights, example: int) -> Ints:
+        """The documents sorted by their scores."""
+        space: Any = inputs.space
+        rows = space.order[space.starts[example] : space.starts[example + 1]]
+        firsts = space.documents.starts[rows]
+        lengths = space.documents.starts[rows + 1] - firsts
+        places = ranges(firsts, lengths)
+        products = weights.shared[space.documents.ids[places]] * space.documents.values[places]
+        scores = np.bincount(owners(offsets(lengths)), products, len(rows))
+        return np.argsort(-scores, kind="stable")[: inputs.max_steps[example]].astype(np.int32)
 
     def output(self, x: Any, actions: Ints) -> Any:
         return self.outputs([x], Paths.single(np.asarray(actions, np.int32)))[0]

@@ -307,3 +307,11 @@ def test_ctrl_c_leaves_the_old_model(folder):
         assert process.stderr.read().endswith("sp2rl: interrupted\n")
     assert process.returncode == 130
     assert (folder / "m.sp2rl").read_bytes() == before
+
+
+def test_development_data_is_read_in_the_training_files_layout(tmp_path):
+    (tmp_path / "train").write_text("1 He B-NP\n2 ran B-VP\n3 home B-NP\n\n" * 20)
+    (tmp_path / "dev").write_text("1 He B-NP\n")
+    files = [f"{tmp_path}/train", "--dev", f"{tmp_path}/dev", "--model", f"{tmp_path}/model"]
+    assert run(["train", "chunking", *files]) == 0
+    assert sp2rl.load(tmp_path / "model").history_[-1]["loss"] == 0

@@ -58,10 +58,12 @@ def leaks(route, name, task):
 
 @pytest.mark.parametrize("route", ROUTES)
 @pytest.mark.parametrize("name", TASKS, scope="module")
-def test_no_gold_output_reaches_the_features_of_its_own_example(name, route, request):
-    if (name, route) == ("ranking", "roll_in"):
-        request.applymarker(pytest.mark.xfail(reason="a model rolls in to another depth"))
-    assert not leaks(route, name, new_task(name))
+def test_no_gold_output_reaches_the_features_of_its_own_example(name, route):
+    if (name, route) == ("ranking", "roll_in"):  # A model ranks further than training episodes go.
+        with pytest.raises(sp2rl.InputError, match="other actions"):
+            leaks(route, name, new_task(name))
+    else:
+        assert not leaks(route, name, new_task(name))
 
 
 class Leaky(WordOrdering):

@@ -68,6 +68,19 @@ def test_a_file_that_the_data_names_is_an_input_too(tmp_path, capsys):
     assert np.loadtxt(frames).shape == X[0].shape
 
 
+def test_gold_tags_beside_the_words_are_not_replaced(tmp_path, capsys):
+    (tmp_path / "seq.in").write_text("play Ada\n" * 3)
+    (tmp_path / "seq.out").write_text("O B-artist\n" * 3)
+    assert run(["train", "chunking", str(tmp_path), "--model", f"{tmp_path}/model"]) == 0
+    assert run(["predict", f"{tmp_path}/model", str(tmp_path), "--output", f"{tmp_path}/seq.out"])
+    assert "is also an input" in capsys.readouterr().err
+
+
+def test_masks_are_not_written_as_text_over_a_picture(tmp_path):
+    with pytest.raises(sp2rl.InputError, match="names one picture"):
+        sp2rl.tasks.Segmentation().export(tmp_path, list, f"{tmp_path}/0.png")
+
+
 @pytest.mark.parametrize("name", ["other.sp2rl", "other"])
 def test_predictions_do_not_replace_a_model(shell, tmp_path, capsys, name):
     shutil.copy("m.sp2rl", name)

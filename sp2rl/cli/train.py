@@ -72,11 +72,11 @@ def run(args: argparse.Namespace) -> None:
     settings.update(recipes.parse_setting(text) for text in args.set)
     task = recipes.make_task(problem)
     learner = recipes.make_learner(recipes.read_recipe("learner", args.learner), task, settings)
-    read = partial(recipes.read_examples, learner.task, encoding=encoding, format=file_format)
+    read = partial(recipes.read_examples, encoding=encoding, format=file_format)
     with findings.collected() as found:
-        X, Y = read(data["train"])
+        X, Y = read(learner.task, data["train"])
     progress.say(_reading(len(X), found, learner.task.labels_in(Y)))
-    dev = read(dev_source) if dev_source else None
+    dev = partial(read, data=dev_source) if dev_source else None
     learner.fit(X, Y, dev).save(args.model)
     progress.note(wrote=args.model)
 

@@ -6,6 +6,7 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
+from sp2rl.clashes import check_source
 from sp2rl.data import findings
 from sp2rl.data.cell_splitting import Splitter
 from sp2rl.data.layouts import TokenLayout
@@ -70,6 +71,8 @@ def read(words: TextFile, encoding: str) -> Tagged:
 
 def annotate(words: TextFile, predict: Callable[[list[Any]], list[Any]]) -> Iterator[str]:
     """A line of tags for each line of words."""
+    if gold := tags_file(Path(words.name)):
+        check_source(str(gold))
     sentences = (list(zip(_split(line))) for line in words)
     for block in in_blocks((len(tokens) + 1, tokens) for tokens in sentences):
         yield "".join(" ".join(map(str, tags)) + "\n" for tags in predict(block))

@@ -170,7 +170,7 @@ def _priors(counts: Doubles) -> tuple[Floats, Floats]:
 
 
 def _digest(image: Array, mask: Ints) -> int:
-    content = image.astype(np.float32).tobytes() + mask.astype(np.int32).tobytes()
+    content = image.astype(np.float64).tobytes() + mask.astype(np.int32).tobytes()
     return int.from_bytes(hashlib.sha256(content).digest()[:8], signed=True)
 
 

@@ -28,6 +28,8 @@ _STEMS = 0.4
 """Above this `_overlap`, outputs are taken to be their inputs with affixes."""
 _PHONETIC = re.compile("[\u0250-\u02ff]")
 """Unicode's blocks of IPA letters and modifiers."""
+_UNSEEN_BY_CHANCE = 3
+"""By the rule of three, what n inputs never showed may still be in 3 of every n."""
 _HINTS = (8, 2, 1, 1)
 """How often a symbol's commonest runs are shown to the aligner, along with further data."""
 
@@ -75,7 +77,8 @@ class Rewrites(Component):
         distinct = {frozenset(symbols[1:-1] if self.framed else symbols) for symbols in inputs}
         counts = Counter(chain.from_iterable(distinct))
         once = {symbol for symbol, count in counts.items() if count == 1}
-        self.novelty_ = sum(not once.isdisjoint(symbols) for symbols in distinct) / len(inputs)
+        n_novel = sum(not once.isdisjoint(symbols) for symbols in distinct)
+        self.novelty_ = (n_novel + _UNSEEN_BY_CHANCE) / len(inputs)
         return self
 
     def extended(self, inputs: list[Any], outputs: list[Any]) -> "Rewrites":

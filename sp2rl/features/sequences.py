@@ -10,7 +10,7 @@ import numpy as np
 
 from sp2rl.arrays import Array, Ints, Longs, within
 from sp2rl.compiling import Record, kernel
-from sp2rl.compiling.simd import prefetch
+from sp2rl.compiling.simd import LANES, prefetch
 from sp2rl.component import Component
 from sp2rl.errors import InputError, check_integer
 from sp2rl.features import familiarity, tokens
@@ -31,6 +31,7 @@ from sp2rl.features.windows import (
     token_keys,
     token_rows,
 )
+from sp2rl.limits import check_weight_count
 
 WEIGHT_BUDGET = 1 << 26
 """Past this many features × actions, the rarest features are dropped."""
@@ -129,6 +130,8 @@ class SequenceFeatures(Component):
         check_language(self.language)
         X = tokens.spread(X)
         self.form_, self.width_ = tokens.form_of(X)
+        # Scaling takes memory for each dimension of a sparse vector, before any weights are made.
+        check_weight_count(self.width_ * max(n_actions, LANES), self.width_, n_actions)
         self.vocabulary_, self.magnitudes_ = Vocabulary(), Magnitudes()
         parsed = self._parse(X, starts)
         self.numbers_ = NumberColumns.among(parsed.columns)

@@ -2,6 +2,7 @@
 
 import copy
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain
@@ -24,6 +25,9 @@ from sp2rl.search.policy import Policy
 from sp2rl.search.rollouts import roll_out
 from sp2rl.search.task import ArrayTask
 from sp2rl.threads import ordered_map, thread_count
+
+Development = tuple[Any, Any] | Callable[[ArrayTask], tuple[Any, Any]]
+"""(X, Y), or a function that reads them with the prepared task, which knows the training file."""
 
 _FEWEST_HELD_OUT, _MOST_HELD_OUT = 5, 500
 _FEWEST_PER_PART, _MOST_PER_PART = 100, 10_000
@@ -87,11 +91,10 @@ class Learner(ScikitEstimator):
     seed_: int = field(init=False)
     _started: float = field(init=False)
 
-    def fit(
-        self, X: Any, Y: Any = None, dev: tuple[Any, Any] | None = None, *, y: Any = None
-    ) -> Self:
-        """Train on inputs `X` and gold outputs `Y`, or `y`; `dev` is held-out data as (X, Y)."""
-        if dev is not None and not (isinstance(dev, tuple | list) and len(dev) == 2):
+    def fit(self, X: Any, Y: Any = None, dev: Development | None = None, *, y: Any = None) -> Self:
+        """Train on inputs `X` and gold outputs `Y`, or `y`; `dev` is held-out data."""
+        is_pair = isinstance(dev, tuple | list) and len(dev) == 2
+        if not (dev is None or is_pair or callable(dev)):
             raise InputError(f"dev must be a pair (X, Y), not {dev!r:.60}")
         with progress.shown(self.verbose):
             return self._fit(X, gold_outputs(y, Y), dev)
@@ -190,7 +193,7 @@ class Learner(ScikitEstimator):
 
     def _fit(self, X: Any, Y: Any, dev: Any) -> Self:
         batch = Batch.for_training(self.task, X, Y)
-        return self.fit_batch(batch, dev and Batch.of(batch.task, *dev))
+        return self.fit_batch(batch, development_batch(batch.task, dev))
 
     def _decoding(self) -> dict[str, Any]:
         return {"sharpness": self.sharpness, "n_jobs": self.n_jobs}
@@ -231,6 +234,10 @@ class Learner(ScikitEstimator):
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "policy_")
+
+
+def development_batch(task: ArrayTask, dev: Development | None) -> Batch | None:
+    return None if dev is None else Batch.of(task, *(dev(task) if callable(dev) else dev))
 
 
 def unfitted_model(option: str) -> NotFittedError:

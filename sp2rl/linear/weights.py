@@ -9,8 +9,8 @@ from sp2rl.compiling import Record, jitable
 from sp2rl.compiling.simd import LANES, add_rows, aligned_zeros, prefetch
 from sp2rl.errors import InputError
 from sp2rl.features.rows import Vector
+from sp2rl.limits import check_weight_count
 
-MAX_WEIGHTS = 1 << 30
 _MOST_PREFETCHED = 256
 """Longer vectors are mostly dense, and the processor foresees their rows by itself."""
 
@@ -74,11 +74,8 @@ def padded_width(layout: Layout) -> int:
 
 
 def zero_weights(layout: Layout) -> Weights:
-    if layout.n_features * padded_width(layout) + layout.n_shared > MAX_WEIGHTS:
-        raise InputError(
-            f"{layout.n_features:,} features for each of {layout.n_actions:,} actions "
-            f"is more than the limit of {MAX_WEIGHTS:,} weights"
-        )
+    count = layout.n_features * padded_width(layout) + layout.n_shared
+    check_weight_count(count, layout.n_features, layout.n_actions)
     return Weights(
         aligned_zeros(layout.n_features, padded_width(layout)),
         np.zeros(layout.n_shared, np.float32),

@@ -45,7 +45,8 @@ NO_PHOTOS = Photos(np.empty((0, 0), np.float32), np.empty((0, 3), np.int64), np.
 class PixelGrid(Space):
     """Image `i` has the pixels from `starts[i]` on, in rows of `widths[i]`.
 
-    Images are `photos`, or drawings in a few colours, which `codes` number.
+    Images are `photos`, or drawings in a few colours, which `codes` number. `first_label` is 1
+    where no pixel may be background.
     """
 
     starts: Longs
@@ -54,6 +55,7 @@ class PixelGrid(Space):
     n_labels: int
     photos: Photos
     codes: Ints
+    first_label: int
 
     def start(self, example: int, state: State) -> None:
         state[IMAGE], state[POSITION] = example, self.starts[example]
@@ -62,7 +64,7 @@ class PixelGrid(Space):
         return state[POSITION] == self.end(state)
 
     def actions(self, state: State, out: ActionList) -> None:
-        for label in range(self.n_labels):
+        for label in range(self.first_label, self.n_labels):
             out.add(label)
 
     def step(self, state: State, action: int) -> None:

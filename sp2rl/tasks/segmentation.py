@@ -7,12 +7,13 @@ from dataclasses import field
 from itertools import chain, pairwise
 from numbers import Integral
 from os import fspath
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 
 from sp2rl.arrays import Array, Doubles, Ints, offsets, owners
-from sp2rl.data import findings, shapes
+from sp2rl.data import findings, pictures, shapes
 from sp2rl.data import images as image_files
 from sp2rl.data.images import as_image, as_mask
 from sp2rl.data.text import in_blocks
@@ -50,6 +51,7 @@ class Segmentation(NamedLossTask):
     background: int = 0
     void: int | str | None = "auto"
     labels_: list[int] = field(init=False)
+    has_background_: bool = field(init=False)
     void_: int | None = field(init=False)
     n_channels_: int = field(init=False)
     brightness_: Brightness | None = field(init=False)
@@ -61,7 +63,7 @@ class Segmentation(NamedLossTask):
         self.n_channels_ = as_image(X[0], "example 0").shape[2]
         images = self._images(X)
         masks = _masks(Y, [image.shape[:2] for image in images])
-        self.labels_, self.void_ = [int(self.background)], None
+        self.labels_, self.void_, self.has_background_ = [int(self.background)], None, False
         self._learn_labels(masks)
         self.brightness_ = Brightness().fit(_pixels(images), images)
         self.palette_, self.planes_ = _palette(images, np.empty((0, self.n_channels_))), None
@@ -94,7 +96,7 @@ class Segmentation(NamedLossTask):
         return self._inputs(images, [self._actions(mask, self.void_) for mask in masks])
 
     def is_consistent(self) -> bool:
-        if not 0 < len(self.labels_) <= MAX_LABELS:
+        if not (1 if self.has_background_ else 2) <= len(self.labels_) <= MAX_LABELS:
             return False
         if self.planes_ is None:
             palette = np.asarray(self.palette_)
@@ -147,6 +149,8 @@ class Segmentation(NamedLossTask):
         self, source: Source, predict: Predictor, target: str, format: str | None = None
     ) -> bool:
         """Write the predicted masks, if `target` is an .npz file or a folder for PNG files."""
+        if pictures.is_picture(Path(target)) and not holds_masks(target):
+            raise InputError(f"{target} names one picture: write masks to a folder or an .npz file")
         if not holds_masks(target):
             return False
         check_target(target, source)
@@ -195,7 +199,15 @@ class Segmentation(NamedLossTask):
                 planes[begin:end] = self.planes_.of(image, mask)
             scales = np.array(list(map(scale_of, heights, widths)), np.int64)
             photos = Photos(planes, taps_for(len(self.planes_), self.planes_.beliefs), scales)
-        space = PixelGrid(starts, heights, widths, len(self.labels_), photos, np.concatenate(codes))
+        space = PixelGrid(
+            starts,
+            heights,
+            widths,
+            len(self.labels_),
+            photos,
+            np.concatenate(codes),
+            int(not self.has_background_),
+        )
         n_features, max_features = space.sizes()
         return Inputs(
             space=space,
@@ -222,6 +234,7 @@ class Segmentation(NamedLossTask):
         found = _values(masks) - {self.void_}
         if not found:
             raise InputError(f"every pixel of the masks is void: they hold only {self.void_}")
+        self.has_background_ |= self.labels_[0] in found
         self.labels_ = [*self.labels_, *sorted(found - set(self.labels_))]
         if len(self.labels_) > MAX_LABELS:
             raise InputError(

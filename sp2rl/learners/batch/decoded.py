@@ -10,7 +10,7 @@ from sp2rl import decoders
 from sp2rl.decoders.joint_task import JointTask
 from sp2rl.decoders.searcher import DEFAULT_BEAM, MOST_EXACT_STATES, Beam, check_beam, exact_within
 from sp2rl.errors import InputError, check_flag, check_integer
-from sp2rl.learners.base import Learner, Split
+from sp2rl.learners.base import Learner, Split, development_batch
 from sp2rl.linear.growth import Growth
 from sp2rl.linear.weights import Layout, Weights, blend
 from sp2rl.policies import LinearPolicy, Policy, RandomPolicy
@@ -80,7 +80,7 @@ class DecodingLearner(Learner):
         else:
             batch, growth = Batch.extending(self._continued_task(origin.task_), X, Y)
             learner._start = _grown_weights(origin.policy_, growth, batch.layout)
-        Learner.fit_batch(learner, batch, dev and Batch.of(batch.task, *dev))
+        Learner.fit_batch(learner, batch, development_batch(batch.task, dev))
         vars(self).update(learner.fitted_attributes())
         return self
 

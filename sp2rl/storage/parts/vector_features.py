@@ -21,7 +21,7 @@ def _without_void(state: State) -> None:
     if state.fitted:
         palette = state.fitted["palette_"]
         state.fitted["palette_"] = None if palette is None else palette.astype(np.float64)
-        state.fitted |= {"void_": None, "brightness_": None}
+        state.fitted |= {"void_": None, "has_background_": True, "brightness_": None}
 
 
 def _without_counts(state: State) -> None:

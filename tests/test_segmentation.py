@@ -50,7 +50,7 @@ def test_metrics_agree_with_scikit_learn(background):
 @pytest.mark.parametrize("gold", [[0, 0, 0, 0], [5, 5, 0, 7], [7, 0, 7, 7], [9, 5, 0, 8]])
 def test_the_loss_and_the_oracle_agree_with_enumeration(gold):
     """The labels 8 and 9 never occur in training."""
-    task = Batch.for_training(Segmentation(), [np.zeros((1, 2))], [[[5, 7]]]).task
+    task = Batch.for_training(Segmentation(), [np.zeros((1, 3))], [[[0, 5, 7]]]).task
     probe = Probe(Batch.of(task, [np.zeros((2, 2))], [np.reshape(gold, (2, 2))]), 0, 0, None)
     losses = {
         path: 1 - reference_iou(gold, np.array([0, 5, 7])[list(path)])
@@ -66,6 +66,16 @@ def test_the_loss_and_the_oracle_agree_with_enumeration(gold):
         return after.min()
 
     least(probe.root)
+
+
+def test_a_background_that_no_mask_has_is_never_predicted():
+    images = list(np.random.default_rng(0).random((6, 4, 4)))
+    masks = list(np.random.default_rng(1).integers(1, 3, (6, 4, 4)))
+    model = sp2rl.CPI(Segmentation(), max_iter=1).fit(images, masks)
+    assert np.unique(model.predict(images)).tolist() == [1, 2]
+    assert not np.any([marginals[:, 0] for marginals in model.predict_marginals(images)])
+    assert Batch.of(model.task_, images, masks).oracle == "exact"
+    assert Batch.of(model.task_, images, [mask - 1 for mask in masks]).oracle == "approximate"
 
 
 def test_a_state_knows_the_labels_of_its_decided_neighbours():

@@ -79,6 +79,12 @@ class IoU(Judge):
         return total, present
 
 
+class IoUWithoutBackground(IoU):
+    """For masks whose best completion needs the background, where that is no legal action."""
+
+    oracle: ClassVar[Literal["approximate"]] = "approximate"  # type: ignore[assignment]
+
+
 class WrongPixels(Judge):
     """The share of wrong pixels among an image's `counted` ones, those that are not void."""
 

@@ -22,7 +22,15 @@ from sp2rl.errors import InputError, blamed_on, check_integer
 from sp2rl.features.brightness import Brightness, Pixels
 from sp2rl.features.pixels import Planes, scale_of
 from sp2rl.linear.growth import Growth
-from sp2rl.losses.iou import UNSEEN, VOID, IoU, WrongPixels, iou_scores
+from sp2rl.losses.iou import (
+    BACKGROUND,
+    UNSEEN,
+    VOID,
+    IoU,
+    IoUWithoutBackground,
+    WrongPixels,
+    iou_scores,
+)
 from sp2rl.losses.paired import check_paired
 from sp2rl.search.contract import Judge
 from sp2rl.search.task import Examples, Inputs, Predictor, Source, format_argument
@@ -116,7 +124,9 @@ class Segmentation(NamedLossTask):
         unseen = [
             len(np.unique(mask[each == UNSEEN])) for mask, each in zip(masks, actions, strict=True)
         ]
-        return IoU(gold, areas, np.array(unseen, np.int64))
+        reachable = self.has_background_ or not np.isin(gold, (BACKGROUND, UNSEEN)).any()
+        kind = IoU if reachable else IoUWithoutBackground
+        return kind(gold, areas, np.array(unseen, np.int64))
 
     def output(self, x: Any, actions: Ints) -> Array:
         return np.array(self.labels_)[actions].reshape(np.shape(x)[:2])

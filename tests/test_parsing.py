@@ -194,8 +194,36 @@ def test_tags_of_another_tag_set_are_refused(model):
     X = Parsing().sample_data("dev")[0]
     other = [[(word, tag.swapcase()) for word, tag in x] for x in X]
     for inputs in (other[:1], [X[0], *other]):
-        with pytest.raises(InputError, match=r"UPOS holds tags such as .* trained with"):
+        with pytest.raises(InputError, match=r"UPOS: example . shares no tag"):
             model.predict(inputs)
+
+
+def test_a_sentence_is_judged_and_parsed_whatever_its_batch(model):
+    X = Parsing().sample_data("dev")[0][:20]
+    rare, untagged = [("$", "SYM")], [(word, "_") for word, _ in X[0]]
+    assert model.predict([rare]) == model.predict([rare, *X])[:1] == [[(0, "root")]]
+    for strange in (untagged, [(word, tag.lower()) for word, tag in max(X, key=len)]):
+        with pytest.raises(InputError, match="example 20"):
+            model.predict([*X, strange])
+
+
+def test_a_parser_of_partly_tagged_data_takes_an_untagged_sentence():
+    X, Y = (part[:40] for part in Parsing().sample_data("train"))
+    X[:4] = [[(word, "_") for word, _ in x] for x in X[:4]]
+    assert len(sp2rl.CPI(Parsing(), max_iter=1).fit(X, Y).predict(X[:1])[0]) == len(X[0])
+
+
+def test_gold_labels_of_another_set_are_refused_unless_only_heads_count(model, tmp_path):
+    X, Y = (part[:40] for part in Parsing().sample_data("dev"))
+    upper = [[(head, label.upper()) for head, label in y] for y in Y]
+    (tmp_path / "a").write_text("1\tgo\t_\tVERB\t_\t_\t0\tROOT\t_\t_\n")
+    with pytest.raises(InputError, match="share no label"):
+        model.evaluate(X, upper)
+    with pytest.raises(InputError, match=r"a: .* share no label .* 'ROOT'"):
+        model.task_.read(tmp_path / "a")
+    heads = sp2rl.CPI(Parsing(loss="uas"), max_iter=1).fit(X, Y)
+    assert heads.evaluate(X, upper)["uas"] == heads.evaluate(X, Y)["uas"]
+    assert heads.task_.read(tmp_path / "a")[1] == [[(0, "ROOT")]]
 
 
 def finely_tagged(split, fine=lambda tag: tag):

@@ -1,6 +1,7 @@
 """Labelled dependency parsing by arc-hybrid transitions, always into a tree with one root."""
 
 import logging
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import field
 from itertools import chain, compress
@@ -12,7 +13,7 @@ from sp2rl.arrays import Ints, Label, Longs, unflatten
 from sp2rl.data import conllu, treebank, trees
 from sp2rl.data.text import TextFile, collector_paused
 from sp2rl.errors import InputError, blamed_on, check_choice
-from sp2rl.features import stacks
+from sp2rl.features import familiarity, stacks
 from sp2rl.features.arc_templates import LABEL_TEMPLATES, TRANSITION_TEMPLATES
 from sp2rl.features.arcs import (
     ArcFeatures,
@@ -33,7 +34,7 @@ from sp2rl.features.stacks import (
     RIGHT_ARC,
     SHIFT,
 )
-from sp2rl.features.tokens import COLUMNS, form_of, sequence_starts
+from sp2rl.features.tokens import COLUMNS, form_of, sequence_starts, text_columns
 from sp2rl.features.usual_tags import Tagged, UsualTags
 from sp2rl.linear.growth import Growth
 from sp2rl.losses.attachment import ANY_LABEL, NO_LABEL, attachment, attachment_scores
@@ -42,10 +43,13 @@ from sp2rl.search.paths import Paths
 from sp2rl.search.task import Examples, Inputs, Predictor, Source, format_argument
 from sp2rl.tasks.named_loss import NamedLossTask
 from sp2rl.tasks.sequence import check_labels
+from sp2rl.tasks.tagger import check_shared
 
 _BUCKETS_PER_WORD, _WORDS_PER_LABEL_ROW, _MOST_WORDS_SIZED = 20, 2, 500_000
 _MANY_WORDS = 20
 """Fewer may well have no FEATS among them."""
+_USUALLY_BLANK = 0.01
+"""If this share of the training words had no main tag, a sentence may have none."""
 
 
 class ArcHybrid(Space):
@@ -122,6 +126,8 @@ class Parsing(NamedLossTask):
     """For each column of a token, whether most training words had a value."""
     usual_tags_: UsualTags | None = field(init=False)
     """None for bare words, and in a model from a file of format 1."""
+    main_tags_: dict[str, int] = field(init=False)
+    """How often each main tag came, commonest first. Empty where `usual_tags_` is None."""
     n_words_: int = field(init=False)
 
     def prepare(self, X: list[Any], Y: list[Any]) -> Inputs:
@@ -140,6 +146,7 @@ class Parsing(NamedLossTask):
         counts = (tagged.n_filled(column).sum() for column in range(n_columns - 1))
         self.filled_ = [True, *(bool(2 * count > self.n_words_) for count in counts)]
         self.usual_tags_ = UsualTags().fit(tagged) if tagged.texts else None
+        self.main_tags_ = _main_tags(tagged, {}) if tagged.texts else {}
         return self._inputs(tagged, training=True)
 
     def extend(self, X: list[Any], Y: list[Any]) -> tuple[Inputs, Growth]:
@@ -148,12 +155,13 @@ class Parsing(NamedLossTask):
         self._learn_labels(Y, tagged.starts)
         if self.usual_tags_:
             self.usual_tags_ = UsualTags().fit(tagged, self.usual_tags_)
-        self._check_tags(tagged)
+            self.main_tags_ = _main_tags(tagged, self.main_tags_)
+        self._check_tags(X, tagged)
         return self._inputs(tagged, training=True), Growth()
 
     def encode(self, X: list[Any]) -> Inputs:
         tagged = hashed_tokens(X, sequence_starts(X), len(self.filled_))
-        self._check_tags(tagged)
+        self._check_tags(X, tagged)
         return self._inputs(tagged)
 
     def is_consistent(self) -> bool:
@@ -163,6 +171,7 @@ class Parsing(NamedLossTask):
             and {*self.root_labels_, *self.other_labels_} <= set(self.labels_)
             and all([self.root_labels_, self.other_labels_, self.filled_])
             and self.n_words_ >= 0
+            and all(count > 0 for count in self.main_tags_.values())
             and (not self.usual_tags_ or len(self.usual_tags_.values_) == len(self.filled_) - 1)
         )
 
@@ -193,11 +202,17 @@ class Parsing(NamedLossTask):
             return unflatten(self._arcs(starts, paths.starts, paths.actions), starts)
 
     def metrics(self, Y: list[Any], predictions: list[Any]) -> dict[str, Any]:
-        return attachment_scores(trees.as_rows(Y), trees.as_rows(predictions))
+        scores = attachment_scores(trees.as_rows(Y), trees.as_rows(predictions))
+        self._check_gold(trees.as_rows(Y))
+        return scores
 
     def read(self, source: Source, encoding: str = "utf-8", format: str | None = None) -> Examples:
         format_argument(self, format)
-        return trees.read(TextFile.of(source, encoding), self._fields())
+        file = TextFile.of(source, encoding)
+        X, Y = trees.read(file, self._fields())
+        with blamed_on(file.name):
+            self._check_gold(Y)
+        return X, Y
 
     def labels_in(self, Y: list[Any]) -> Iterable[Any]:
         return (label for _, label in chain.from_iterable(Y))
@@ -293,35 +308,51 @@ class Parsing(NamedLossTask):
             check_choice("column", name, ("form", "lemma", "upos", "xpos", "feats"))
         return list(self.columns)
 
-    def _check_tags(self, tagged: Tagged) -> None:
+    def _check_gold(self, Y: list[Any]) -> None:
+        if hasattr(self, "labels_") and self.loss != "uas":
+            check_shared("label", set(self.labels_in(Y)), self.labels_)
+
+    def _check_tags(self, X: list[Any], tagged: Tagged) -> None:
         """A parser that lacks the tags that it was trained with writes nonsense.
 
-        Only the tags after the main one can be guessed well enough, and only from `usual_tags_`.
+        Only the tags after the main one can be guessed well enough. Each sentence is judged alone.
         """
-        usual, n_words = self.usual_tags_, len(tagged.places)
+        counts = self.main_tags_
+        if not counts:
+            self._check_columns(tagged)
+            return
+        if not self.filled_[1]:
+            return
+        untagged = (tagged.n_filled(0) == 0) & (np.diff(tagged.starts) > 0)
+        if untagged.any() and counts.get("_", 0) < _USUALLY_BLANK * sum(counts.values()):
+            raise InputError(f"example {untagged.argmax()}: {self._lack(0)}")
+        if not counts.keys() >= set(tagged.texts[0]):
+            words, tags, *_ = text_columns(X, len(self.filled_))
+            with blamed_on(self._tag_name(0)):
+                familiarity.check_tags(words, tags, tagged.starts, 1, counts)
+
+    def _check_columns(self, tagged: Tagged) -> None:
+        """A model from a file of format 1 cannot guess tags, and predicts what it always did."""
+        n_words = len(tagged.places)
         for column in range(len(tagged.texts) if n_words else 0):
             if self.filled_[column + 1] and not tagged.n_filled(column).any():
-                cause = (
-                    f"{self._tag_name(column)} is empty, but the model was trained with it: tag "
-                    "the input first, or train with only the fields that it has, in task.columns"
-                )
                 if column == 0:
-                    raise InputError(cause)
-                if not usual and n_words >= _MANY_WORDS:  # It must predict what it always did.
-                    logging.getLogger("sp2rl").warning("%s", cause)
-        if usual and n_words and self.filled_[1]:
-            n_filled, n_known = tagged.n_filled(0).sum(), usual.n_known(tagged, 0).sum()
-            if n_filled > 2 * n_known:
-                known = usual.values_[0]
-                raise InputError(
-                    f"{self._tag_name(0)} holds tags such as {_some(set(tagged.texts[0]) - known)}, "
-                    f"but the model was trained with {_some(known)}: tag the input in that tag set"
-                )
+                    raise InputError(self._lack(column))
+                if n_words >= _MANY_WORDS:
+                    logging.getLogger("sp2rl").warning("%s", self._lack(column))
+
+    def _lack(self, column: int) -> str:
+        return (
+            f"{self._tag_name(column)} is empty, but the model was trained with it: tag the input "
+            "first, or train with only the fields that it has, in task.columns"
+        )
 
     def _tag_name(self, column: int) -> str:
         names = self._fields()[1:]
         return names[column].upper() if column < len(names) else f"column {column + 2}"
 
 
-def _some(tags: set[str]) -> str:
-    return ", ".join(map(repr, sorted(tags, key=lambda tag: (not tag.isalpha(), tag))[:4]))
+def _main_tags(tagged: Tagged, earlier: dict[str, int]) -> dict[str, int]:
+    counts = Counter(earlier)
+    counts.update(map(tagged.texts[0].__getitem__, tagged.places.tolist()))
+    return dict(counts.most_common())

@@ -5,7 +5,7 @@ from sp2rl.storage.part import Part, State
 
 def _without_usual_tags(state: State) -> None:
     if state.fitted:
-        state.fitted["usual_tags_"] = None
+        state.fitted |= {"usual_tags_": None, "main_tags_": {}}
 
 
 def _without_text(state: State) -> None:

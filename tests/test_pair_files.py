@@ -1,6 +1,7 @@
 """Lexicons and tables of inflections, laid out as their projects lay them out."""
 
 import unicodedata
+from itertools import permutations
 
 import pytest
 
@@ -61,8 +62,7 @@ def test_case_composition_and_numbers_of_variants_do_not_change_a_prediction(mod
 
 def test_a_phrase_is_not_taken_for_a_word_and_its_phones(write):
     model = sp2rl.CPI(Transduction()).fit([*WORDS, "tukk", "kén", "ép", "u"], [*PHONES, *"TKPU"])
-    with pytest.raises(InputError, match="line 1: training never saw the symbol ' '"):
-        annotated(model, write("tuk nep\n"))
+    assert annotated(model, write("tuk nep\n")).startswith("tuk nep\t")
 
 
 def test_the_format_beats_what_a_file_looks_like(write):
@@ -136,3 +136,105 @@ def test_inflections_are_read_and_written_in_either_order(write, gold, covered, 
     assert annotated(model, write(text(covered))) == text(written)
     with pytest.raises(InputError, match="line 1: no features"):
         annotated(model, write("tuken\n"))
+
+
+SPELLINGS = list(map("".join, permutations("tuké", 3)))
+
+
+def sounds(word):
+    return word.replace("é", "ɛ").replace("k", "ʔ")
+
+
+def table(pattern):
+    """A line for each of 24 words, with its sounds `s`, the same as `text`, and numbers."""
+    return "".join(
+        pattern.format(w=w, s=" ".join(sounds(w)), text=sounds(w), n=n, person=n % 3 + 1) + "\n"
+        for n, w in enumerate(SPELLINGS)
+    )
+
+
+def trained(write, text):
+    return sp2rl.CPI(Transduction(), max_iter=2).fit(*Transduction().read(write(text)))
+
+
+def inputs_of(text):
+    return [line.split("\t")[0] for line in text.splitlines()]
+
+
+@pytest.mark.parametrize("output", ["{s}", "{text}"])
+@pytest.mark.parametrize(
+    "text",
+    ["tuk két\n", "tu t u\n", "tu t u\nkét\ntuk\n", "Ku Tut\nKé Tu\ntu tu\n", "t,u\n", "tu  tu\n"],
+    ids=range(6),
+)
+def test_predict_keeps_a_whole_line_or_asks_for_the_format(write, output, text):
+    model = trained(write, table("{w}\t" + output))
+    try:
+        assert inputs_of(annotated(model, write(text))) == text.splitlines()
+    except InputError as error:
+        assert "--format" in str(error)
+
+
+def test_a_model_of_phrases_takes_phrases_and_lexicons(write):
+    model = trained(write, table("{w} {w}\t{text} {text}"))
+    phrases = table("{w} tut")
+    assert inputs_of(annotated(model, write(phrases))) == phrases.splitlines()
+    for pattern in ("{w} {text}", "{w},{text}"):
+        assert inputs_of(annotated(model, write(table(pattern)))) == SPELLINGS
+
+
+def test_the_format_settles_a_line_that_has_two_readings(write):
+    model, path = trained(write, table("{w}\t{s}") + "tu ku\tt u ʔ u\n"), write("tu t u\n" * 3)
+    with pytest.raises(InputError, match="--format lexicon for the first, or pairs"):
+        annotated(model, path)
+    assert inputs_of(annotated(model, path, format="lexicon")) == ["tu"] * 3
+    assert inputs_of(annotated(model, path, format="pairs")) == ["tu t u"] * 3
+
+
+def test_a_number_is_not_cut_at_its_comma(write):
+    model = sp2rl.CPI(Transduction()).fit(["12", "20"], [["one", "two"], ["two", "oh"]])
+    assert inputs_of(annotated(model, write("1,200\n"))) == ["1,200"]
+
+
+def test_a_phrase_in_a_lexicon_needs_a_wider_gap(write):
+    model = trained(write, table("{w}\t{s}"))
+    with pytest.raises(InputError, match="line 25: the second word may belong to the input"):
+        annotated(model, write(table("{w} {s}") + "tu ku t u ʔ u\n"))
+    X, Y = Transduction().read(write(table("{w}  {s}") + "tu ku  t u ʔ u\n"))
+    assert (X[-1], Y[-1]) == ("tu ku", ["t", "u", "ʔ", "u"])
+
+
+@pytest.mark.parametrize(
+    ("pattern", "cause"),
+    [
+        ("{w} [{w}] {s}", "the second field"),
+        ("{n} {w} {s}", "the second field"),
+        ("{w} = {s}", "the second field"),
+        ("{w} {s} {n}", "the last field"),
+        ("{w} {w}s N;PL", "the second field"),
+        ("{w}{w} {w}{w}s N;PL", "more than two fields"),
+        ("{w}|{s}", r"every input has '\|'"),
+        ('{{"word": "{w}", "phones": "{s}"}}', "every input has '{'"),
+        ('["{w}","{s}"]', r"every input has '\['"),
+        ("{w}\t{w}s\t{person}", "numbers such as 1, 2, 3"),
+    ],
+)
+def test_a_file_that_is_no_plain_lexicon_is_refused(write, pattern, cause):
+    with pytest.raises(InputError, match=f"{cause}.*--format"):
+        Transduction().read(write(table(pattern)))
+
+
+@pytest.mark.parametrize("gap", ["\t", " ", ","])
+def test_the_format_makes_features_of_a_third_field(write, gap):
+    path = write(table(gap.join(["{w}", "{w}s", "{person}"])))
+    X, Y = Transduction().read(path, format="unimorph")
+    assert (X[1], Y[1]) == ({"input": "tué", "features": "2"}, "tués")
+
+
+def test_what_is_left_out_is_told(write):
+    counted = table("{w}\t{s}\t1").replace("\t1", "\t2", 5)
+    with findings.collected() as found:
+        assert Transduction().read(write("word\tipa\tcount\n" + counted))[0] == SPELLINGS
+    assert {"line 1 is a header", "columns of numbers are left out"} <= set(found)
+    with pytest.raises(InputError, match=r"line 1: .*header"):
+        Transduction().read(write("ortho\tphon\n" + table("{w}\t{s}")))

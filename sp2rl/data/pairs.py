@@ -2,23 +2,16 @@
 
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple
 
-from sp2rl.data import findings, lexicons
-from sp2rl.data.pair_layouts import Layout, Options, find_layout, mostly, without_numbers
+from sp2rl.data import findings, lexicons, pair_doubts
+from sp2rl.data.pair_layouts import Layout, Options, find_layout, is_header, mostly, without_numbers
 from sp2rl.data.text import TextFile, collector_paused, in_blocks
 
 _TOKEN = re.compile(r"[^ ]+")  # Not `\S`: a no-break space belongs to its token.
-_INPUT_HEADER = re.compile(r"(input|source|src|word|spelling|orthography|grapheme|lemma)s?", re.I)
-_OUTPUT_HEADER = re.compile(
-    r"(output|target|tgt|pronunciation|transcription|transliteration|ipa|phone|phoneme|form"
-    r"|inflected|inflection)s?",
-    re.I,
-)
 _FEWEST_TOKENS_PER_LETTER = 0.4
 """Phones are about as many as the letters of their input, and the words of a phrase far fewer."""
 _SEPARATORS = {"\t": "tabs", " ": "spaces", ",": "commas", ";": "semicolons"}
@@ -38,10 +31,10 @@ class _Row(NamedTuple):
 @collector_paused()
 def read(file: TextFile, options: Options) -> tuple[list[Any], list[Any]]:
     """Inputs and outputs in the forms that `Transduction` takes."""
-    layout = find_layout(file, options)
+    layout = find_layout(file, options, gold=True)
+    _tell(layout)
     rows = _gold_rows(file, layout, options)
     outputs = [_composed(row.output or "") for row in rows]
-    _tell(layout)
     if layout.marked and layout.features is None:
         outputs = lexicons.without_comments(outputs, options.trained)
         outputs = lexicons.without_probabilities(outputs)
@@ -53,8 +46,8 @@ def read(file: TextFile, options: Options) -> tuple[list[Any], list[Any]]:
         if len(y) > options.limit:
             cause = f"the output has more than the limit of {options.limit:,} tokens"
             raise file.error(row.number, cause)
-    if layout.separator == " " and not as_text and _is_title(Y):
-        raise file.error(rows[0].number, "this looks like a title, not a word with its phones")
+    if doubt := pair_doubts.find_doubt([row.text for row in rows], Y, layout, options):
+        raise file.error(rows[doubt[0]].number, doubt[1])
     if not layout.marked:
         return [_input(row, layout, options) for row in rows], Y
     keys = [(_composed(lexicons.headword(row.text)), row.features) for row in rows]
@@ -72,12 +65,15 @@ def annotate(
 
     `find_fault` gives the place of an input for which a list of them is refused, and the cause.
     """
-    layout, seen = find_layout(file, options), False
+    layout, seen = find_layout(file, options, gold=False), False
     for block in _long_blocks(_rows(file, layout, options)):
         rows = [row for row in block if row.text]
         X, seen = [_input(row, layout, options) for row in rows], seen or bool(rows)
         if fault := find_fault(X):
-            raise file.error(rows[fault[0]].number, fault[1])
+            row, cause = rows[fault[0]], fault[1]
+            if row.output is None and not options.format and re.search("[ ,;]", row.text):
+                cause += "; if the line holds an output too, give --format lexicon or csv"
+            raise file.error(row.number, cause)
         outputs = iter(predict(X))
         yield "".join(_line(row, next(outputs), layout) if row.text else "\n" for row in block)
     if not seen:
@@ -123,16 +119,18 @@ def _rows(file: TextFile, layout: Layout, options: Options) -> Iterator[_Row]:
         if len(_TOKEN.findall(text) if options.words else text) > options.limit:
             cause = f"the input has more than the limit of {options.limit:,} symbols"
             raise file.error(number, cause)
-        is_header, is_first = is_first and _is_header(file, number, text, rest), False
-        if not is_header:
-            yield _Row(number, text, *_output_and_features(file, number, rest, layout))
-
-
-def _is_header(file: TextFile, number: int, first: str, rest: list[str]) -> bool:
-    if _OUTPUT_HEADER.fullmatch(first) and any(map(_INPUT_HEADER.fullmatch, rest)):
-        cause = "the header puts the output first: swap the columns, or remove the header"
-        raise file.error(number, cause)
-    return bool(_INPUT_HEADER.fullmatch(first)) and any(map(_OUTPUT_HEADER.fullmatch, rest))
+        if is_first:
+            is_first = False
+            if any(is_header(cell, [text]) for cell in rest):
+                cause = "the header puts the output first: swap the columns, or remove the header"
+                raise file.error(number, cause)
+            if is_header(text, rest):
+                findings.tell(f"line {number} is a header")
+                continue
+        row = _Row(number, text, *_output_and_features(file, number, rest, layout))
+        if "\t" not in line and pair_doubts.is_cut_phrase(row.output, layout, options):
+            raise file.error(number, pair_doubts.CUT_PHRASE)
+        yield row
 
 
 def _output_and_features(
@@ -147,12 +145,16 @@ def _output_and_features(
                 "more than two columns: name the format with --format, unimorph for an input, its "
                 "output and its features, or lexicon for a word and its phones",
             )
+        if len(outputs) < len(rest) - rest.count(""):
+            findings.tell("columns of numbers are left out")
         return " ".join(outputs) if rest else None, None
     if len(rest) < layout.features or not rest[layout.features - 1]:
         raise file.error(number, f"no features, such as V;PST, in column {layout.features + 1}")
     if len(without_numbers(rest)) > 2:
         raise file.error(number, "more than three columns: an input, its output and its features")
     features = rest.pop(layout.features - 1)
+    if any(rest[1:]):
+        findings.tell("columns after the third are left out")
     return rest[0] if rest else None, features
 
 
@@ -202,13 +204,6 @@ def _is_text(rows: list[_Row], outputs: list[str], options: Options) -> bool:
     )
     unspaced = mostly(lambda output: " " not in output, outputs, 0.9)
     return unspaced or n_tokens < _FEWEST_TOKENS_PER_LETTER * n_letters
-
-
-def _is_title(Y: list[list[str]]) -> bool:
-    """Whether the first output alone is made of tokens that no other has."""
-    counts = Counter(chain.from_iterable(map(set, Y)))
-    lonely = [all(counts[token] == 1 for token in y) for y in Y]
-    return len(Y) > 20 and lonely[0] and sum(lonely) == 1 and max(map(len, Y[0]), default=0) > 3
 
 
 def _tell(layout: Layout) -> None:

@@ -108,7 +108,8 @@ def _are_words(lines: list[str], request: Request) -> bool:
     rows = list(map(Splitter(" ").filled, lines))
     phrases = [row for row in rows if len(row) > 1]
     if trained and trained.separator in ("\t", " "):
-        spaces_allowed = trained.separator == "\t"
+        is_usual = trained.spaced_words or 2 * len(phrases) <= len(rows)
+        spaces_allowed = trained.separator == "\t" and is_usual
     else:
         spaces_allowed = 0 < len(phrases) < len(rows)
     # Spaces on every line separate columns, unless there are too few lines to tell.

@@ -52,7 +52,8 @@ def read(file: TextFile, request: Request, format: str) -> Tagged:
         found.add(list(map(_TOKEN, rows)), list(map(_TAG, rows)), numbers)
     if found.layout.separator != " ":
         words = set(map(itemgetter(0), chain.from_iterable(found.X)))
-        found.layout = replace(found.layout, blank_words=any(map(str.isspace, words)))
+        blank, spaced = any(map(str.isspace, words)), any(" " in word.strip() for word in words)
+        found.layout = replace(found.layout, blank_words=blank, spaced_words=spaced)
     findings.tell("CSV" if format == "csv" else "columns")
     if found.layout.header:
         findings.tell(f"line {reader.head.first_line} is a header")
@@ -171,9 +172,10 @@ class _Boundaries:
 
     def __init__(self, layout: TokenLayout, head: FirstRows) -> None:
         self._ids = dict.fromkeys(layout.ids, "")
-        self._numbers = dict.fromkeys(layout.counters if len(head.runs) == 1 else (), -1)
         # Where a header names the column of sentences, an empty row is only an empty row.
         self._at_blanks = self._ids.keys().isdisjoint(head.named(SENTENCE_NAME))
+        by_numbers = self._at_blanks and len(head.runs) == 1
+        self._numbers = dict.fromkeys(layout.counters if by_numbers else (), -1)
 
     def __call__(self, row: Row | None) -> bool:
         if row is None:

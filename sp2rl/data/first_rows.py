@@ -17,7 +17,10 @@ TAG_NAME = re.compile(
     r"(?i)(\w+[ _-]?)?(tag|label)s?|(\w+[_-])?(class|ner?|chunk|entity|[ux]?pos|iob2?|bio)s?"
 )
 SENTENCE_NAME = re.compile(
-    r"(?i)(sentence|sent|seq|sequence)[ _.-]?(#|id|idx|index|no|num|number)?"
+    r"(?i)(sentence|sent|seq|sequence)[ _.-]?(#|id|idx|index|no|nr|num|number)?"
+)
+DOCUMENT_NAME = re.compile(
+    r"(?i)(doc|document|file|article|paragraph)([ _.-]?(id|idx|name|no|nr))?"
 )
 ID_NAME = re.compile(r"(?i)|#|unnamed: 0|(\w+[ _-])?(id|idx|index|start|begin|end|offset)")
 
@@ -25,7 +28,7 @@ ROWS_THAT_TELL = 10
 """A pattern in fewer rows than this may be chance."""
 
 _SAMPLED_LINES, _LONGEST_TITLE = 1000, 6
-_NUMBER = re.compile(r"(?:\d+[-.:_])*?(\d{1,18})(?:\.0)?")
+_NUMBER = re.compile(r".*?(\d{1,18})(?:\.0?)?")
 _QUOTED = re.compile(r'".+"')
 
 
@@ -97,6 +100,26 @@ class FirstRows:
         rises, slips = sum(a < b for a, b in pairs), sum(a >= b > 1 for a, b in pairs)
         return 50 * slips <= len(pairs) < 2 * rises
 
+    def counts_by_one(self, place: int) -> bool:
+        """Whether a column holds bare numbers, most of them 1 more than the one before."""
+        steps = [number_in(b) - number_in(a) for a, b in self._neighbours(place)]
+        return 2 * steps.count(1) > len(steps) and not self.share(place, has_letter)
+
+    def is_numbered(self, place: int) -> bool:
+        return self.share(place, has_digit) >= 0.9
+
+    def is_steady(self, place: int, share: float = 0.75) -> bool:
+        """Whether at least a `share` of a column's cells repeat the one above, within sentences."""
+        same = [a == b for a, b in self._neighbours(place)]
+        return len(same) > 1 and sum(same) >= share * len(same)
+
+    def holds_text(self, place: int) -> bool:
+        """Whether a column has many different cells without digits, as a column of words has."""
+        cells = self.columns[place]
+        n_texts = sum(not has_digit(cell) for cell in set(cells))
+        is_varied = n_texts >= min(ROWS_THAT_TELL, len(cells) / 2)
+        return is_varied and not self.is_numbered(place) and not self.is_steady(place)
+
     def names_sentences(self, place: int) -> bool:
         """Whether a column holds ids, on each row of a sentence or only on its first."""
         same = [b in (a, "") for a, b in self._neighbours(place)]
@@ -141,8 +164,12 @@ def has_digit(text: str) -> bool:
     return any(map(str.isdecimal, text))
 
 
+def has_letter(text: str) -> bool:
+    return any(map(str.isalpha, text))
+
+
 def number_in(cell: str) -> int:
-    """The token's number in a cell such as `7`, `7.0` or `12-7`, or -1."""
+    """The token's number in a cell such as `7`, `7.0`, `w7` or `12-7`, or -1."""
     match = _NUMBER.fullmatch(cell)
     return int(match[1]) if match else -1
 

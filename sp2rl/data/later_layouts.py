@@ -5,7 +5,14 @@ from contextlib import suppress
 from dataclasses import replace
 
 from sp2rl.data.column_roles import infer
-from sp2rl.data.first_rows import ROWS_THAT_TELL, FirstRows, has_digit
+from sp2rl.data.first_rows import (
+    ROWS_THAT_TELL,
+    SENTENCE_NAME,
+    WORD_NAME,
+    FirstRows,
+    has_digit,
+    has_letter,
+)
 from sp2rl.data.layouts import Expectation, Request, TokenLayout
 from sp2rl.errors import InputError
 
@@ -18,15 +25,36 @@ def match(rows: FirstRows, request: Request, model: Expectation, tagged: bool) -
     width, n_columns = rows.width, model.n_columns
     cause = f"{width} column(s), but the model takes {n_columns}, "
     cause += "then a gold label" if tagged else "then perhaps a gold label"
-    for layout in _candidates(rows, request, model):
+    for candidate in _candidates(rows, request, model):
+        layout = _with_named_sentences(candidate, rows, request)
         if (layout.width, len(layout.inputs)) == (width, n_columns):
             objection = _objection(layout, rows, request, model)
+            if not objection and not tagged and _is_prose(layout, rows, request):
+                objection = "the line holds several words: write a token on each line"
             if not objection and (layout.tag is not None or not tagged):
                 return replace(layout, header=rows.header)
             cause = objection or cause
     if model.layout and model.layout.inputs and model.layout != _plain(n_columns, model.layout):
         cause += f" (in training, {model.layout.summary()})"
     raise InputError(cause)
+
+
+def _with_named_sentences(layout: TokenLayout, rows: FirstRows, request: Request) -> TokenLayout:
+    """A header such as `sentence_id` counts even if the training file had no such column."""
+    known = [name.lower() for name in request.trained.header] if request.trained else []
+    new = [p for p in rows.named(SENTENCE_NAME) if rows.header[p].lower() not in known]
+    if not new or layout.ids:
+        return layout
+    inputs = [place for place in layout.inputs if place not in new]
+    return replace(layout, ids=new, inputs=inputs, tag=None if layout.tag in new else layout.tag)
+
+
+def _is_prose(layout: TokenLayout, rows: FirstRows, request: Request) -> bool:
+    """Unless spaces separated the training columns, what follows one must look like a gold tag."""
+    has_new_spaces = request.trained and request.trained.separator != rows.splitter.separator == " "
+    if layout.tag is None or not has_new_spaces or rows.is_steady(layout.tag):
+        return False
+    return rows.share(layout.tag, has_letter) > 0.5 > rows.share(layout.tag, request.is_tag)
 
 
 def _plain(n_columns: int, like: TokenLayout) -> TokenLayout:
@@ -40,7 +68,8 @@ def _candidates(rows: FirstRows, request: Request, model: Expectation) -> Iterat
             yield from _by_header(trained, rows.header)
         if not rows.header or not trained.header:
             extra = {*trained.other_tags} - {*trained.inputs}
-            for absent in ((), {trained.tag}, {trained.tag, *extra}):
+            unused = {*range(trained.width)} - {*trained.inputs, *trained.counters, *trained.ids}
+            for absent in ((), {trained.tag}, {trained.tag, *extra}, unused):
                 yield _without(trained, absent)
     elif request.chosen:
         yield from _inferred(rows, request)
@@ -100,10 +129,15 @@ def _objection(
     """Why the file's cells do not fit a layout, if they do not."""
     if layout.width == 1:
         return None
+    word, named = layout.inputs[0], rows.named(WORD_NAME)
+    if named and word not in named and request.word is None:
+        return f"the header puts the word in column {named[0] + 1}, not in column {word + 1}"
     for place in (*layout.counters, *layout.ids):
         cells = {*rows.columns[place]} - {""}
         is_constant = len(cells) == 1 < len(rows.columns[place])
-        repeats = place in layout.ids and (is_constant or rows.names_sentences(place))
+        repeats = place in layout.ids and (
+            is_constant or rows.is_steady(place) or rows.names_sentences(place)
+        )
         if not (rows.header or repeats or all(map(has_digit, cells))):
             return f"column {place + 1} held ids in training, and here it does not"
     takes = (
@@ -114,8 +148,10 @@ def _objection(
         cells = {*rows.columns[place]}
         if len(cells) > (layout.tag is None) and all(map(model.is_label, cells)):
             return f"{takes}, but column {place + 1} holds labels"
+    if model.layout and model.layout.numbered_words and rows.width <= model.layout.width:
+        return None
     # A model without a layout may have been trained on numbers in place of words.
-    word, tells = layout.inputs[0], model.layout and len(rows.columns[0]) >= ROWS_THAT_TELL
+    tells = model.layout and len(rows.columns[0]) >= ROWS_THAT_TELL
     doubted = request.word is None and (tells or (layout.tag is not None and not has_tags))
     if doubted and (rows.counts_tokens(word) or (tells and rows.names_sentences(word))):
         return f"{takes}, the word first, but column {word + 1} holds ids"

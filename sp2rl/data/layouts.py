@@ -29,6 +29,10 @@ class TokenLayout:
     """Columns that name the sentence or the document."""
     blank_words: bool = False
     """Whether some word was only white space."""
+    spaced_words: bool = False
+    """Whether some word held a space."""
+    numbered_words: bool = False
+    """Whether nearly every word held a digit, as ids do."""
 
     def is_consistent(self) -> bool:
         tag = [] if self.tag is None else [self.tag]

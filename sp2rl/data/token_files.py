@@ -105,7 +105,11 @@ def _format_of(file: TextFile, request: Request) -> str:
         return "columns"
     if _JSON.match("".join(lines[:3])):
         return "jsonl"
-    if conllu.is_conllu(file) and (request.tag or not request.spans):
+    # A chunker that was trained on all of such a file's columns still needs them.
+    takes_columns = (
+        request.spans and not request.tag and request.model and request.model.n_columns > 1
+    )
+    if conllu.is_conllu(file) and not takes_columns:
         return "conllu"
     if not request.model and (likely := feature_lines.likely_format(lines)):
         raise file.error(
@@ -115,15 +119,16 @@ def _format_of(file: TextFile, request: Request) -> str:
         )
     if _is_csv(file, lines, request):
         return "csv"
-    is_parallel = trained == "parallel" and request.model and _are_sentences(lines, request.model)
+    is_parallel = trained == "parallel" and request.model and _are_sentences(file, request.model)
     return "parallel" if is_parallel else "columns"
 
 
-def _are_sentences(lines: list[str], model: Expectation) -> bool:
-    rows = [Splitter(" ").filled(line) for line in lines if "\t" not in line]
-    return any(len(row) > 1 for row in rows) and 2 * sum(
-        model.is_label(row[-1]) for row in rows
-    ) <= len(rows)
+def _are_sentences(file: TextFile, model: Expectation) -> bool:
+    runs = first_rows.token_lines(file)
+    rows = [Splitter(" ").filled(line) for line in chain.from_iterable(runs) if "\t" not in line]
+    if all(len(row) == 1 for row in rows):  # Blank lines show that the words form sentences.
+        return bool(rows) and len(runs) in (1, len(rows))
+    return 2 * sum(model.is_label(row[-1]) for row in rows) <= len(rows)
 
 
 def _is_csv(file: TextFile, lines: list[str], request: Request) -> bool:
@@ -157,7 +162,11 @@ def _conllu_fields(file: TextFile, request: Request) -> list[str]:
         return known[place_of(option, column, known, len(known))]
 
     if request.spans and request.tag is None:
-        raise file.error(None, "name the CoNLL-U field that holds the spans with task.tag_column")
+        raise file.error(
+            None,
+            "name the CoNLL-U field that holds the spans with task.tag_column, "
+            "or if this is not CoNLL-U read it with --format columns",
+        )
     with blamed_on(file.name):
         fields = [
             field("word_column", request.word or "form"),

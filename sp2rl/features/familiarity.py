@@ -88,13 +88,16 @@ def check_names(example: int, names: list[str], unknown: list[str], keys: list[s
     )
 
 
-def tag_counts(words: Column, column: Column) -> dict[str, int]:
+def tag_counts(words: Column, column: Column, starts: Longs) -> dict[str, int]:
     """How often each tag came, commonest first. Empty if the column is no small set of tags."""
     texts, codes = column
     tags, inner = intern(texts)
     if not 1 < len(tags) <= min(_MOST_TAGS, len(set(words[0][: 10 * _MOST_TAGS]))):
         return {}
     if _from_word(words[0][:500], texts[:500]).mean() > 0.5:
+        return {}
+    # What never changes within an example, such as its speaker, may well be new in the next.
+    if np.isin(np.flatnonzero(np.diff(inner[codes])) + 1, starts).all():
         return {}
     counts = np.bincount(inner[codes], minlength=len(tags))
     return {tags[tag]: int(counts[tag]) for tag in np.argsort(-counts, kind="stable")}

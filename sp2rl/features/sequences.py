@@ -190,7 +190,7 @@ class SequenceFeatures(Component):
 
     def _expectations(self, parsed: "_Parsed") -> tuple[list[str], Tags]:
         tags = {
-            index: familiarity.tag_counts(parsed.columns[0], column)
+            index: familiarity.tag_counts(parsed.columns[0], column, parsed.starts)
             for index, column in enumerate(parsed.columns)
             if index and index not in self.numbers_.columns_
         }

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,9 +38,13 @@ _LETTERS = "OBIMELSUW"
 _OUTSIDE = ("O", "o")
 _LETTER = f"(?P<letter>[{_LETTERS[1:]}{_LETTERS[1:].lower()}])"
 _PATTERNS = {
-    PREFIX: re.compile(rf"{_LETTER}(?:(?P<separator>[-_])(?P<name>.+))?", re.DOTALL),
+    PREFIX: re.compile(rf"{_LETTER}(?:(?P<separator>[-_:.])(?P<name>.+))?", re.DOTALL),
     SUFFIX: re.compile(rf"(?:(?P<name>.+)(?P<separator>[-_]))?{_LETTER}", re.DOTALL),
 }
+_PLACE = rf"(?:[{_LETTERS[1:]}]|(?i:begin|beg|start|inside|in|middle|mid|cont|continue|end|last))"
+_PLACED = (re.compile(rf"{_PLACE}[\W_]*(.+)"), re.compile(rf"(.+?)[\W_]*{_PLACE}"))
+"""A label that may be a type and a place in its span, in a spelling that is not read."""
+_LIKE_OUTSIDE = re.compile(r"(?i)0|[-_]+|others?|out(side)?|none")
 
 
 class Tag(NamedTuple):
@@ -201,24 +205,41 @@ def spelling_of(Y: Sequence[Sequence[Any]], spans: Spans) -> Spelling:
 
 
 def first_misfit(
-    Y: Sequence[Sequence[Any]], plain_labels: Collection[str] = (), needs_outside: bool = False
+    Y: Sequence[Sequence[Any]],
+    plain_labels: Collection[str] = (),
+    doubts_plain: bool = False,
+    keeps_all: bool = False,
 ) -> tuple[int, int, str] | None:
     """The example and the token of the first tag that spells no span, and the cause.
 
-    needs_outside: take plain labels only if O is among them. Parts of speech, say, are no spans.
+    doubts_plain: take new plain labels only beside O or known ones, as parts of speech are no spans,
+        and only if they are types alone.
+    keeps_all: every plain label but O will be a type, so none may be another name for O.
     """
     if None not in map(span_type, set(chain.from_iterable(Y))):
         return None
     counts = Counter(chain.from_iterable(Y))
     style, parsed = parse_tags(counts, plain_labels)
-    if style == PLAIN and needs_outside and counts.keys().isdisjoint(_OUTSIDE):
-        wrong = {tag for tag in counts if span_type(tag) is None}
-    else:
-        wrong = {tag for tag, parts in zip(counts, parsed, strict=True) if parts is None}
+    wrong = {tag for tag, parts in zip(counts, parsed, strict=True) if parts is None}
+    if style == PLAIN and not wrong:
+        new = [tag for tag in counts if span_type(tag) is None and tag not in plain_labels]
+        has_outside = not counts.keys().isdisjoint(_OUTSIDE)
+        # Beside O, a word such as "other" is a type.
+        doubted = [tag for tag in new if not (tag.isalpha() and (has_outside or plain_labels))]
+        if keeps_all and (outside := next(filter(_LIKE_OUTSIDE.fullmatch, doubted), None)):
+            cause = f"{outside!r} is not a span tag: write O for a token outside all spans, or "
+            return *_first(
+                Y, {outside}
+            ), cause + "set task.scheme=IO and list the types in task.keep"
+        if doubts_plain and (placed := _placed_label(Y, new)):
+            cause = f"{placed!r} seems to mark a place in a span: write it like B-PER or I-PER, or "
+            return *_first(Y, {placed}), cause + "set task.scheme=IO if it is a type of its own"
+        if doubts_plain and not has_outside and counts.keys().isdisjoint(plain_labels):
+            wrong = set(new)
     if not wrong:
         return None
-    example, tags = next((i, tags) for i, tags in enumerate(Y) if not wrong.isdisjoint(tags))
-    token, tag = next((i, tag) for i, tag in enumerate(tags) if tag in wrong)
+    example, token = _first(Y, wrong)
+    tag = Y[example][token]
     cause = f"{tag!r} is not a span tag"
     like = next((str(t) for t, _ in counts.most_common() if t not in wrong and span_type(t)), None)
     if like:
@@ -226,15 +247,36 @@ def first_misfit(
     cause += " such as O, B-NP or I-NP; "
     if str(tag).lstrip("-").isdecimal():
         return example, token, cause + "replace the numbers by their names, or use the tagging task"
-    fix = "for plain labels use the tagging task, or task.scheme=IO if a run of one label is a span"
-    return example, token, cause + fix
+    fix = "for plain labels use the tagging task; if a run of one label is a span, write O outside "
+    return example, token, cause + fix + "the spans, or set task.scheme=IO if no token lies outside"
 
 
 def check_tags(
-    Y: Sequence[Sequence[Any]], plain_labels: Collection[str] = (), needs_outside: bool = False
+    Y: Sequence[Sequence[Any]],
+    plain_labels: Collection[str] = (),
+    doubts_plain: bool = False,
+    keeps_all: bool = False,
 ) -> None:
-    if misfit := first_misfit(Y, plain_labels, needs_outside):
+    if misfit := first_misfit(Y, plain_labels, doubts_plain, keeps_all):
         raise InputError(f"example {misfit[0]}: {misfit[2]}")
+
+
+def _first(Y: Sequence[Sequence[Any]], wanted: set[Any]) -> tuple[int, int]:
+    example = next(i for i, tags in enumerate(Y) if not wanted.isdisjoint(tags))
+    return example, next(i for i, tag in enumerate(Y[example]) if tag in wanted)
+
+
+def _placed_label(Y: Sequence[Sequence[Any]], labels: list[str]) -> str | None:
+    """A label whose runs mostly follow one that differs in its place, as PER_END does PER_BEGIN."""
+    names = {
+        label: {match[1] for pattern in _PLACED if (match := pattern.fullmatch(label))}
+        for label in labels
+    }
+    balance: Counter[str] = Counter()
+    for (before, label), count in Counter(p for y in Y for p in pairwise(["O", *y])).items():
+        if before != label and label in names:
+            balance[label] += count if names[label] & names.get(before, set()) else -count
+    return next(iter(+balance), None)
 
 
 def _parsed(

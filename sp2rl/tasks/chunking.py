@@ -9,7 +9,7 @@ import numpy as np
 from sp2rl.arrays import Flags, unflatten
 from sp2rl.data import sentences
 from sp2rl.data.tagged import Tagged
-from sp2rl.errors import InputError, check_choice
+from sp2rl.errors import InputError, blamed_on, check_choice
 from sp2rl.features.labels import extended_labels
 from sp2rl.losses import span_f, spans
 from sp2rl.losses.paired import check_paired
@@ -72,7 +72,7 @@ class Chunking(Tagger):
         found = read_spans(Y)
         spelling = spans.spelling_of(Y, found)
         if spelling.style == PLAIN:
-            spans.check_tags(Y, needs_outside=self._needs_outside())
+            spans.check_tags(Y, (), *self._doubts())
         if isinstance(self.keep, str) or not isinstance(self.keep, Sequence | None):
             raise InputError(
                 f"keep must be a list of span types, such as ['NP'], not {self.keep!r}"
@@ -84,6 +84,7 @@ class Chunking(Tagger):
         check_choice("scheme", self.spelling_["scheme"], SCHEMES)
 
     def extend_labels(self, Y: list[Any]) -> None:
+        spans.check_tags(Y, self._plain_labels(), *self._doubts())
         names = read_spans(Y, self._plain_labels()).names
         kept = (name for name in names if self.keep is None or name in self.keep)
         self.types_ = extended_labels(self.types_, kept)
@@ -122,9 +123,13 @@ class Chunking(Tagger):
             check_shared("span type", gold.names, self.types_)
         return span_f.span_scores(gold, self._spans(predictions))
 
-    def check_read(self, found: Tagged) -> None:
-        if misfit := spans.first_misfit(found.Y, self._plain_labels(), self._needs_outside()):
+    def gold_in(self, found: Tagged) -> list[Any]:
+        if misfit := spans.first_misfit(found.Y, self._plain_labels(), *self._doubts()):
             raise found.error(*misfit)
+        if hasattr(self, "types_") and self.keep is None:
+            with blamed_on(found.file.name):
+                check_shared("span type", self._spans(found.Y).names, self.types_)
+        return found.Y
 
     def is_label(self, text: str) -> bool:
         return (
@@ -143,6 +148,6 @@ class Chunking(Tagger):
         is_plain = hasattr(self, "spelling_") and self.spelling_["style"] == PLAIN
         return self.types_ if is_plain else []
 
-    def _needs_outside(self) -> bool:
-        """Labels with no letter and no O are spans only if the user or the training data says so."""
-        return str(self.scheme).upper() != "IO" and not self._plain_labels()
+    def _doubts(self) -> tuple[bool, bool]:
+        """What the settings leave open about plain labels: `doubts_plain` and `keeps_all`."""
+        return str(self.scheme).upper() != "IO", self.keep is None

@@ -21,7 +21,8 @@ class Tagger(SequenceTask):
 
     word_column: the column of words. By default the first that holds neither ids nor tags.
     tag_column: the column of tags. By default the one that holds span tags, or else the last.
-    feature_columns: the other columns that give features. By default all but those of ids and tags.
+    feature_columns: the other columns that give features. By default those before the tag,
+        but for ids and other annotation.
     sentence_column: the column whose value changes with each sentence. By default one of ids, if any.
     """
 
@@ -58,11 +59,11 @@ class Tagger(SequenceTask):
                 request, model=None
             )  # The caller makes the features from the columns.
         found = token_files.read(source, encoding, format, request)
-        self.check_read(found)
+        Y = self.gold_in(found)
         if not hasattr(self, "features_"):
             layouts = {found.n_columns: asdict(found.layout)}
             self._layouts_read: dict[int, Any] = layouts | vars(self).get("_layouts_read", {})
-        return found.X, found.Y
+        return found.X, Y
 
     def annotate(
         self, source: Source, predict: Predictor, encoding: str = "utf-8", format: str | None = None
@@ -74,8 +75,9 @@ class Tagger(SequenceTask):
     def labels_in(self, Y: list[Any]) -> Iterable[Any]:
         return chain.from_iterable(Y)
 
-    def check_read(self, found: Tagged) -> None:
-        """Refuse a file's tags if the task cannot learn them."""
+    def gold_in(self, found: Tagged) -> list[Any]:
+        """A file's tags. They are refused if the task cannot learn them or, once fitted, score them."""
+        return found.Y
 
     def is_label(self, text: str) -> bool:
         """Whether a cell of a file is one of the labels that this task has learned."""

@@ -8,6 +8,8 @@ import numpy as np
 
 from sp2rl.arrays import Label, unflatten
 from sp2rl.data import sentences
+from sp2rl.data.tagged import Tagged
+from sp2rl.errors import blamed_on
 from sp2rl.features.labels import extended_labels, label_codes, sorted_labels
 from sp2rl.losses.hamming import Hamming, accuracy
 from sp2rl.losses.paired import check_paired
@@ -57,6 +59,16 @@ class Tagging(Labelling, Tagger):
 
     def is_consistent(self) -> bool:
         return Labelling.is_consistent(self) and Tagger.is_consistent(self)
+
+    def gold_in(self, found: Tagged) -> list[Any]:
+        if not hasattr(self, "labels_"):
+            return found.Y
+        # A column holds text, where JSON lines or Python may have given integers.
+        known = dict(zip(self.action_names(), self.labels_, strict=True))
+        labels = {tag: known.get(str(tag), tag) for tag in set(chain.from_iterable(found.Y))}
+        with blamed_on(found.file.name):
+            check_shared("label", set(labels.values()), self.labels_)
+        return [list(map(labels.__getitem__, tags)) for tags in found.Y]
 
     def sample_data(self, split: str = "train") -> Examples:
         return sentences.tagged(split)

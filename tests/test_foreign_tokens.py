@@ -92,6 +92,16 @@ def test_a_few_rare_tags_are_not_refused(chunker, x):
     assert chunker.predict([x])[0] == chunker.predict([x, *X[:5]])[0]
 
 
+def test_a_new_speaker_is_not_refused():
+    def spoken(x, speaker):
+        return [(*token, speaker) for token in x]
+
+    model = CPI(Chunking(), max_iter=1).fit(
+        [spoken(x, f"Speaker {'AB'[len(x) % 2]}") for x in X], Y
+    )
+    assert len(model.predict([spoken(X[0] * 13, "Speaker C")])[0]) == 13 * len(X[0])
+
+
 def test_unseen_lemmas_are_not_refused():
     model = fitted(Tagging(), lambda w: (w, w.lower()[:4]))
     assert len(model.predict([[("mice", "mouse"), ("went", "go"), ("best", "good")]])[0]) == 3

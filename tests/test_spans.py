@@ -99,6 +99,47 @@ def test_labels_without_letters_or_o_are_spans_only_on_request():
     assert model.evaluate(X, Y)["per_type"]["author"]["support"] == 3
 
 
+@pytest.mark.parametrize("separator", ":.")
+def test_other_separators_spell_the_same_spans(separator):
+    Y = [f"B{separator}PER B{separator}PER I{separator}PER O".split()] * 3
+    model = sp2rl.CPI(Chunking()).fit(X := [list("abcd")] * 3, Y)
+    assert model.predict(X) == Y
+    assert model.evaluate(X, Y)["per_type"]["PER"]["support"] == 6
+
+
+@pytest.mark.parametrize(
+    "pair", ["B PER,I PER", "BPER,IPER", "B/PER,I/PER", "PER_BEGIN,PER_END", "ne=B-PER,ne=I-PER"]
+)
+def test_places_in_a_spelling_that_is_not_read_are_no_types(pair):
+    X, Y = [list("abc")], [["O", *pair.split(",")]]
+    with pytest.raises(sp2rl.InputError, match=r"a place in a span.*scheme=IO"):
+        Chunking().prepare(X, Y)
+    (task := Chunking(scheme="IO")).prepare(X, Y)
+    assert task.types_ == pair.split(",")
+
+
+def test_types_that_only_sound_like_places_or_like_o_are_types():
+    (task := Chunking()).prepare([list("abcd")], [["start_time", "O", "end_time", "other"]])
+    assert task.types_ == ["end_time", "other", "start_time"]
+
+
+@pytest.mark.parametrize("outside", ["Other", "0", "_"])
+def test_another_name_for_o_is_never_scored_as_a_type(outside):
+    X, Y = [list("abc")] * 3, [[outside, "PER", "PER"]] * 3
+    for scheme in (None, "IO"):
+        with pytest.raises(sp2rl.InputError, match=rf"'{outside}' .*write O.*task.keep"):
+            Chunking(scheme=scheme).prepare(X, Y)
+    model = sp2rl.CPI(Chunking(scheme="IO", keep=["PER"])).fit(X, Y)
+    assert list(model.evaluate(X, Y)["per_type"]) == ["PER"]
+
+
+@pytest.mark.parametrize("tag", ["B-PER", "PER"])
+def test_parts_of_speech_do_not_become_types_when_training_goes_on(tag):
+    model = sp2rl.CRF(Chunking()).fit([["Ann", "ran"]], [[tag, "O"]])
+    with pytest.raises(sp2rl.InputError, match="'NNP' is not a span tag"):
+        sp2rl.CRF(Chunking(), init=model).fit([["Ann", "ran"]], [["NNP", "VBD"]])
+
+
 def test_a_plain_label_among_span_tags_is_refused():
     with pytest.raises(sp2rl.InputError, match=r"example 1: 'NN' is not a span tag.* B-A"):
         sp2rl.CPI(Chunking()).fit([["a", "b"], ["c"]], [["B-A", "B-A"], ["NN"]])

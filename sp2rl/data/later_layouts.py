@@ -132,9 +132,11 @@ def _objection(
     word, named = layout.inputs[0], rows.named(WORD_NAME)
     if named and word not in named and request.word is None:
         return f"the header puts the word in column {named[0] + 1}, not in column {word + 1}"
+    # One row shows no run of ids, so its other cells must vouch for the layout.
+    is_vouched = bool(layout.counters) or (model.layout and model.layout.width == rows.width)
     for place in (*layout.counters, *layout.ids):
         cells = {*rows.columns[place]} - {""}
-        is_constant = len(cells) == 1 < len(rows.columns[place])
+        is_constant = len(cells) == 1 and (is_vouched or len(rows.columns[place]) > 1)
         repeats = place in layout.ids and (
             is_constant or rows.is_steady(place) or rows.names_sentences(place)
         )

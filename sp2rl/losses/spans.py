@@ -41,9 +41,10 @@ _PATTERNS = {
     PREFIX: re.compile(rf"{_LETTER}(?:(?P<separator>[-_:.])(?P<name>.+))?", re.DOTALL),
     SUFFIX: re.compile(rf"(?:(?P<name>.+)(?P<separator>[-_]))?{_LETTER}", re.DOTALL),
 }
-_PLACE = rf"(?:[{_LETTERS[1:]}]|(?i:begin|beg|start|inside|in|middle|mid|cont|continue|end|last))"
-_PLACED = (re.compile(rf"{_PLACE}[\W_]*(.+)"), re.compile(rf"(.+?)[\W_]*{_PLACE}"))
-"""A label that may be a type and a place in its span, in a spelling that is not read."""
+_PLACE = re.compile(
+    rf"(?i:begin|beg|start|inside|in|middle|mid|continue|cont|end|last)|[{_LETTERS[1:]}]"
+)
+"""What in a label may give a token's place in its span, in a spelling that is not read."""
 _LIKE_OUTSIDE = re.compile(r"(?i)0|[-_]+|others?|out(side)?|none")
 
 
@@ -269,7 +270,7 @@ def _first(Y: Sequence[Sequence[Any]], wanted: set[Any]) -> tuple[int, int]:
 def _placed_label(Y: Sequence[Sequence[Any]], labels: list[str]) -> str | None:
     """A label whose runs mostly follow one that differs in its place, as PER_END does PER_BEGIN."""
     names = {
-        label: {match[1] for pattern in _PLACED if (match := pattern.fullmatch(label))}
+        label: {label[: place.start()] + label[place.end() :] for place in _PLACE.finditer(label)}
         for label in labels
     }
     balance: Counter[str] = Counter()

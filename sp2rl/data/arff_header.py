@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import NamedTuple
 
+from sp2rl.data.dates import with_offset
 from sp2rl.data.text import TextFile
 from sp2rl.features.quantities import as_number
 
@@ -15,7 +16,7 @@ _CELL = re.compile(rf"(?:^|,)((?:{_QUOTED}|[^,])*+)")
 _KINDS = ("numeric", "real", "integer", "string", "date")
 _DATE_FIELD = re.compile(r"'([^']*)'|([A-Za-z])\2*")
 _DIRECTIVES = {"yy": "%y", "MMM": "%b", "MMMM": "%B", "EEEE": "%A"} | {
-    letter: f"%{code}" for letter, code in zip("yMdHhmsSaEZXz", "YmdHIMSfpazzZ", strict=True)
+    letter: f"%{code}" for letter, code in zip("yMdHhmsSaEZXz", "YmdHIMSfpazzz", strict=True)
 }
 
 
@@ -40,7 +41,9 @@ class Attribute(NamedTuple):
         """A date's seconds since 1970. Raises a ValueError if it does not have the pattern."""
         if not self.pattern:
             return as_number(datetime.fromisoformat(cell))
-        return as_number(datetime.strptime(cell, _DATE_FIELD.sub(_directive, self.pattern)))
+        pattern = _DATE_FIELD.sub(_directive, self.pattern)
+        named_zone = re.search("(?<!GMT|UTC)%z", pattern)  # Not after a literal 'GMT'.
+        return as_number(datetime.strptime(with_offset(cell) if named_zone else cell, pattern))
 
 
 def _directive(field: re.Match[str]) -> str:

@@ -1,26 +1,28 @@
-"""CSV files as people and spreadsheets save them. pandas reads the cells, a block at a time."""
+"""CSV files as people and spreadsheets save them. Their rows are read a block at a time."""
 
 import csv
-import io
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import chain, compress, islice, tee, zip_longest
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from sp2rl.arrays import Array
-from sp2rl.data import findings
+from sp2rl.data import dates, findings
 from sp2rl.data.cells import BLOCK_CHARACTERS, Part, column_name, is_number
+from sp2rl.data.csv_cells import read_cells
 from sp2rl.data.headers import is_header
+from sp2rl.data.headings import Heading
 from sp2rl.data.notation import (
     Notation,
-    decimal_mark,
+    file_notation,
     holds_categories,
     holds_numbers,
     is_missing,
     is_value,
+    may_become_codes,
 )
 from sp2rl.data.text import TextFile, in_blocks
 from sp2rl.features.items import Named
@@ -80,39 +82,86 @@ class Delimited:
         self._rows = chain(sample[top + header :], records)
         cells = zip_longest([""] * self._width, *rows[top + header :], fillvalue="")
         self._samples = [set(column) - {""} for column in cells]
+        self._n_sampled = len(sample) - top - header
+        if not schema:
+            self._sample_more(self.usable, may_become_codes)
         findings.tell(f"CSV with {_SEPARATORS.get(self._separator, 'spaces')}")
         findings.tell(f"the header is line {line}" if header else "no header")
         if top:
             findings.tell(f"the title above line {line} is skipped")
 
     def is_text(self, column: int) -> bool:
-        return holds_categories(self._samples[column])
+        return holds_categories(self._samples[column], self._n_sampled)
 
     def parts(
-        self, features: list[int], is_text: Sequence[bool], labels: list[int]
+        self,
+        features: list[int],
+        is_text: Sequence[bool],
+        labels: list[int],
+        earlier: Sequence[Notation | None],
     ) -> Iterator[Part]:
-        """Rows of the `features` columns. The labels of each part are lists of cells."""
-        names = tuple(self.names[column] for column in features) if self.names else None
+        """Rows of the `features` columns. The labels of each part are lists of cells.
+
+        `earlier` has the notation of each feature in the training data, where that is known.
+        """
         texts, numeric = list(compress(features, is_text)), np.logical_not(is_text)
-        samples = {column: self._samples[column] for column in compress(features, numeric)}
-        mark = decimal_mark(samples.values(), self._separator)
-        notations = {column: Notation(cells, mark) for column, cells in samples.items()}
-        units = {column: notation.unit for column, notation in notations.items() if notation.unit}
-        for column, unit in units.items():
-            findings.tell(f"{column_name(self.names, column)} is read as numbers ({unit})")
-        converters: dict[int, Any] = dict.fromkeys([*texts, *units], str.strip)
-        converters |= dict.fromkeys(labels, _with_point if mark == "," else str.strip)
+        notations = self._notations(dict(compress(zip(features, earlier, strict=True), numeric)))
+        heading = Heading.of(
+            (self.names[column] for column in features) if self.names else (),
+            map(notations.get, features),
+        )
+        comma = any(notation.mark == "," for notation in notations.values())
+        units = [column for column, notation in notations.items() if notation.unit]
+        plain = [column for column, notation in notations.items() if not notation.unit]
+        is_plain = np.isin(features, plain)
         for block in in_blocks(self._checked(self._rows), BLOCK_CHARACTERS):
             lines, _, rows = map(list, zip(*block, strict=True))
-            frame = self._frame(rows, converters, mark)
-            table = self._numbers(frame, lines, notations)
-            if texts:
-                numbers, table = table, np.empty((len(rows), len(features)), object)
-                table[:, numeric], table[:, ~numeric] = numbers, frame[texts].to_numpy(object)
-            yield Part(lines, list(Named.of(table, names)), frame[labels].to_numpy(object).tolist())
+            table, cells = read_cells(
+                rows, self._separator, plain, [*texts, *units, *labels], comma
+            )
+            if texts or units:
+                numbers = table
+                table = np.empty((len(rows), len(features)), object if texts else np.float64)
+                table[:, is_plain] = numbers
+            for place, column in enumerate(features):
+                if column in cells and column in notations:
+                    table[:, place] = self._converted(
+                        column, cells[column], lines, notations[column]
+                    )
+                elif column in cells:
+                    table[:, place] = cells[column]
+            tags = [list(map(_with_point, cells[c]) if comma else cells[c]) for c in labels]
+            yield Part(
+                lines,
+                [Named.of(row, heading) for row in table],
+                list(zip(*tags, strict=True)) or [()] * len(rows),
+            )
+
+    def _notations(self, earlier: dict[int, Notation | None]) -> dict[int, Notation]:
+        """The notation of each column of numbers, given the one that it had in the training data."""
+        unordered = [c for c, known in earlier.items() if not known or known.day_first is None]
+        self._sample_more(unordered, dates.lack_order)
+        first, samples = next(filter(None, earlier.values()), None), self._samples
+        common = file_notation([samples[column] for column in earlier], self._separator, first)
+        notations = {c: common.of_column(samples[c], known) for c, known in earlier.items()}
+        for column, (unit, *_) in notations.items():
+            if unit:
+                findings.tell(f"{column_name(self.names, column)} is read as numbers ({unit})")
+        return notations
+
+    def _sample_more(self, columns: list[int], is_open: Callable[[set[str]], bool]) -> None:
+        """Read ahead for as long as a column's cells leave a question open, as a sorted file's may."""
+        self._rows, ahead = tee(self._rows)
+        rows = (_split(record.text, self._separator) for _, record in self._checked(ahead))
+        size = _SAMPLE
+        while (columns := [c for c in columns if is_open(self._samples[c])]) and (
+            more := [[row[c] for c in columns] for row in islice(rows, size := 2 * size)]
+        ):
+            for column, cells in zip(columns, zip(*more, strict=True), strict=True):
+                self._samples[column].update(filter(None, cells))
 
     def _checked(self, records: Iterable[_Record]) -> Iterator[tuple[int, _Record]]:
-        """pandas would pad a short row and cut a long one. Each comes with its share of a block."""
+        """A reader would pad or cut a ragged row. Each comes with its share of a block."""
         width, most = self._width, BLOCK_CHARACTERS // _FEWEST_ROWS
         for record in records:
             line, size, text = record
@@ -121,48 +170,19 @@ class Delimited:
             if text != self._header:
                 yield min(len(text), most), record
 
-    def _frame(self, rows: list[str], converters: dict[int, Any], mark: str | None) -> Any:
-        """A column without a converter is numbers if all its cells are plain ones, else text."""
-        import pandas as pd
-
-        return pd.read_csv(
-            io.BytesIO("\n".join(rows).encode()),
-            sep=self._separator,
-            header=None,
-            usecols=range(self._width),
-            converters=converters,
-            decimal=mark or ".",
-            na_filter=False,
-            skipinitialspace=True,
-            low_memory=False,
-        )
-
-    def _numbers(self, frame: Any, lines: list[int], notations: dict[int, Notation]) -> Array:
-        """The columns that pandas has not read as finite numbers are read in their notation."""
-        columns, kinds = list(notations), frame.dtypes.tolist()
-        for column in columns:
-            if kinds[column].kind not in "iuf":
-                frame[column] = self._converted(frame[column], lines, notations[column])
-        matrix = frame[columns].to_numpy(np.float64).copy()
-        if not np.isfinite(matrix).all():
-            column = columns[np.argwhere(~np.isfinite(matrix))[0, 1]]
-            self._converted(frame[column], lines, notations[column])
-        return matrix
-
-    def _converted(self, column: Any, lines: list[int], notation: Notation) -> Array:
-        codes, cells = column.factorize()
-        values = np.empty(len(cells))
-        for code, cell in enumerate(cells.tolist()):
+    def _converted(self, column: int, cells: Array, lines: list[int], notation: Notation) -> Array:
+        texts, values = cells.tolist(), {}
+        for cell in dict.fromkeys(texts):
             try:
-                values[code] = notation.number(str(cell).strip())
+                values[cell] = notation.number(cell)
             except ValueError as error:
-                name = self.names[column.name] if self.names else int(column.name)
+                name = self.names[column] if self.names else column
                 raise self.file.error(
-                    lines[np.argmax(codes == code)],
-                    f"{error} ({column_name(self.names, column.name)}; "
+                    lines[texts.index(cell)],
+                    f"{error} ({column_name(self.names, column)}; "
                     f"if it holds categories, train with --set task.text_columns={name!r})",
                 ) from None
-        return values[codes]
+        return np.fromiter(map(values.__getitem__, texts), np.float64)
 
 
 def _find_start(
@@ -229,4 +249,4 @@ def _trimmed(cells: list[str]) -> list[str]:
 
 def _with_point(label: str) -> str:
     """The label 1,0 is the integer 1."""
-    return re.sub(r"^([-+]?\d+),(?=[\deE+-]+$)", r"\1.", label.strip())
+    return re.sub(r"^([-+]?\d+),(?=[\deE+-]+$)", r"\1.", label)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from itertools import compress, zip_longest
 
 from sp2rl.data.cells import is_number
-from sp2rl.data.notation import holds_numbers, is_missing, is_value
+from sp2rl.data.notation import are_in_order, holds_numbers, is_missing, is_value
 from sp2rl.features.schema import Schema
 
 
@@ -47,11 +47,6 @@ def is_header(
         whole = all(cell.isdigit() for column in compress(columns, numeric) for cell in column)
         return False if whole and len(values) <= 3 else None
     # Years or wavelengths, and then a word that is none of the classes below it.
-    ordered = len(values) > 1 and all(cell.isdigit() for cell in values) and _rises(values)
-    if ordered and len(rest) >= 10 and texts:
-        return None if all(min(Counter(column).values()) > 1 for _, column in texts) else False
+    if len(values) > 1 and len(rest) >= 10 and are_in_order(values):
+        return None if any(min(Counter(column).values()) > 1 for _, column in texts) else False
     return False
-
-
-def _rises(digits: list[str]) -> bool:
-    return digits == sorted(set(digits), key=float)

@@ -17,7 +17,9 @@ _QUANTITY = re.compile(
     rf"(?P<digits>[.,]?\d(?:[\d.,'’\s]*\d)?(?:[eE][-+]?\d+)?)(?P<closed>\)?)"
     rf"\s?(?P<after>{_CURRENCY}|{_UNIT})?(?P<end>[-)]?)"
 )
-_PLAIN = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
+_PLAIN_LINES = re.compile(r"(?:-?[0-9]++(?:\.[0-9]++)?\n)*+")
+_CODE = re.compile(r"[0-9]+[^\W\d_]+")
+_LETTERED = re.compile(r"[0-9]+([A-Za-z])")
 _ALL_ONES = str.maketrans("23456789", "1" * 8)
 _AMOUNT_SHAPE = re.compile(r"[-+]?0.*[^\W\d_].*|[<>~%] ?0.*|\D{1,4} 0[.,]0")
 _FEW = 20
@@ -38,22 +40,50 @@ class _Quantity(NamedTuple):
     unit: str
 
 
-class Notation:
-    """How a column writes its numbers, as its first `cells` show. `mark` is the file's decimal mark."""
+class Notation(NamedTuple):
+    """How a column writes its numbers.
 
-    def __init__(self, cells: Iterable[str], mark: str | None) -> None:
-        others = sorted(cell for cell in cells if not _PLAIN.fullmatch(cell))
-        units = Counter(filter(None, map(_unit_of, others)))
-        self.unit = max(units, key=units.__getitem__, default="")
-        self._mark, self._day_first = mark, dates.is_day_first(others)
+    `mark` is the file's decimal mark, and `grouped` says that the other one separates thousands.
+    `mark` and `day_first` are None where nothing shows them.
+    """
+
+    unit: str = ""
+    mark: str | None = None
+    grouped: bool = False
+    day_first: bool | None = None
+
+    @property
+    def kind(self) -> str:
+        """What the column holds, as a message calls it."""
+        names = {"": "plain numbers", "date": "dates", "time": "times"}
+        return names.get(self.unit, f"values in {self.unit!r}")
+
+    def of_column(self, cells: Collection[str], earlier: "Notation | None") -> "Notation":
+        """A file's notation, with a column's unit and order of day and month.
+
+        The unit is that of the `earlier` file, and so is the order unless the `cells` show another.
+        """
+        others = [] if _PLAIN_LINES.fullmatch("\n".join([*cells, ""])) else sorted(cells)
+        day_first = dates.is_day_first(others)
+        if earlier:
+            day_first = earlier.day_first if day_first is None else day_first
+            return Notation(earlier.unit, self.mark, self.grouped, day_first)
+        units = Counter(filter(None, map(_unit_of, others))).most_common(1)
+        return Notation(units[0][0] if units else "", self.mark, self.grouped, day_first)
+
+    def has_unit_of(self, other: "Notation") -> bool:
+        """A bare number among amounts of money is money."""
+        return other.unit == self.unit or (
+            not other.unit and bool(re.fullmatch(_CURRENCY, self.unit))
+        )
 
     def number(self, cell: str) -> float:
         """Raises a ValueError that says what is wrong with the cell."""
         if cell in ("", "?"):
             raise ValueError("a number is missing; fill it in or remove the row")
-        if self.unit == "date" and (date := dates.DATE.fullmatch(cell)):
+        if self.unit == "date" and (date := dates.match_date(cell)):
             try:
-                return dates.date_seconds(date, self._day_first)
+                return dates.date_seconds(date, self.day_first)
             except ValueError as error:
                 raise ValueError(f"write {cell!r:.40} as YYYY-MM-DD, since {error}") from None
         if self.unit == "time" and (clock := dates.CLOCK.fullmatch(cell)):
@@ -64,38 +94,63 @@ class Notation:
         value = self._value(cell, quantity.values)
         if not math.isfinite(value):
             raise ValueError(f"{cell:.40} is NaN or infinite")
-        # A bare number among amounts of money is money. Beside 12% or 1.2k, it may be of any scale.
-        bare = not quantity.unit and (value == 0 or re.fullmatch(_CURRENCY, self.unit))
-        if quantity.unit != self.unit and not bare:
-            usual = f"in {self.unit!r}" if self.unit else "without a unit"
-            raise ValueError(f"found {cell!r:.40} among values {usual}; give all the same unit")
+        # Beside 12% or 1.2k, a bare number may be of any scale, unless it is 0.
+        same = quantity.unit == self.unit or self.has_unit_of(Notation(quantity.unit))
+        if not same and (quantity.unit or value or self.unit == "date"):
+            raise ValueError(
+                f"expected {self.kind}, but found {cell!r:.40}; give all the same unit"
+            )
         return value / 100 if quantity.unit == "%" else value
 
     def _value(self, cell: str, values: dict[str, float]) -> float:
-        if "," not in cell and (self._mark != "," or len(set(values.values())) == 1):
+        if "," not in cell and (self.mark != "," or len(set(values.values())) == 1):
             return next(iter(values.values()))
-        if self._mark in values and "," in cell:
-            return values[self._mark]
-        if len(values) == 1 and (self._mark != "." or "." in values):
+        if self.mark in values and ("," in cell or self.grouped):
+            return values[self.mark]
+        if len(values) == 1 and (self.mark != "." or "." in values):
             return next(iter(values.values()))
         raise ValueError(
             f"{cell:.40} is ambiguous: save the file with one decimal mark and no digit groups"
         )
 
 
-def decimal_mark(columns: Collection[Collection[str]], separator: str) -> str | None:
-    """The mark that these cells show. 1,234 shows none, and is then read as the separator suggests."""
-    marked = [cell for cells in columns for cell in cells if "," in cell or "." in cell]
-    shapes = {cell.translate(_ALL_ONES) for cell in marked}  # Far fewer than the cells.
-    readings = [quantity.values for quantity in map(_quantity, shapes) if quantity]
-    shown = {mark for values in readings if len(values) == 1 for mark in values}
-    if shown or not readings:
-        return shown.pop() if len(shown) == 1 else None
-    if all(values["."] < values[","] for values in readings):  # Only such as 1.234.
-        # A column of 950, 1.200 and 3.446 between semicolons looks like thousands.
+def file_notation(
+    columns: Collection[Collection[str]], separator: str, earlier: Notation | None
+) -> Notation:
+    """The decimal mark that these cells show, or else that of an `earlier` file.
+
+    1,234 shows none, and is then read as the separator suggests.
+    """
+    shapes = set("\n".join(map("\n".join, columns)).translate(_ALL_ONES).split("\n"))  # Few.
+    marked = {shape: _quantity(shape) for shape in shapes if "," in shape or "." in shape}
+    readings = {shape: quantity.values for shape, quantity in marked.items() if quantity}
+    shown = {mark for values in readings.values() if len(values) == 1 for mark in values}
+    mark: str | None = None
+    if shown:
+        mark = shown.pop() if len(shown) == 1 else None
+    elif earlier and earlier.mark:
+        # After a file of 63.7, a 1,800 between semicolons may as well have a decimal comma.
+        mark = earlier.mark if earlier.grouped or earlier.mark == "," or separator == "," else None
+    elif any(values["."] > values[","] for values in readings.values()):
+        mark = {",": ".", ";": ","}.get(separator)
+    elif readings:  # Only such as 1.234. Between semicolons, 950, 1.200, 3.446 look like thousands.
         mixed = any(0 < sum(map(str.isdigit, cells)) < len(cells) - 1 for cells in columns)
-        return "," if mixed and separator == ";" else "."
-    return {",": ".", ";": ","}.get(separator)
+        mark = "," if mixed and separator == ";" else "."
+    groups = {
+        ".": any("," in shape and "." in values for shape, values in readings.items()),
+        ",": any(re.search(r"\d\.\d", s) and "." not in values for s, values in readings.items()),
+        None: False,
+    }
+    grouped = groups[mark] or bool(earlier and earlier.mark == mark and earlier.grouped)
+    return Notation(mark=mark, grouped=grouped)
+
+
+def are_in_order(cells: Iterable[str]) -> bool:
+    """Whether these are quantities that only rise or only fall."""
+    readings = [quantity.values if quantity else {} for quantity in map(_quantity, cells)]
+    marks = (mark for mark in ".," if all(mark in values for values in readings))
+    rows = ([values[mark] for values in readings] for mark in marks)
+    return any(sorted(set(row)) in (row, row[::-1]) for row in rows)
 
 
 def is_value(cell: str) -> bool:
@@ -115,20 +170,41 @@ def holds_numbers(cells: Collection[str]) -> bool:
     return 2 * sum(map(is_value, known)) > len(known)
 
 
-def holds_categories(cells: Collection[str]) -> bool:
-    """Whether a column's distinct cells are neither numbers, nor amounts in an unknown notation.
+def holds_categories(cells: Collection[str], n_rows: int) -> bool:
+    """Whether the distinct cells of `n_rows` rows are neither numbers, nor in an unknown notation.
 
     Many cells that differ only in their digits, such as `1h 30m` or `ISK 12.50`, are amounts, and
-    would lose their order as categories. Ids such as `user12` or `555-0100` are not.
+    would lose their order as categories. So would dates. Ids such as `user12` or `555-0100` do not.
     """
-    if holds_numbers(cells) or all(map(is_missing, cells)):
+    if holds_numbers(cells):
+        return _are_codes([cell for cell in cells if not is_missing(cell)], n_rows)
+    if all(map(is_missing, cells)):
         return False
     shape, count = Counter(re.sub(r"\d+", "0", cell) for cell in cells).most_common(1)[0]
-    return not (count > max(_FEW, len(cells) / 2) and _AMOUNT_SHAPE.fullmatch(shape))
+    n_amounts = count if _AMOUNT_SHAPE.fullmatch(shape) else 0
+    return max(n_amounts, sum(map(dates.looks_like_date, cells))) <= max(_FEW, len(cells) / 2)
+
+
+def may_become_codes(cells: Collection[str]) -> bool:
+    """Whether more rows may show that such as 480p and 720p are no amounts, as a 4K would."""
+    few = 0 < len(cells) <= _FEW and all(map(_CODE.fullmatch, cells))
+    return few and len(set(map(_unit_of, cells))) == 1
+
+
+def _are_codes(cells: list[str], n_rows: int) -> bool:
+    """A few values with mixed suffixes, such as 720p and 4K, or any number of seats: 1A, 1B, 30F."""
+    if any(is_number(cell.replace(",", "")) for cell in cells):
+        return False
+    if len(cells) > _FEW:
+        letters = {match[1].upper() if match else "" for match in map(_LETTERED.fullmatch, cells)}
+        return "" not in letters and letters >= {"A", "B"}
+    units = set(map(_unit_of, cells))
+    mixed = len(units) > 1 and units.isdisjoint(("", "date", "time"))
+    return mixed and (2 * len(cells) <= n_rows or all(map(_CODE.fullmatch, cells)))
 
 
 def _unit_of(cell: str) -> str | None:
-    if dates.DATE.fullmatch(cell):
+    if dates.match_date(cell):
         return "date"
     if dates.CLOCK.fullmatch(cell):
         return "time"

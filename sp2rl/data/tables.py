@@ -11,6 +11,7 @@ from sp2rl.data.arff import Arff
 from sp2rl.data.arff_header import is_arff
 from sp2rl.data.cells import Part, column_name
 from sp2rl.data.delimited import Delimited
+from sp2rl.data.notation import Notation
 from sp2rl.data.text import TextFile
 from sp2rl.errors import blamed_on, check_flag
 from sp2rl.features.schema import INDICES, Schema, places_of
@@ -26,13 +27,17 @@ Columns = str | int | Sequence[str | int]
 
 @dataclass(frozen=True, kw_only=True)
 class TableReader:
-    """The options of a task that concern its files. `schema` and `labels` are a trained model's."""
+    """The options of a task that concern its files.
+
+    `schema`, `labels` and `notations`, which has one for each column, are a trained model's.
+    """
 
     format: str | None = None
     header: bool | None = None
     text_columns: Columns | None = None
     schema: Schema | None = None
     labels: Sequence[Any] = ()
+    notations: Sequence[Notation | None] = ()
 
     def table(self, file: TextFile, labels: Columns | None, usual: Collection[str]) -> Table | None:
         """None for SVMlight, which has no columns. `usual` are common names for the labels."""
@@ -77,7 +82,9 @@ class TableReader:
             texts.update(filter(table.is_text, features))
         is_text = [column in texts for column in features]
         findings.tell(f"features: {is_text.count(False):,} of numbers, {sum(is_text):,} of text")
-        return table.parts(features, is_text, labels)
+        if isinstance(table, Arff):
+            return table.parts(features, is_text, labels)
+        return table.parts(features, is_text, labels, self.notations or [None] * len(features))
 
     def _find_format(self, file: TextFile, has_columns: bool) -> str:
         if is_arff(file):

@@ -23,7 +23,8 @@ from sp2rl.search.contract import ActionList, Judge, Space, State
 from sp2rl.search.paths import Paths
 from sp2rl.search.task import Examples, Inputs, Predictor, Source
 from sp2rl.tasks.pictures import captioned
-from sp2rl.tasks.vector import VectorTask, lines_for, summary_of
+from sp2rl.tasks.table_task import TableTask
+from sp2rl.tasks.vector import lines_for, summary_of
 
 EXAMPLE, CHOICE = range(2)
 """The choice counts from 1; 0 is none yet."""
@@ -55,7 +56,7 @@ class Classes(Space):
         return state[CHOICE] - 1
 
 
-class Multiclass(VectorTask):
+class Multiclass(TableTask):
     """One label, text or an integer, for each vector.
 
     loss: `zero_one`, or a function of (gold label, predicted label).
@@ -92,10 +93,10 @@ class Multiclass(VectorTask):
         return self._inputs(rows), Growth(label_codes(earlier, self.labels_), features)
 
     def encode(self, X: list[Any]) -> Inputs:
-        return self._inputs(self.features_.encode(X))
+        return self._inputs(self.encode_rows(X))
 
     def is_consistent(self) -> bool:
-        return bool(self.labels_)
+        return bool(self.labels_) and super().is_consistent()
 
     def judge(self, X: list[Any], Y: list[Any], inputs: Inputs) -> Judge:
         self.check_loss()
@@ -147,6 +148,7 @@ class Multiclass(VectorTask):
             text_columns=self.text_columns,
             label_column=self.label_column,
             schema=self.schema,
+            notations=self.notations,
             labels=self.labels_ if self.schema else (),
         )
 

@@ -34,7 +34,8 @@ from sp2rl.losses.paired import check_paired
 from sp2rl.search.contract import ActionList, FeatureList, Judge, Space, State
 from sp2rl.search.paths import Paths
 from sp2rl.search.task import Examples, Inputs, Predictor, Source
-from sp2rl.tasks.vector import VectorTask, lines_for, summary_of
+from sp2rl.tasks.table_task import TableTask
+from sp2rl.tasks.vector import lines_for, summary_of
 
 EXAMPLE, LABEL, KEY, N_CHOSEN, CHOSEN = range(5)
 """The labels chosen so far stand from `CHOSEN` on."""
@@ -91,7 +92,7 @@ class LabelSets(Space):
         return state[CHOSEN + place]
 
 
-class Multilabel(VectorTask):
+class Multilabel(TableTask):
     """An output is a row of 0 or -1 and 1, or a set or list of labels; predictions take its form.
 
     loss: `f1` (1 − the example's F1), `hamming`, `subset`, or a function of (gold, predicted).
@@ -136,10 +137,11 @@ class Multilabel(VectorTask):
         return self._inputs(rows), Growth(features=np.concatenate([moves, chained]))
 
     def encode(self, X: list[Any]) -> Inputs:
-        return self._inputs(self.features_.encode(X))
+        return self._inputs(self.encode_rows(X))
 
     def is_consistent(self) -> bool:
-        return self.form_ in (*ROWS, SETS, LISTS) and 0 < len(self.labels_) <= MAX_LABELS
+        known = self.form_ in (*ROWS, SETS, LISTS)
+        return known and 0 < len(self.labels_) <= MAX_LABELS and super().is_consistent()
 
     def judge(self, X: list[Any], Y: list[Any], inputs: Inputs) -> Judge:
         self.check_loss()
@@ -218,6 +220,7 @@ class Multilabel(VectorTask):
             label_columns=self.label_columns,
             labels=self.labels_ if self.schema else (),
             schema=self.schema,
+            notations=self.notations,
         )
 
     def _label_count(self) -> int | None:

@@ -23,7 +23,8 @@ from sp2rl.losses.ranks import LOSSES, rank_loss, ranking_scores
 from sp2rl.search.contract import ActionList, FeatureList, Judge, Space, State
 from sp2rl.search.paths import Paths
 from sp2rl.search.task import Examples, Inputs, Predictor, Source
-from sp2rl.tasks.vector import VectorTask, summary_of
+from sp2rl.tasks.table_task import TableTask
+from sp2rl.tasks.vector import summary_of
 
 BEGIN, SIZE, RANK, KEY, PICKED = range(5)
 """From `PICKED` on, a state has a bit for each document, 32 to a number."""
@@ -86,7 +87,7 @@ class Rankings(Space):
         return min(state[SIZE], len(self.discounts))
 
 
-class Ranking(VectorTask):
+class Ranking(TableTask):
     """An input is a query's documents, a vector each. Its gold output is their relevance grades,
     and a prediction is their scores: higher ranks earlier.
 
@@ -119,7 +120,7 @@ class Ranking(VectorTask):
     def encode(self, X: list[Any]) -> Inputs:
         self._check_depths()
         starts, documents = flattened(X)
-        return self._inputs(starts, documents, self.features_.encode(documents), MAX_DOCUMENTS)
+        return self._inputs(starts, documents, self.encode_rows(documents), MAX_DOCUMENTS)
 
     def judge(self, X: list[Any], Y: list[Any], inputs: Inputs) -> Judge:
         self.check_loss()
@@ -197,7 +198,9 @@ class Ranking(VectorTask):
         )
 
     def _tables(self) -> TableReader:
-        return TableReader(text_columns=self.text_columns, schema=self.schema)
+        return TableReader(
+            text_columns=self.text_columns, schema=self.schema, notations=self.notations
+        )
 
     def _check_depths(self) -> None:
         check_integer("k", self.k, 1, MAX_DOCUMENTS)

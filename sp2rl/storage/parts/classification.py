@@ -1,8 +1,15 @@
 """Multiclass and multilabel classification."""
 
-from sp2rl.storage.part import Part
+from sp2rl.storage.part import Part, State
+
+
+def _without_notations(state: State) -> None:
+    if state.fitted:
+        state.fitted["notations_"] = {}
+
 
 PARTS = [
+    Part("table-task", "sp2rl.tasks.table_task:TableTask", _without_notations),
     Part("multiclass", "sp2rl.tasks.multiclass:Multiclass"),
     Part("multilabel", "sp2rl.tasks.multilabel:Multilabel"),
 ]

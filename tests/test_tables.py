@@ -15,8 +15,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sp2rl
+from sp2rl.cli.main import run
 from sp2rl.errors import InputError
-from sp2rl.tasks import Multiclass, Multilabel
+from sp2rl.tasks import Multiclass, Multilabel, Ranking
 
 FEBRUARY_13 = calendar.timegm((2024, 2, 13, 0, 0, 0))
 DAY = 86400
@@ -59,6 +60,29 @@ def trained(task, path):
         (["13/02/2024", "12/02/2024"], [FEBRUARY_13, FEBRUARY_13 - DAY]),
         (["2/13/2024", "2/12/2024 12:00 AM"], [FEBRUARY_13, FEBRUARY_13 - DAY]),
         (["12.02.2024"], [FEBRUARY_13 - DAY]),
+        (["01/02/2024"] * 700 + ["13/02/2024"], [FEBRUARY_13 - 12 * DAY] * 700 + [FEBRUARY_13]),
+        (["02/01/2024"] * 700 + ["02/13/2024"], [FEBRUARY_13 - 12 * DAY] * 700 + [FEBRUARY_13]),
+        (
+            [
+                "Tue Feb 13 01:00:00 +0100 2024",
+                "Mon Feb 12 19:00:00 EST 2024",
+                "Tue Feb 13 00:00:00 2024",
+                "Tue, 13 Feb 2024 00:00:00 GMT",
+                "Tue Feb 13 2024 01:00:00 GMT+0100 (Central European Standard Time)",
+                "[12/Feb/2024:17:00:00 -0700]",
+                "2024-02-13 01:00:00 CET",
+            ],
+            [FEBRUARY_13] * 7,
+        ),
+        (["Sat Feb  3 00:00:00 2024"], [FEBRUARY_13 - 10 * DAY]),
+        (["1.273,92", "1.800", "5"] * 9, [1273.92, 1800, 5] * 9),
+        (["0,5", "-2", "1,25"] * 9, [0.5, -2, 1.25] * 9),
+        (["1", "2.5", "1e-3", "9" * 20], [1, 2.5, 0.001, 1e20]),
+        (["1A", "1B", "2A", "2B"],) * 2,
+        ([f"{row}{seat}" for row in range(1, 31) for seat in "ABC"],) * 2,
+        (["480p"] * 700 + ["720p", "4K"],) * 2,
+        (["480p", "720p", "HD"] * 2,) * 2,
+        (["500 g", "1 kg", "2.5 kg"] * 2,) * 2,
         (["1st", "2nd", "crew"], ["1st", "2nd", "crew"]),
         ([f"user{n}" for n in range(30)],) * 2,
         ([f"555-01{n:02}" for n in range(30)],) * 2,
@@ -87,6 +111,10 @@ def test_a_cell_is_the_number_that_it_shows(write, cells, values, separator):
         ([f"1h {n}m" for n in range(30)], "line 2.*expected a number"),
         ([f"ISK {n}.50" for n in range(30)], "line 2.*expected a number"),
         ([f"2024年3月{n}日" for n in range(1, 30)], "line 2.*expected a number"),
+        ([f"the {n}th of March, 2024" for n in range(4, 30)], "line 2.*expected a number"),
+        (["Tue Feb 13 01:00:00 IST 2024"], "line 2.*time zone"),
+        ([f"{n}k" for n in range(30)] + ["1M"], "line 32.*same unit"),
+        (["1"] * 30 + ["nan"], "line 32.*NaN"),
         (["1", "inf"], "line 3.*infinite"),
         (["2", "3", "5more"], "line 2.*same unit"),
     ],
@@ -110,6 +138,110 @@ def test_a_threshold_is_learned_in_any_notation(write, cell):
     assert (
         sp2rl.CPI(Multiclass()).fit(X[:200], Y[:200]).evaluate(X[200:], Y[200:])["accuracy"] > 0.9
     )
+
+
+def later_value(model, write, cell, separator=";"):
+    rows = [["y", "n", "X"], ["a", 1, cell]]
+    return model.task_.read(write(table(rows, separator)))[0][0][0]
+
+
+def model_of(write, cells, separator=";"):
+    rows = [[cell, n, "ab"[n % 2]] for n, cell in enumerate(cells * 5)]
+    X, Y = Multiclass().read(write(table([["x", "n", "y"], *rows], separator)))
+    return sp2rl.SSVM(Multiclass(), max_iter=1).fit(*pickle.loads(pickle.dumps((X, Y))))
+
+
+@pytest.mark.parametrize(
+    ("cells", "later", "value"),
+    [
+        (["1.273,92", "12,50"], "1.800", 1800),
+        (["1.273,92", "12,50"], "1,800", 1.8),
+        (["1.273,92", "12,50"], "1,800.5", 1800.5),
+        (["1.273,92", "12,50"], "1.8", 1.8),
+        (["1,273.92", "12.50"], "1,800", 1800),
+        (["1,273.92", "12.50"], "1,8", 1.8),
+        (["13/02/2024", "01/02/2024"], "12/02/2024", FEBRUARY_13 - DAY),
+        (["02/13/2024", "02/01/2024"], "02/12/2024", FEBRUARY_13 - DAY),
+        (["02/13/2024", "02/01/2024"], "13/02/2024", FEBRUARY_13),
+        (["13/02/2024", "01/02/2024"], "2024-02-13", FEBRUARY_13),
+        (["$5", "$7"], "6", 6),
+        (["5%", "7%"], "0", 0),
+        (["480p", "4K"], "480p", "480p"),
+    ],
+)
+def test_a_model_reads_a_later_file_in_its_own_notation(write, tmp_path, cells, later, value):
+    model_of(write, cells).save(tmp_path / "m")
+    assert later_value(sp2rl.load(tmp_path / "m"), write, later) == value
+
+
+@pytest.mark.parametrize(
+    ("cells", "later", "cause"),
+    [
+        (["63.7%", "5%"], "12", "expected values in '%'"),
+        (["63.7", "5"], "12%", "expected plain numbers"),
+        (["2 kg", "5 kg"], "900 g", "expected values in 'kg'"),
+        (["2024-02-13", "2024-02-14"], "45294", "expected dates"),
+        (["2024-02-13", "2024-02-14"], "03/11/2024", "the day cannot be told"),
+        (["63.7", "5"], "1,800", "ambiguous"),
+        (["63,7", "5"], "1.800", "ambiguous"),
+    ],
+)
+def test_a_model_refuses_another_unit(write, cells, later, cause):
+    with pytest.raises(InputError, match=f"line 2.*{cause}.*column 'X'"):
+        later_value(model_of(write, cells), write, later)
+
+
+def test_rows_that_another_task_read_must_have_the_model_s_units(write):
+    model = model_of(write, ["2 kg", "5 kg"])
+    X, Y = Multiclass().read(write("n,x,y\n" + "1,900 g,a\n2,800 g,b\n" * 5))
+    same = Multiclass().read(write("n,x,y\n" + "1,9 kg,a\n2,8 kg,b\n" * 5))
+    for attempt in (
+        lambda: model.predict(X),
+        lambda: sp2rl.SSVM(Multiclass(), init=model).fit(X, Y),
+        lambda: sp2rl.SSVM(Multiclass()).fit(same[0] + X, same[1] + Y),
+    ):
+        with pytest.raises(InputError, match=r"column 'x' holds values in 'g'.*'kg'"):
+            attempt()
+    more = sp2rl.SSVM(Multiclass(), init=model).fit([[1, 2], [2, 1]] * 5, ["a", "b"] * 5)
+    with pytest.raises(InputError, match="expected values in 'kg'"):
+        later_value(more, write, "900 g")
+
+
+def test_every_task_keeps_the_units_of_a_table_without_a_header(write):
+    write("2\n" * 5, "ranked.csv.query")
+    write("1\n", "later.csv.query")
+    for task, rows, later in [
+        (Multiclass(), write("5%,1,0\n7%,0,1\n" * 5), write("12,1,0", "later")),
+        (Multilabel(n_labels=2), write("5%,1,0\n7%,0,1\n" * 5), write("12,1,0", "later")),
+        (Ranking(), write("0,5%\n1,7%\n" * 5, "ranked.csv"), write("0,12", "later.csv")),
+    ]:
+        with pytest.raises(InputError, match="expected values in '%'"):
+            annotated(trained(task, rows), later)
+
+
+def test_development_data_is_read_in_the_notation_of_the_training_data(write, tmp_path, capsys):
+    rows = write("at,w,y\n" + "13/02/2024,1 kg,a\n14/02/2024,2 kg,b\n" * 5, "train")
+    train = ["train", "multiclass", str(rows), "--model", str(tmp_path / "m"), "--dev"]
+    assert not run([*train, str(write("at,w,y\n03/11/2024,1 kg,a\n"))])
+    assert run([*train, str(write("at,w,y\n13/11/2024,900 g,a\n"))])
+    assert "line 2: expected values in 'kg'" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+@pytest.mark.parametrize("gap", ["", " "])
+@pytest.mark.parametrize("n_rows", [3, 300])
+def test_numbers_and_text_are_the_same_however_they_are_quoted(write, quoting, gap, n_rows):
+    rows = [[n, f'a,"{n % 3}"', n / 4, "ab"[n % 2]] for n in range(n_rows)]
+    text = table([["n", "note", "part", "kind"], *rows], "\t", quoting=quoting)
+    X, Y = Multiclass().read(write(text.replace("\t", f",{gap}")))
+    assert [[*x, y] for x, y in zip(X, Y, strict=True)] == rows
+
+
+@pytest.mark.parametrize("rows", ["1,5%,red,a", "1,5;5%;red;a"])
+def test_a_few_rows_are_read_without_importing_pandas(write, rows):
+    code = "import sys, sp2rl.tasks as t; t.Multiclass(header=False).read(sys.argv[1]); "
+    code += "sys.exit('pandas' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code, write(rows)], check=True)
 
 
 def test_svmlight_and_sparse_arff_keep_the_seconds_of_a_time(write):
@@ -149,6 +281,9 @@ def test_an_unknown_format_is_refused(write, task):
         ("0,1,a\n", "0.5,2,b\n1.5,3,c\n"),
         ("0,1,2,3\n", "4,4,4,0\n5,5,5,1\n"),
         ("2019,2020,kind\n", "5,3,a\n4,2,b\n" * 5),
+        ("400.5,401.0,variety\n", "5,3,a\n4,2,b\n" * 5),
+        ("400,5;401,0;variety\n", "5;3;a\n4;2;b\n" * 5),
+        ("id,4000.5,3998.6,variety\n", "".join(f"s{n},5,3,{'ab'[n % 2]}\n" for n in range(10))),
     ],
 )
 def test_a_line_that_may_be_a_header_is_asked_about(write, first, rest):
@@ -272,6 +407,8 @@ def test_arff_with_a_string_id_predicts_unknown_classes(write, order):
         ("", "2024-02-13T00:00:07"),
         ("\"yyyy-MM-dd'T'HH:mm:ss\"", "2024-02-13T00:00:07"),
         ("'d MMM yyyy HH.mm.ss Z'", "'13 Feb 2024 01.00.07 +0100'"),
+        ("'EEE MMM dd HH:mm:ss zzz yyyy'", "'Tue Feb 13 01:00:07 CET 2024'"),
+        ("'EEE MMM dd HH:mm:ss zzz yyyy'", "'Mon Feb 12 21:00:07 GMT-03:00 2024'"),
     ],
 )
 def test_an_arff_date_is_seconds(write, pattern, cell):

@@ -24,11 +24,11 @@ _LOGGED = re.compile(rf"\[?(\d\d?)/({_MONTH})/(\d{{4}}):([^]]*)]?", re.IGNORECAS
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 _MONTH_OR_TIME = re.compile(rf"\b{_MONTH}\b|\d:\d\d", re.IGNORECASE)
 # Hours from UTC. The American names are those of RFC 5322. IST is left out, as three zones have it.
-_ZONES = {
-    **{"UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3},
-    **{"EDT": -4, "EST": -5, "CDT": -5, "CST": -6, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8},
-    **{"HKT": 8, "SGT": 8, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13},
-}
+_ZONES = (
+    {"UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3}
+    | {"EDT": -4, "EST": -5, "CDT": -5, "CST": -6, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8}
+    | {"HKT": 8, "SGT": 8, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13}
+)
 _ZONE_NAME = re.compile(
     rf"(?:GMT|UTC)([-+]\d\d:?\d\d)(?: \(.*\))?|(?<![a-z])({'|'.join(_ZONES)})\b", re.IGNORECASE
 )

@@ -79,7 +79,7 @@ class Delimited:
             raise file.error(line, "the file has a header but no examples")
         self.names = rows[top] if header else None
         self.usable = [column for column in range(self._width) if not header or rows[top][column]]
-        self._rows = chain(sample[top + header :], records)
+        self._rows: Iterator[_Record] = chain(sample[top + header :], records)
         cells = zip_longest([""] * self._width, *rows[top + header :], fillvalue="")
         self._samples = [set(column) - {""} for column in cells]
         self._n_sampled = len(sample) - top - header
@@ -154,9 +154,10 @@ class Delimited:
         self._rows, ahead = tee(self._rows)
         rows = (_split(record.text, self._separator) for _, record in self._checked(ahead))
         size = _SAMPLE
-        while (columns := [c for c in columns if is_open(self._samples[c])]) and (
-            more := [[row[c] for c in columns] for row in islice(rows, size := 2 * size)]
-        ):
+        while columns := [column for column in columns if is_open(self._samples[column])]:
+            size *= 2
+            if not (more := [[row[column] for column in columns] for row in islice(rows, size)]):
+                break
             for column, cells in zip(columns, zip(*more, strict=True), strict=True):
                 self._samples[column].update(filter(None, cells))
 

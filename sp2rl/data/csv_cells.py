@@ -37,7 +37,7 @@ def _with_numpy(
 ) -> Cells | None:
     if any('"' in row and ' "' in row for row in rows):  # It takes no space before a quote.
         return None
-    for kind in (np.int64, np.float64):  # Integers take a third less time.
+    for kind in (np.int32, np.float64):  # Integers take a third less time.
         # Before 2.3, NumPy cuts 1.5 to the integer 1 unless its warning is an error.
         with suppress(ValueError), warnings.catch_warnings(action="error"):
             table = np.loadtxt(

@@ -54,8 +54,7 @@ def with_offset(text: str) -> str:
 
 def lack_order(cells: Collection[str]) -> bool:
     """Whether these have dates such as 01/02/2024, and none that shows which is the day."""
-    text = " ".join(cells)  # Most columns are passed over at once.
-    found = list(filter(_YEAR_LAST.match, cells)) if re.search(r"[-/](?<=\d.)\d", text) else []
+    found = list(filter(_YEAR_LAST.match, cells))
     return bool(found) and all(is_day_first([cell]) is None for cell in found)
 
 

@@ -17,6 +17,7 @@ from sp2rl.data.headers import is_header
 from sp2rl.data.headings import Heading
 from sp2rl.data.notation import (
     Notation,
+    are_plain,
     file_notation,
     holds_categories,
     holds_numbers,
@@ -139,11 +140,17 @@ class Delimited:
 
     def _notations(self, earlier: dict[int, Notation | None]) -> dict[int, Notation]:
         """The notation of each column of numbers, given the one that it had in the training data."""
-        unordered = [c for c, known in earlier.items() if not known or known.day_first is None]
-        self._sample_more(unordered, dates.lack_order)
-        first, samples = next(filter(None, earlier.values()), None), self._samples
+        samples, first = self._samples, next(filter(None, earlier.values()), None)
         common = file_notation([samples[column] for column in earlier], self._separator, first)
-        notations = {c: common.of_column(samples[c], known) for c, known in earlier.items()}
+        notations = dict.fromkeys(earlier, common)
+        others = {
+            c: old for c, old in earlier.items() if (old and old.unit) or not are_plain(samples[c])
+        }
+        unordered = [column for column, old in others.items() if not old or old.day_first is None]
+        self._sample_more(unordered, dates.lack_order)
+        notations |= {
+            column: common.of_column(samples[column], old) for column, old in others.items()
+        }
         for column, (unit, *_) in notations.items():
             if unit:
                 findings.tell(f"{column_name(self.names, column)} is read as numbers ({unit})")

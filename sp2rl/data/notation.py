@@ -63,12 +63,11 @@ class Notation(NamedTuple):
 
         The unit is that of the `earlier` file, and so is the order unless the `cells` show another.
         """
-        others = [] if _PLAIN_LINES.fullmatch("\n".join([*cells, ""])) else sorted(cells)
-        day_first = dates.is_day_first(others)
+        day_first = dates.is_day_first(cells)
         if earlier:
             day_first = earlier.day_first if day_first is None else day_first
             return Notation(earlier.unit, self.mark, self.grouped, day_first)
-        units = Counter(filter(None, map(_unit_of, others))).most_common(1)
+        units = Counter(filter(None, map(_unit_of, sorted(cells)))).most_common(1)
         return Notation(units[0][0] if units else "", self.mark, self.grouped, day_first)
 
     def has_unit_of(self, other: "Notation") -> bool:
@@ -158,13 +157,18 @@ def is_value(cell: str) -> bool:
     return is_number(cell) or _unit_of(cell) is not None
 
 
+def are_plain(cells: Collection[str]) -> bool:
+    """Whether all are such as -12.5, which most are. This is quicker than a look at each."""
+    return bool(_PLAIN_LINES.fullmatch("\n".join([*cells, ""])))
+
+
 def is_missing(cell: str) -> bool:
     return cell.lower() in _MISSING
 
 
 def holds_numbers(cells: Collection[str]) -> bool:
     """One plain number makes a column numeric, so that a typing error is reported, not learned."""
-    if any(is_number(cell.replace(",", "")) for cell in cells):
+    if _has_plain_number(cells):
         return True
     known = [cell for cell in cells if not is_missing(cell)]
     return 2 * sum(map(is_value, known)) > len(known)
@@ -176,10 +180,10 @@ def holds_categories(cells: Collection[str], n_rows: int) -> bool:
     Many cells that differ only in their digits, such as `1h 30m` or `ISK 12.50`, are amounts, and
     would lose their order as categories. So would dates. Ids such as `user12` or `555-0100` do not.
     """
+    if _has_plain_number(cells) or all(map(is_missing, cells)):
+        return False
     if holds_numbers(cells):
         return _are_codes([cell for cell in cells if not is_missing(cell)], n_rows)
-    if all(map(is_missing, cells)):
-        return False
     shape, count = Counter(re.sub(r"\d+", "0", cell) for cell in cells).most_common(1)[0]
     n_amounts = count if _AMOUNT_SHAPE.fullmatch(shape) else 0
     return max(n_amounts, sum(map(dates.looks_like_date, cells))) <= max(_FEW, len(cells) / 2)
@@ -191,10 +195,12 @@ def may_become_codes(cells: Collection[str]) -> bool:
     return few and len(set(map(_unit_of, cells))) == 1
 
 
+def _has_plain_number(cells: Iterable[str]) -> bool:
+    return any(is_number(cell.replace(",", "")) for cell in cells)
+
+
 def _are_codes(cells: list[str], n_rows: int) -> bool:
     """A few values with mixed suffixes, such as 720p and 4K, or any number of seats: 1A, 1B, 30F."""
-    if any(is_number(cell.replace(",", "")) for cell in cells):
-        return False
     if len(cells) > _FEW:
         letters = {match[1].upper() if match else "" for match in map(_LETTERED.fullmatch, cells)}
         return "" not in letters and letters >= {"A", "B"}

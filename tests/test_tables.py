@@ -328,7 +328,7 @@ def test_a_broken_row_is_named(write, text, message):
 def test_rows_are_the_same_across_blocks(write, monkeypatch):
     rows = [[n, f'a "{n % 3}",\nb', f"c{n % 2}"] for n in range(300)]
     path = write(table([["n", "note", "kind"], *rows[:250], ["n", "note", "kind"], *rows[250:]]))
-    monkeypatch.setattr("sp2rl.data.delimited.BLOCK_CHARACTERS", 200)
+    monkeypatch.setattr("sp2rl.data.delimited._BLOCK_CHARACTERS", 200)
     monkeypatch.setattr("sp2rl.data.delimited._FEWEST_ROWS", 1)
     X, Y = Multiclass().read(path)
     expected = [[n, note.replace("\n", ""), kind] for n, note, kind in rows]

@@ -11,7 +11,7 @@ import numpy as np
 
 from sp2rl.arrays import Array
 from sp2rl.data import dates, findings
-from sp2rl.data.cells import BLOCK_CHARACTERS, Part, column_name, is_number
+from sp2rl.data.cells import Part, column_name, is_number
 from sp2rl.data.csv_cells import read_cells
 from sp2rl.data.headers import is_header
 from sp2rl.data.headings import Heading
@@ -30,8 +30,9 @@ from sp2rl.features.items import Named
 from sp2rl.features.schema import Schema
 
 _SAMPLE = 200
-# Rows in a block, since pandas spends time on each column. A power of 2 is slow to transpose.
-_FEWEST_ROWS = 3000
+_BLOCK_CHARACTERS = 1 << 20  # Larger blocks take a third longer on a wide table of integers.
+# Each column of a block takes time, most of all in pandas, which reads the decimal commas.
+_FEWEST_ROWS, _FEWEST_WITH_COMMAS = 100, 3000
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars"}
 
 
@@ -115,7 +116,9 @@ class Delimited:
         units = [column for column, notation in notations.items() if notation.unit]
         plain = [column for column, notation in notations.items() if not notation.unit]
         is_plain = np.isin(features, plain)
-        for block in in_blocks(self._checked(self._rows), BLOCK_CHARACTERS):
+        most = _BLOCK_CHARACTERS // (_FEWEST_WITH_COMMAS if comma else _FEWEST_ROWS)
+        sized = ((min(len(record.text), most), record) for record in self._checked(self._rows))
+        for block in in_blocks(sized, _BLOCK_CHARACTERS):
             lines, _, rows = map(list, zip(*block, strict=True))
             table, cells = read_cells(
                 rows, self._separator, plain, [*texts, *units, *labels], comma
@@ -159,7 +162,7 @@ class Delimited:
     def _sample_more(self, columns: list[int], is_open: Callable[[set[str]], bool]) -> None:
         """Read ahead for as long as a column's cells leave a question open, as a sorted file's may."""
         self._rows, ahead = tee(self._rows)
-        rows = (_split(record.text, self._separator) for _, record in self._checked(ahead))
+        rows = (_split(record.text, self._separator) for record in self._checked(ahead))
         size = _SAMPLE
         while columns := [column for column in columns if is_open(self._samples[column])]:
             size *= 2
@@ -168,15 +171,15 @@ class Delimited:
             for column, cells in zip(columns, zip(*more, strict=True), strict=True):
                 self._samples[column].update(filter(None, cells))
 
-    def _checked(self, records: Iterable[_Record]) -> Iterator[tuple[int, _Record]]:
-        """A reader would pad or cut a ragged row. Each comes with its share of a block."""
-        width, most = self._width, BLOCK_CHARACTERS // _FEWEST_ROWS
+    def _checked(self, records: Iterable[_Record]) -> Iterator[_Record]:
+        """A reader would pad or cut a ragged row."""
+        width = self._width
         for record in records:
             line, size, text = record
             if size < width or (size > width and any(_split(text, self._separator)[width:])):
                 raise self.file.error(line, f"{size} column(s), but the table has {width}")
             if text != self._header:
-                yield min(len(text), most), record
+                yield record
 
     def _converted(self, column: int, cells: Array, lines: list[int], notation: Notation) -> Array:
         texts, values = cells.tolist(), {}

@@ -3,7 +3,11 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
+import numpy as np
+
+from sp2rl.arrays import Array
 from sp2rl.data.notation import Notation
+from sp2rl.features.items import Named
 
 
 class Heading(tuple[str, ...]):
@@ -32,6 +36,12 @@ def headings_of(vectors: Iterable[Any]) -> list[Heading]:
     """Those of the files that these vectors were read from."""
     found = {id(names): names for vector in vectors if (names := _heading(vector)) is not None}
     return list(found.values())
+
+
+def headed_rows(table: Array) -> Any:
+    """A matrix that a reader made, as rows that keep its heading even if that has no names."""
+    heading = _heading(table)
+    return table if heading is None else [Named.of(row, heading) for row in table.view(np.ndarray)]
 
 
 def _heading(vector: Any) -> Heading | None:

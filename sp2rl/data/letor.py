@@ -159,8 +159,6 @@ def _documents(rows: list[_Row]) -> Any:
     """A matrix where the rows are dense and alike."""
     vectors = [row.vector for row in rows]
     names = getattr(vectors[0], "names", None)
-    if names == ():  # The rows of a matrix would lose a `Heading` that has no names.
-        return vectors
     if all(isinstance(one, np.ndarray) and getattr(one, "names", None) is names for one in vectors):
         return Named.of(np.array(vectors), names)
     return vectors

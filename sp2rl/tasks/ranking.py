@@ -9,6 +9,7 @@ import numpy as np
 
 from sp2rl.arrays import Doubles, Ints, Longs, lengths_of, offsets, owners, ranges, unflatten
 from sp2rl.data import letor, synthetic
+from sp2rl.data.headings import headed_rows
 from sp2rl.data.tables import Columns, TableReader
 from sp2rl.data.text import TextFile
 from sp2rl.errors import InputError, check_integer
@@ -108,18 +109,18 @@ class Ranking(TableTask):
 
     def prepare(self, X: list[Any], Y: list[Any]) -> Inputs:
         self._check_depths()
-        starts, documents = flattened(X)
+        starts, documents = flattened(list(map(headed_rows, X)))
         return self._inputs(starts, documents, self.prepare_rows(documents), self._training_depth())
 
     def extend(self, X: list[Any], Y: list[Any]) -> tuple[Inputs, Growth]:
         self._check_depths()
-        starts, documents = flattened(X)
+        starts, documents = flattened(list(map(headed_rows, X)))
         rows, moves = self.extend_rows(documents)
         return self._inputs(starts, documents, rows, self._training_depth()), Growth(shared=moves)
 
     def encode(self, X: list[Any]) -> Inputs:
         self._check_depths()
-        starts, documents = flattened(X)
+        starts, documents = flattened(list(map(headed_rows, X)))
         return self._inputs(starts, documents, self.encode_rows(documents), MAX_DOCUMENTS)
 
     def judge(self, X: list[Any], Y: list[Any], inputs: Inputs) -> Judge:

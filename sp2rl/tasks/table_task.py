@@ -67,7 +67,7 @@ class TableTask(VectorTask):
                 if notation is None:
                     continue
                 first = merged.setdefault(column, notation)
-                if not first.has_unit_of(notation):
+                if first.unit != notation.unit and not first.has_unit_of(notation):
                     raise InputError(
                         f"{column_name(schema.names_, column)} holds {notation.kind}, but in the "
                         f"training data it holds {first.kind}; give all the same unit"

@@ -1,7 +1,9 @@
 """The range of an image's values, and the void pixels of a mask."""
 
 import numpy as np
+import pandas as pd
 import pytest
+from sklearn.datasets import load_digits
 from sklearn.metrics import accuracy_score, jaccard_score
 
 import sp2rl
@@ -37,6 +39,44 @@ def test_zeros_and_ones_are_dark_as_integers_and_a_stencil_otherwise():
     for image in (stencil, stencil * 1.0):
         with pytest.raises(InputError, match="example 0 has values up to 1"):
             Batch.of(task, [image])
+
+
+WIDE = {
+    "meter readings": lambda rng: rng.lognormal(1.5, 0.5, (300, 1)) * rng.random((300, 96)),
+    "spectra": lambda rng: 50 + rng.normal(size=(300, 100)).cumsum(axis=1),
+    "survey": lambda rng: np.rint(rng.normal(5, 3, (300, 1)) + rng.normal(size=(300, 70))).clip(
+        0, 10
+    ),
+    "embeddings": lambda rng: rng.normal(0, 2.5, (300, 128)),
+    "bag of words": lambda rng: 1.0 * (rng.random((300, 100)) < 0.15),
+}
+
+
+@pytest.mark.parametrize("kind", WIDE)
+def test_a_wide_table_is_not_taken_for_images(kind):
+    X = WIDE[kind](np.random.default_rng(0))
+    task = Batch.for_training(Multiclass(), X, [0, 1] * 150).task
+    assert len(Batch.of(task, [0.3 * X[0] / np.abs(X[0]).max(), 30 * X[1], X[2] - 9])) == 3
+
+
+@pytest.mark.parametrize("ids", [range(200), range(5000, 5200), [f"{n}.png" for n in range(200)]])
+@pytest.mark.parametrize("white", [16, 255])
+def test_pixels_beside_an_id_keep_their_range(white, ids):
+    digits, Y = (each[:200] for each in load_digits(return_X_y=True))
+    pixels = pd.DataFrame(np.rint(digits * white / 16))
+    task = Batch.for_training(Multiclass(), pixels.assign(id=ids), Y).task
+    assert len(Batch.of(task, pixels.assign(id=9000 if isinstance(ids, range) else "new"))) == 200
+    with pytest.raises(InputError, match="but the training images' went up to"):
+        Batch.of(task, (pixels / white).assign(id=ids)[100:101])
+
+
+@pytest.mark.parametrize("kind", [Multiclass, OCR, Segmentation])
+def test_normalised_images_are_refused_and_noisy_ones_are_not(kind):
+    (X, Y), rng = images_of_bytes(kind), np.random.default_rng(0)
+    task = Batch.for_training(kind(), X, Y).task
+    assert len(Batch.of(task, [X[0] + rng.normal(0, 9, X[0].shape)])) == 1
+    with pytest.raises(InputError, match="without normalising"):
+        Batch.of(task, [(X[0] - X[0].mean()) / X[0].std()])
 
 
 def test_a_narrow_table_is_not_taken_for_images():

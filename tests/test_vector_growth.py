@@ -3,6 +3,7 @@
 import copy
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import sp2rl
@@ -48,6 +49,14 @@ def test_a_new_key_with_an_offset_is_learned():
     old = sp2rl.SSVM(Multiclass()).fit([{"noise": z} for z in rng.normal(size=200)], Y)
     X = [{"noise": z, "time": time} for z, time in zip(rng.normal(size=200), times, strict=True)]
     assert sp2rl.SSVM(Multiclass(), init=old).fit(X, Y).evaluate(X, Y)["accuracy"] > 0.9
+
+
+def test_a_new_column_is_refused_by_name():
+    frame, Y = pd.DataFrame({"a": [0, 1], "b": [1, 0], "c": [2, 3]}), [0, 1]
+    task = Batch.for_training(Multiclass(), frame[["a", "b"]], Y).task
+    assert len(Batch.extending(task, frame[["b", "a"]], Y)[0]) == 2
+    with pytest.raises(sp2rl.InputError, match="no column 'c'"):
+        Batch.extending(task, frame, Y)
 
 
 def with_a_new_label(kind):

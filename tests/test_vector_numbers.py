@@ -123,6 +123,14 @@ def test_a_skewed_column_does_as_well_as_under_a_standard_scaler(kind):
     assert accuracy(X, Y) > max(0.96, accuracy(StandardScaler().fit_transform(X), Y) - 0.015)
 
 
+def test_columns_that_are_normalised_by_group_get_no_quantiles():
+    table = np.exp(2 * np.random.default_rng(0).normal(size=(60, 10, 20)))
+    for axes, has_quantiles in ((1, False), ((0, 1), True)):
+        features = VectorFeatures(landmarks=0)
+        features.prepare(list((table / table.max(axis=axes, keepdims=True)).reshape(-1, 20)))
+        assert features.n_columns == 20 + 20 * has_quantiles
+
+
 def test_a_value_far_beyond_the_training_data_is_scored():
     model = sp2rl.CPI(Multiclass()).fit(U[:, None] * 1e-30, HIGH)
     assert model.predict([[1e40], [-1e40]]) == [1, 0]
@@ -158,12 +166,26 @@ def test_the_channels_of_a_signal_are_matched_by_name():
 
 @pytest.mark.parametrize(
     "spelling",
-    ["{:.3f}%", "${:.2f}", "{:,.2f}", "{:.1f} kg", "3/4/20{:02.0f}", "May 3, 19{:02.0f}"],
+    [
+        "{:.3f}%",
+        "${:.2f}",
+        "{:,.2f}",
+        "{:.1f} kg",
+        "3/4/20{:02.0f}",
+        "May 3, 19{:02.0f}",
+        "USD {:.2f}",
+        "USD {:.0f}",
+        "R$ {:.2f}",
+        "{:.2f} miles",
+        "1h {:.0f}m",
+        "Wed Jan 01 00:00:00 +0000 19{:02.0f}",
+        "3. März 19{:02.0f}",
+    ],
 )
 @pytest.mark.parametrize("form", [pd.DataFrame, list])
 def test_amounts_as_text_are_refused_by_column(form, spelling):
     X = form([{"price": spelling.format(u * (9000 if ":," in spelling else 90))} for u in U])
-    with pytest.raises(InputError, match=r"'price' holds amounts or dates as text"):
+    with pytest.raises(InputError, match=r"'price' holds amounts .* text_columns=\['price'\]"):
         Batch.for_training(Multiclass(), X, HIGH)
 
 

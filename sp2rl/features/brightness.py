@@ -16,21 +16,26 @@ Pixels = tuple[Longs, Array]
 _UNIT = 1.001
 """The top of the range 0 to 1, with room for rounding."""
 _LEAST_WIDE, _LEAST_BYTE = 8, 128
+_MOST_DEVIATIONS = 16
+"""The largest value to expect in an image whose mean and deviation have been normalised."""
 
 
 class Brightness(Component):
     """The training images' `peak_`, and whether they were `binary_`: 0 or the peak throughout.
 
     `has_faint_` says that one of them had no value above 1, so that such images are not suspect.
+    They were `signed_` if any value was below 0.
     """
 
     peak_: float = field(init=False)
     binary_: bool = field(init=False)
     has_faint_: bool = field(init=False)
+    signed_: bool = field(init=False)
 
     def fit(self, parts: list[Pixels], images: Sequence[Any]) -> "Brightness":
         """`images` are the same images as they were given."""
         self.peak_ = max(float(values.max(initial=0)) for _, values in parts)
+        self.signed_ = any(values.min(initial=0) < 0 for _, values in parts)
         self.binary_ = all(((values == 0) | (values == self.peak_)).all() for _, values in parts)
         self.has_faint_ = self.peak_ < _LEAST_WIDE or any(
             self._is_faint(values, images[index])
@@ -40,6 +45,8 @@ class Brightness(Component):
 
     def check(self, parts: list[Pixels], images: Sequence[Any], what: str) -> None:
         """Refuse an image in another range than the training images'."""
+        if not self.signed_ and any(values.min(initial=0) < 0 for _, values in parts):
+            self._check_not_normalised(parts, what)
         ceiling = 2 if self.peak_ <= _UNIT else 4 * self.peak_
         for index, values in _outside(parts, -np.inf if self.has_faint_ else _UNIT, ceiling):
             too_bright = 4 * np.count_nonzero(values > ceiling) > np.count_nonzero(values)
@@ -48,6 +55,20 @@ class Brightness(Component):
                     f"{what} {index} has values up to {values.max():.3g}, but the training images' "
                     f"went up to {self.peak_:.3g}: give images in that range, such as "
                     f"{'0 to 1 for 0 to 255' if too_bright else '0 to 255 for 0 to 1'}"
+                )
+
+    def _check_not_normalised(self, parts: list[Pixels], what: str) -> None:
+        """Noise also gives values below 0, but beside bright ones, or few and small ones."""
+        for index, values in _outside(parts, _MOST_DEVIATIONS, np.inf):
+            if self.peak_ >= _LEAST_BYTE:
+                is_normalised = values.min() < -0.1
+            else:
+                is_normalised = np.mean(values < -0.3) > 0.25
+            if is_normalised:
+                raise InputError(
+                    f"{what} {index} has values from {values.min():.3g} to {values.max():.3g}, but "
+                    f"the training images' went from 0 to {self.peak_:.3g}: give images in that "
+                    "range, without normalising them"
                 )
 
     def _is_faint(self, values: Array, image: Any) -> bool:

@@ -12,7 +12,7 @@ from sp2rl.features.rows import Rows
 from sp2rl.features.summary import Summary, varying
 
 _STEPS, _SAMPLE, _FEWEST_VALUES = 32, 256, 8
-_MOST_GAIN = 6.0
+_MOST_GAIN, _FEWEST_NORMALISED = 6.0, 16
 _GAP = 0.2
 """Sets the least of a column's positive values apart from its zeros."""
 
@@ -39,7 +39,7 @@ def learn_quantiles(parts: list[Rows], summary: Summary, wanted: Flags) -> Quant
     knots = _knots(parts, summary.counts * eligible)
     knots[:, 0], knots[:, -1] = summary.lows[columns], summary.highs[columns]
     deviations = summary.full_deviations[columns] / np.sqrt(summary.shares[columns])
-    squeezed = _usual_ranges(knots) < deviations
+    squeezed = (_usual_ranges(knots) < deviations) & ~_are_normalised(knots, summary)
     return Quantiles(columns[squeezed], knots[squeezed])
 
 
@@ -66,6 +66,16 @@ def with_quantiles(rows: Rows, quantiles: Quantiles, n_columns: int) -> Rows:
     )
     _add_quantiles(rows, slots, quantiles.knots, out)
     return out
+
+
+def _are_normalised(knots: Doubles, summary: Summary) -> Flags:
+    """Whether each column often reaches a top that many share, as when each query is scaled to 1.
+
+    Such a column has no tail, and a second feature would only slow learning down.
+    """
+    highs, tops = np.sort(summary.highs), knots[:, -1]
+    n_sharing = np.searchsorted(highs, tops, "right") - np.searchsorted(highs, tops)
+    return (knots[:, -2] == tops) & (n_sharing >= _FEWEST_NORMALISED)
 
 
 def _usual_ranges(knots: Doubles) -> Doubles:

@@ -3,7 +3,6 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Collection
 from datetime import date, datetime, time, timedelta
 from typing import Any
 
@@ -18,7 +17,7 @@ LARGEST_CELL = 1e300
 _TIMES = (date, time, timedelta, np.datetime64, np.timedelta64)
 
 _EPOCH, _SECOND = np.datetime64(0, "s"), np.timedelta64(1, "s")
-_MISSING = {"", "?", "-", "na", "n/a", "nan", "nat", "none", "null", "<na>"}
+MISSING = {"", "?", "-", "na", "n/a", "nan", "nat", "none", "null", "<na>"}
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([T ].+)?|\d\d:\d\d(:.+)?")
 _CODE = re.compile(r"0\d+")
@@ -26,11 +25,22 @@ _AMOUNT = re.compile(
     r"(?!\d+$)[-−+( ]*[$¢-¥₠-₿]?[-− ]*\d+([ ,'’]\d{3})*([.,]\d+)? ?[$¢-¥₠-₿%‰]?\)?"
 )
 _MEASURE = re.compile(
-    r"[+-]?\d[\d.,]* ?[^\d\s]{0,4}"  # 12 kg
-    r"|\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}( .*)?|(19|20)\d\d[-/]\d\d?|\d+:\d\d.*"  # 3/4/24, 2024-03, 9:30
-    r"|(?i:(\d\d? )?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z.]* (\d\d?,? )?\d{4}.*)"
+    r"(?!\d+[A-J]?$)[+-]?\d+([.,]\d+)* ?(?!\.)[^\d\s]{0,4}"  # 12 kg, but not the seat 12C
+    r"|\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}([ :T].*)?|(19|20)\d\d[-/]\d\d?"  # 3/4/24, 2024-03
+    r"|(.*\s)?\d+:\d\d(:\d\d)?(?![\d:]).*"  # 9:30, Wed Jan 01 00:00:00 2003
+    r"|(\D+ )?\d\d?\.? \D{3,20} (19|20)\d\d"  # lundi 3 mars 2024
+    r"|(?i:(\w+,? )?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z.]* (\d\w*,? )?\d{4}.*)"
 )
-_FEW = 20
+_DIGITS, _SIGN = re.compile(r"\d+(?:[.,'’]\d+)*"), re.compile(r"[-−+](?=\d)")
+_WORDED = re.compile(
+    r"\d+([.,'’]\d+)* ?([^\W\d_]|[°%]).*"  # 53 miles, 1h 30m
+    r"|\D*[^\w-] ?-?\d[\d,'’]*[.,]\d+\D*"  # ISK 53.20, but not the code E11.9
+    r"|(\D*[$¢-¥₠-₿<>~≈%]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|BRL|Rs\.?|kr\.?) ?-?\d[\d.,]*\D*"
+)
+_LETTERED_CODE = re.compile(r"[A-Za-z]+-?\d[\w.]*|\d+[A-J]")
+FEW, _VERY_FEW = 20, 5
+
+NUMERIC, CATEGORICAL, BOTH = "numbers", "categories", "numbers and categories"
 
 
 def as_numbers(table: Array) -> Array:
@@ -57,33 +67,59 @@ def cell_number(cell: Any) -> float:
     return math.nan if cell is None else as_number(cell)
 
 
-def are_categories(texts: Collection[str], where: str) -> bool:
-    """Whether a column's distinct texts name categories, or else spell numbers or ISO dates.
+def kind_of(counts: Counter[str], where: str, name: str | int) -> str:
+    """Whether a column's texts spell numbers or ISO dates, name categories, or may be `BOTH`.
 
-    Other spellings of amounts are refused, since as categories they would lose their order. A few
-    such as `1st` or `5+` lose little, and whole numbers with zeros before them are codes.
+    Repeated whole numbers may be codes or quantities, and those with zeros before them are codes.
+    Other spellings of amounts are refused, since as categories they would lose their order, but a
+    few such as `1st` or `$10` lose little. `name` is what `text_columns` calls the column.
     """
-    filled = sorted(text for text in map(str.strip, texts) if text.lower() not in _MISSING)
-    plain = {text for text in filled if _NUMBER.fullmatch(text) or _ISO_TIME.fullmatch(text)}
-    others = [text for text in filled if text not in plain]
+    filled = sorted({text for text in map(str.strip, counts) if text.lower() not in MISSING})
+    numbers = list(filter(is_plain, filled))
+    others = [text for text in filled if not is_plain(text) and not _ISO_TIME.fullmatch(text)]
+    few, repeated = len(filled) <= FEW, is_repeated(counts)
+    whole = bool(numbers) and all(text.lstrip("+-").isdigit() for text in numbers)
     if not others:
-        return not filled or any(map(_CODE.fullmatch, filled))
-    amounts = [text for text in filled if _AMOUNT.fullmatch(text)]
-    if len(filled) > _FEW:
-        amounts = [*{*amounts, *plain, *filter(_MEASURE.fullmatch, others)}]
-    if 2 * len(amounts) > len(filled):
-        raise InputError(
-            f"{where} holds amounts or dates as text, and {others[0]!r:.40} is not a plain number: "
-            "convert it to numbers or times, or to keep it as categories give it pandas' category type"
-        )
-    return True
+        if not filled or any(map(_CODE.fullmatch, numbers)):
+            return CATEGORICAL
+        return BOTH if numbers == filled and repeated and (whole or few) else NUMERIC
+    if few and (repeated or len(filled) <= _VERY_FEW):
+        return CATEGORICAL
+    amounts = list(filter(_AMOUNT.fullmatch, others)) if few else _amounts(others)
+    n_plain = 0 if few and not amounts else len(filled) - len(others)
+    if 2 * (n_plain + len(amounts)) <= len(filled):
+        return CATEGORICAL
+    if not amounts and whole and repeated:
+        return BOTH
+    if not amounts and sum(map(bool, map(_LETTERED_CODE.fullmatch, others))) > _VERY_FEW:
+        return CATEGORICAL
+    raise InputError(
+        f"{where} holds amounts or dates as text, and {(amounts or others)[0]!r:.40} is not a plain "
+        f"number: convert it to numbers or times, or keep it as categories with text_columns=[{name!r}]"
+    )
 
 
-def without_identifiers(counts: Counter[str]) -> list[str]:
-    """A column's categories. If most rows have one of their own, such ones could only be memorised."""
-    repeated = [text for text, count in counts.items() if count > 1]
-    n_unique = len(counts) - len(repeated)
-    return repeated if n_unique > max(_FEW, counts.total() / 2) else list(counts)
+def is_plain(text: str) -> bool:
+    return bool(_NUMBER.fullmatch(text.strip()))
+
+
+def is_amount(text: str) -> bool:
+    """Whether the text is a quantity, a date or a time in a spelling that is not read."""
+    return bool(_AMOUNT.fullmatch(text) or _MEASURE.fullmatch(text))
+
+
+def is_repeated(counts: Counter[str]) -> bool:
+    """Whether at least half of the cells share their text with another."""
+    return 2 * sum(count == 1 for count in counts.values()) <= counts.total()
+
+
+def _amounts(texts: list[str]) -> list[str]:
+    """A number among words counts if a good part of the texts have the same words."""
+    shapes = {
+        text: _DIGITS.sub("0", _SIGN.sub("", text)) for text in texts if _WORDED.fullmatch(text)
+    }
+    sizes, least = Counter(shapes.values()), max(len(texts) / 5, _VERY_FEW)
+    return [text for text in texts if is_amount(text) or sizes[shapes.get(text, "")] > least]
 
 
 def _spelt_number(text: str) -> float:
@@ -91,6 +127,6 @@ def _spelt_number(text: str) -> float:
         return float(text)
     if _ISO_TIME.fullmatch(text):
         return as_number((time if text[2] == ":" else datetime).fromisoformat(text))
-    if text.lower() in _MISSING:
+    if text.lower() in MISSING:
         return math.nan
     raise ValueError(f"{text!r:.40} is not a plain number or an ISO date")

@@ -11,6 +11,7 @@ from sp2rl.compiling import copy_into, kernel
 from sp2rl.component import Component
 from sp2rl.errors import InputError, check_flag, check_integer
 from sp2rl.features.brightness import Brightness, Pixels
+from sp2rl.features.flat_images import find_pixels, has_one_range
 from sp2rl.features.landmarks import Landmarks, Similarities, landmarks_at
 from sp2rl.features.quantiles import (
     NO_QUANTILES,
@@ -27,7 +28,6 @@ from sp2rl.features.summary import Summary, summarise
 MAX_LANDMARKS = 4096
 _MOST_BY_DEFAULT, _FEWEST_BY_DEFAULT, _DEFAULT_CELLS = 512, 64, 1 << 23
 _WIDEST_BY_DEFAULT, _MOST_CATEGORIES = 2000, 100
-_FEWEST_PIXELS, _LEAST_INK = 64, 0.02
 _MAX_LANDMARK_CELLS = 1 << 26
 _SIZE_ALONE, _SIZE_BESIDE_KERNEL, _KERNEL_SCALE = 3.0, 1.0, 4.0
 """The columns' mean squared norm, and the kernel features' largest norm. The bias is 1."""
@@ -37,7 +37,8 @@ class VectorFeatures(Component):
     """Ids are the schema's, then one per column of `quantiles_`, one per landmark, and the bias.
 
     The landmarks are compared with a vector in the columns `compared_`, or in all if that is None.
-    `brightness_` is None unless the vectors look like images. A model whose `rounded_` is true was
+    `brightness_` is None unless the vectors look like images, and does not see the columns
+    `not_pixels_`. A model whose `rounded_` is true was
     trained on values that were rounded to float32 before they were scaled.
     """
 
@@ -46,6 +47,7 @@ class VectorFeatures(Component):
     schema_: Schema = field(init=False)
     rounded_: bool = field(init=False)
     brightness_: Brightness | None = field(init=False)
+    not_pixels_: Ints = field(init=False)
     quantiles_: Quantiles = field(init=False)
     scaling_: Scaling | None = field(init=False)
     landmarks_: Landmarks | None = field(init=False)
@@ -59,19 +61,22 @@ class VectorFeatures(Component):
     def n_features(self) -> int:
         return self.n_columns + (len(self.landmarks_.mixing) if self.landmarks_ else 0) + 1
 
-    def prepare(self, items: list[Any]) -> Rows:
+    def prepare(self, items: list[Any], text_columns: Any = None, images: bool = False) -> Rows:
+        """`text_columns` are the names, places or keys that hold categories.
+
+        `images` says that flat vectors are probably pixels.
+        """
         check_flag("scale", self.scale)
         self.schema_, self.rounded_ = Schema(), False
-        parts = self.schema_.prepare(items)
+        parts = self.schema_.prepare(items, text_columns)
         summary = summarise(parts, self.schema_.n_ids)
-        images = self._are_images(items[0], summary)
-        self.brightness_ = Brightness().fit(_pixels(parts), items) if images else None
+        bounded = self._learn_images(items, parts, summary, images)
         self.quantiles_ = NO_QUANTILES
         if self.scale:
             # Pixels are bounded and lose by it, unless they have an offset among zeros.
             offset = 10 * (summary.highs - summary.lows) < summary.full_ranges
             self.quantiles_ = learn_quantiles(
-                parts, summary, offset | (summary.measured & (not images))
+                parts, summary, offset | (summary.measured & (not bounded))
             )
         parts = self._with_quantiles(parts)
         self.compared_ = self._columns_to_compare()
@@ -82,17 +87,17 @@ class VectorFeatures(Component):
         if self.scale:
             if len(self.quantiles_.columns):
                 summary = summarise(parts, self.n_columns)
-            self.scaling_ = learn_scaling(summary, size, bounded=images)
+            self.scaling_ = learn_scaling(summary, size, bounded=bounded)
             self.scaling_.factors[self.quantiles_.columns] *= tail_gains(self.quantiles_, summary)
         self.landmarks_ = None
         if count:
             chosen = np.random.default_rng(0).choice(len(items), count, replace=False)
-            sample = self._with_quantiles(self.schema_.encode_parts([items[i] for i in chosen]))
-            rows = self._compared(join_rows(list(map(self._scaled, sample))))
+            sample = self.schema_.encode_parts([items[i] for i in chosen], strict=False)
+            rows = self._compared(join_rows(list(map(self._scaled, self._with_quantiles(sample)))))
             self.landmarks_ = landmarks_at(rows, n_compared)
         return self._expanded(parts, len(items))
 
-    def extend(self, items: list[Any]) -> tuple[Rows, Array | None]:
+    def extend(self, items: list[Any], text_columns: Any = None) -> tuple[Rows, Array | None]:
         """Also learn the keys, indices and categories of more training data, on a shallow copy.
 
         Returns its rows, and the new id of each old feature, or None if none has moved. The old
@@ -100,7 +105,8 @@ class VectorFeatures(Component):
         """
         n_old, n_after = self.n_columns, self.n_features - self.n_columns
         self.schema_ = copy.copy(self.schema_)
-        moves = self.schema_.extend(items)
+        moves = self.schema_.extend(items, text_columns)
+        self.not_pixels_ = moves[self.not_pixels_].astype(np.int32)
         parts = self._read(items)
         quantile_ids = self.schema_.n_ids + np.arange(len(self.quantiles_.columns))
         if self.scaling_:
@@ -123,6 +129,8 @@ class VectorFeatures(Component):
     def is_consistent(self) -> bool:
         if not self.quantiles_.fits(self.schema_.n_ids):
             return False
+        if self.not_pixels_.ndim != 1 or not within(self.not_pixels_, 0, self.schema_.n_ids):
+            return False
         size, scaling, landmarks = self.n_columns, self.scaling_, self.landmarks_
         if scaling and not (
             scaling.means.shape == scaling.factors.shape == (size,)
@@ -142,18 +150,29 @@ class VectorFeatures(Component):
             and np.isfinite(landmarks.mixing).all().item()
         )
 
-    def _are_images(self, first: Any, summary: Summary) -> bool:
-        """A flat vector counts as an image if it has many columns, and most of them one range."""
-        if self.schema_.form_ == DICTIONARIES or self.schema_.text_columns_:
+    def _learn_images(
+        self, items: list[Any], parts: list[Rows], summary: Summary, expected: bool
+    ) -> bool:
+        """Keep the brightness of images. Returns whether all columns share a range, as pixels do."""
+        schema, first = self.schema_, items[0]
+        self.brightness_, self.not_pixels_ = None, np.empty(0, np.int32)
+        if schema.form_ == DICTIONARIES:
             return False
-        if isinstance(first, np.ndarray) and sum(size > 1 for size in first.shape) > 1:
+        has_axes = isinstance(first, np.ndarray) and sum(size > 1 for size in first.shape) > 1
+        if has_axes and not schema.text_columns_:
+            self.brightness_ = Brightness().fit(self._pixels(parts), items)
             return True
-        ranges = summary.full_ranges[summary.counts > 0]
-        return bool(
-            len(summary.counts) >= _FEWEST_PIXELS
-            and summary.shares.mean() >= _LEAST_INK
-            and ranges.max() <= 2 * np.median(ranges)
-        )
+        if (pixels := find_pixels(parts[0], summary, schema.width_, expected)) is not None:
+            self.not_pixels_ = np.flatnonzero(~pixels).astype(np.int32)
+            self.brightness_ = Brightness().fit(self._pixels(parts), items)
+        return not schema.text_columns_ and has_one_range(summary)
+
+    def _pixels(self, parts: list[Rows]) -> list[Pixels]:
+        if len(self.not_pixels_) or self.schema_.text_columns_:
+            ids = np.arange(self.schema_.n_ids, dtype=np.int32)
+            ids[self.not_pixels_] = ids[self.schema_.width_ :] = -1
+            parts = [renumbered(rows, ids[rows.ids]) for rows in parts]
+        return [(rows.starts, rows.values) for rows in parts]
 
     def _columns_to_compare(self) -> Ints | None:
         """Two rows seldom share one of very many categories, so those would blur the distances."""
@@ -175,7 +194,7 @@ class VectorFeatures(Component):
     def _read(self, items: list[Any]) -> list[Rows]:
         parts = self.schema_.encode_parts(items)
         if self.brightness_:
-            self.brightness_.check(_pixels(parts), items, "feature row")
+            self.brightness_.check(self._pixels(parts), items, "feature row")
         return list(map(_rounded, parts)) if self.rounded_ else parts
 
     def _with_quantiles(self, parts: list[Rows]) -> list[Rows]:
@@ -224,10 +243,6 @@ class VectorFeatures(Component):
             )
             first_row += size
         return Rows(out.starts, out.ids[: out.starts[-1]], out.values[: out.starts[-1]])
-
-
-def _pixels(parts: list[Rows]) -> list[Pixels]:
-    return [(rows.starts, rows.values) for rows in parts]
 
 
 def _rounded(rows: Rows) -> Rows:

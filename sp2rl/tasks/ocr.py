@@ -40,7 +40,7 @@ class OCR(Labelling):
     def prepare(self, X: list[Any], Y: list[Any]) -> Inputs:
         starts, images = flattened(X)
         self.pixels_ = VectorFeatures(scale=self.scale, landmarks=self.landmarks)
-        rows = self.pixels_.prepare(images)
+        rows = self.pixels_.prepare(images, images=True)
         return self._with_pixels(super().prepare(_blank_words(starts), _spelt(Y)), rows)
 
     def extend(self, X: list[Any], Y: list[Any]) -> tuple[Inputs, Growth]:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from sp2rl.arrays import Array
+from sp2rl.data.tables import Columns
 from sp2rl.errors import blamed_on
 from sp2rl.features.items import SparseRow, split_rows
 from sp2rl.features.rows import Rows
@@ -23,10 +24,12 @@ class VectorTask(NamedLossTask):
 
     scale: bring the columns to one scale, learned from the training data.
     landmarks: how many training vectors give Gaussian kernel features; 0 keeps the model linear.
+    text_columns: the columns or keys that hold categories, although they look like numbers.
     """
 
     scale: bool = True
     landmarks: int | None = None
+    text_columns: Columns | None = None
     features_: VectorFeatures = field(init=False)
 
     @property
@@ -36,12 +39,12 @@ class VectorTask(NamedLossTask):
 
     def prepare_rows(self, vectors: list[Any]) -> Rows:
         self.features_ = VectorFeatures(scale=self.scale, landmarks=self.landmarks)
-        return self.features_.prepare(vectors)
+        return self.features_.prepare(vectors, self.text_columns)
 
     def extend_rows(self, vectors: list[Any]) -> tuple[Rows, Array | None]:
         """For `extend`: the rows of more training data, and the new id of each old feature."""
         self.features_ = copy.copy(self.features_)
-        return self.features_.extend(vectors)
+        return self.features_.extend(vectors, self.text_columns)
 
     def split_inputs(self, X: Any) -> Any:
         return split_rows(X)

@@ -9,7 +9,13 @@ from sp2rl.storage.part import Part, State
 def _keep_plain_columns(state: State) -> None:
     if state.fitted:
         state.fitted |= {"compared_": None, "brightness_": None, "quantiles_": NO_QUANTILES}
-        state.fitted["rounded_"] = True
+        state.fitted |= {"rounded_": True, "not_pixels_": np.empty(0, np.int32)}
+
+
+def _match_exactly(state: State) -> None:
+    if state.fitted:
+        means = [None] * len(state.fitted["text_columns_"])
+        state.fitted |= {"means_": means, "exact_": True}
 
 
 def _unnamed_channels(state: State) -> None:
@@ -32,7 +38,7 @@ def _without_counts(state: State) -> None:
 PARTS = [
     Part("vector-task", "sp2rl.tasks.vector:VectorTask"),
     Part("vector-features", "sp2rl.features.vectors:VectorFeatures", _keep_plain_columns),
-    Part("schema", "sp2rl.features.schema:Schema"),
+    Part("schema", "sp2rl.features.schema:Schema", _match_exactly),
     Part("keys", "sp2rl.features.keys:Keys"),
     Part("brightness", "sp2rl.features.brightness:Brightness"),
     Part("quantiles", "sp2rl.features.quantiles:Quantiles"),

@@ -293,6 +293,17 @@ def test_a_line_that_may_be_a_header_is_asked_about(write, first, rest):
     assert [len(Multiclass(header=h).read(path)[1]) for h in (True, False)] == [n_rows, n_rows + 1]
 
 
+@pytest.mark.parametrize("classes", ["ab", [0, 1]])
+def test_many_wavelengths_are_a_header(write, classes):
+    spectra = np.random.default_rng(0).random((12, 10)).round(3)
+    header = [*np.arange(400.5, 405.5, 0.5), "variety"]
+    rows = [[*spectrum, classes[n % 2]] for n, spectrum in enumerate(spectra)]
+    assert np.array_equal(Multiclass().read(write(table([header, *rows])))[0], spectra)
+    rising = [[*np.arange(10) + n, classes[n % 2]] for n in range(12)]
+    with pytest.raises(InputError, match=r"task\.header"):
+        Multiclass().read(write(table([header, *rising])))
+
+
 @given(
     st.lists(st.lists(st.sampled_from(["a", "b", "c d", "0", "1", "2.5"]), min_size=3, max_size=3)),
     st.sampled_from(",;\t"),

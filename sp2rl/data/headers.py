@@ -8,6 +8,9 @@ from sp2rl.data.cells import is_number
 from sp2rl.data.notation import are_in_order, holds_numbers, is_missing, is_value
 from sp2rl.features.schema import Schema
 
+_NOT_BY_CHANCE = 10
+"""So many numbers in order are a header's, unless the rows have theirs in order too."""
+
 
 def is_header(
     first: Sequence[str], rest: list[list[str]], names: Collection[str], schema: Schema | None
@@ -30,6 +33,12 @@ def is_header(
     recurs = any(column.count(cell) > copies for cell, column in texts)
     if not recurs and not schema and folded.intersection(names):
         return True
+    # Years or wavelengths, and then a word that is none of the classes below it.
+    named = not recurs and len(values) > 1 and len(rest) >= 10 and bool(n_words or texts)
+    ordered = named and are_in_order(values)
+    rows = (compress(row, map(is_value, first)) for row in rest[:10])
+    if ordered and len(values) >= _NOT_BY_CHANCE and not any(map(are_in_order, rows)):
+        return True
     if n_words:
         mistyped = any(map(is_number, first)) or (n_words == 1 and (values or recurs))
         return None if mistyped else True
@@ -46,7 +55,6 @@ def is_header(
     if len(values) > 1 and values == counted:
         whole = all(cell.isdigit() for column in compress(columns, numeric) for cell in column)
         return False if whole and len(values) <= 3 else None
-    # Years or wavelengths, and then a word that is none of the classes below it.
-    if len(values) > 1 and len(rest) >= 10 and are_in_order(values):
-        return None if any(min(Counter(column).values()) > 1 for _, column in texts) else False
+    if ordered and any(min(Counter(column).values()) > 1 for _, column in texts):
+        return None
     return False

@@ -48,6 +48,17 @@ def test_a_new_class_comes_with_its_costs():
     assert old.task_.labels_ == ["a", "b"]
 
 
+def test_the_settings_of_the_loss_are_the_new_tasks_even_where_they_are_defaults():
+    queries, grades = (part[:5] for part in Ranking().sample_data())
+    old = SSVM(Ranking(k=3), max_iter=1).fit(queries, grades)
+    assert "ndcg@10" in SSVM(Ranking(), init=old, max_iter=1).fit(queries, grades).evaluate(
+        queries, grades
+    )
+    model = SSVM(Multiclass(costs=[[0, 5], [5, 0]]), warm_start=True).fit([[0], [1]], ["a", "b"])
+    model.set_params(task__costs=None).fit([[0], [1]], ["a", "b"])
+    assert model.score([[0]], ["b"]) == -1
+
+
 def test_a_task_without_extend_refuses_new_actions():
     class Fixed(Multiclass):
         extend = ArrayTask.extend

@@ -79,8 +79,11 @@ class ArrayTask(Component):
     formats: ClassVar[tuple[str, ...]] = ()
     """The names of its file formats. With any, `read` and `annotate` take one as `format`."""
 
+    loss_settings: ClassVar[tuple[str, ...]] = ()
+    """The settings that define the loss, besides `loss`. They may change after `prepare`."""
+
     adjustable: ClassVar[tuple[str, ...]] = ()
-    """The settings, besides `loss`, that may change when training goes on from a model."""
+    """The other settings that may change when training goes on from a model."""
 
     is_classification: ClassVar[bool] = False
     """Whether an output is one of `labels_`, chosen in one step. scikit-learn then sees a classifier."""

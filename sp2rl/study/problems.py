@@ -24,14 +24,12 @@ Shelf = dict[str, Examples]
 Digests = dict[str, str]
 """The digest of each split."""
 
-_SCORING = {
-    "Multiclass": ("costs",),
-    "Ranking": ("k",),
-    "VowelDuration": ("tolerances", "frame_ms"),
+_DEFINING = {
+    "Chunking": ("keep",),
+    "Segmentation": ("background", "void"),
+    "Tagger": ("tag_column",),
 }
-"""Settings that are part of a built-in task's loss, besides `loss`."""
-_DEFINING: dict[str, tuple[str, ...]] = {"Chunking": ("keep",), "Segmentation": ("background",)}
-"""Those that also shape its actions, so that a model cannot be scored under other ones."""
+"""Settings that decide which outputs are right, so that a model cannot be scored under other ones."""
 
 
 class Part(NamedTuple):
@@ -56,12 +54,11 @@ class Problem:
     def scoring(self) -> dict[str, Any]:
         """The task's settings that define its loss. A plain `Task`'s is a method, not one of them."""
         settings = self.task.get_params(deep=False)
-        return {
-            name: settings[name] for name in ("loss", *self._of_task(_SCORING)) if name in settings
-        }
+        names = "loss", *self.task.loss_settings
+        return {name: settings[name] for name in names if name in settings}
 
     def check_comparable(self, task: ArrayTask) -> None:
-        for name in self._of_task(_DEFINING):
+        for name in self._defining():
             if getattr(task, name, None) != getattr(self.task, name):
                 raise InputError(
                     f"task.{name} changes which outputs are right, so its levels cannot be "
@@ -126,9 +123,9 @@ class Problem:
                 raise InputError(f"{one} and {other} hold the same examples")
         return digests
 
-    def _of_task(self, table: dict[str, tuple[str, ...]]) -> list[str]:
+    def _defining(self) -> list[str]:
         built_in = (cls for cls in type(self.task).__mro__ if cls.__module__.startswith("sp2rl."))
-        return [name for cls in built_in for name in table.get(cls.__name__, ())]
+        return [name for cls in built_in for name in _DEFINING.get(cls.__name__, ())]
 
 
 def read_problem(

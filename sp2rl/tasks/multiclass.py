@@ -10,7 +10,7 @@ import numpy as np
 from sp2rl.arrays import Array, Doubles, Ints, Label
 from sp2rl.data import synthetic
 from sp2rl.data.classes import ClassReader
-from sp2rl.data.tables import FORMATS, Columns
+from sp2rl.data.tables import FORMATS
 from sp2rl.errors import InputError, check_choice
 from sp2rl.features.items import is_frame, plain_table
 from sp2rl.features.labels import label_codes, sorted_labels
@@ -65,12 +65,12 @@ class Multiclass(TableTask):
     classes: all the labels, in order; by default those of the training data, sorted.
     label_column: of CSV or ARFF, by name or from 0; by default `label`, `class`, `target` or the last.
     header: whether a CSV file has one; by default this is told from its first rows.
-    text_columns: the columns that hold categories, although they look like numbers.
     """
 
     losses: ClassVar[tuple[str, ...]] = ("zero_one",)
     formats: ClassVar[tuple[str, ...]] = (*FORMATS, "idx")
-    adjustable: ClassVar[tuple[str, ...]] = ("costs", "classes", "label_column", "header")
+    loss_settings: ClassVar[tuple[str, ...]] = ("costs",)
+    adjustable: ClassVar[tuple[str, ...]] = ("classes", "label_column", "header")
     is_classification: ClassVar[bool] = True
 
     loss: str | Callable[[Any, Any], float] = "zero_one"
@@ -78,7 +78,6 @@ class Multiclass(TableTask):
     classes: Sequence[Any] | None = None
     label_column: int | str | None = None
     header: bool | None = None
-    text_columns: Columns | None = None
     labels_: list[Label] = field(init=False)
 
     def prepare(self, X: list[Any], Y: list[Any]) -> Inputs:

@@ -100,7 +100,6 @@ class Multilabel(TableTask):
     chain: let each decision see the earlier ones.
     label_columns: the labels of a CSV or ARFF file, by name or from 0, where they are not last.
     header: whether a CSV file has one; by default this is told from its first rows.
-    text_columns: the columns that hold categories, although they look like numbers.
     """
 
     losses: ClassVar[tuple[str, ...]] = LOSSES
@@ -112,7 +111,6 @@ class Multilabel(TableTask):
     chain: bool = True
     label_columns: Columns | None = None
     header: bool | None = None
-    text_columns: Columns | None = None
     form_: str = field(init=False)
     labels_: list[Label] = field(init=False)
 

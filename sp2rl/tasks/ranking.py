@@ -10,7 +10,7 @@ import numpy as np
 from sp2rl.arrays import Doubles, Ints, Longs, lengths_of, offsets, owners, ranges, unflatten
 from sp2rl.data import letor, synthetic
 from sp2rl.data.headings import headed_rows
-from sp2rl.data.tables import Columns, TableReader
+from sp2rl.data.tables import TableReader
 from sp2rl.data.text import TextFile
 from sp2rl.errors import InputError, check_integer
 from sp2rl.features.hashing import mix
@@ -95,17 +95,16 @@ class Ranking(TableTask):
     loss: `ndcg` (at k), `map`, `hamming` (on the first k grades), or a function of (grades, scores).
     k: how many places count. Training episodes end there, under a loss that looks no further.
     depth: where training episodes end under any other loss. A prediction ranks every document.
-    text_columns: a table's columns that hold categories, by name or by place from 0.
     """
 
     losses: ClassVar[tuple[str, ...]] = LOSSES
     formats: ClassVar[tuple[str, ...]] = letor.FORMATS
+    loss_settings: ClassVar[tuple[str, ...]] = ("k", "depth")
 
     loss: str | Callable[[Any, Any], float] = "ndcg"
     landmarks: int | None = 0
     k: int = 10
     depth: int = 1000
-    text_columns: Columns | None = None
 
     def prepare(self, X: list[Any], Y: list[Any]) -> Inputs:
         self._check_depths()

@@ -110,6 +110,7 @@ class VowelDuration(NamedLossTask):
 
     losses: ClassVar[tuple[str, ...]] = tuple(_TOLERANCES)
     formats: ClassVar[tuple[str, ...]] = ("structed",)
+    loss_settings: ClassVar[tuple[str, ...]] = ("tolerances", "frame_ms")
 
     loss: str | Callable[[Any, Any], float] = "tolerance"
     tolerances: Sequence[float] | None = None

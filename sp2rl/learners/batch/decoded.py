@@ -92,17 +92,14 @@ class DecodingLearner(Learner):
                 f"not {type(self.task).__name__}"
             )
         ours, theirs = self.task.get_params(deep=False), fitted.get_params(deep=False)
-        changes = {
-            name: ours[name]
-            for name in ours
-            if repr(ours[name]) != repr(theirs[name])
-            and (name == "loss" or name in self.task.changed_parameters())
-        }
-        for name in changes:
-            if name not in ("loss", *fitted.adjustable):
+        changes = {name: ours[name] for name in ("loss", *fitted.loss_settings) if name in ours}
+        for name, value in self.task.changed_parameters().items():
+            if name in fitted.adjustable:
+                changes[name] = value
+            elif name not in changes and repr(value) != repr(theirs[name]):
                 raise InputError(
                     f"the model to go on from has {name}={theirs[name]!r}, "
-                    f"so {name}={ours[name]!r} cannot apply"
+                    f"so {name}={value!r} cannot apply"
                 )
         return copy.copy(fitted).set_params(**changes)
 

@@ -1,12 +1,11 @@
 """The tags that words had in training, which stand in for tags that an input lacks."""
 
-from collections.abc import Iterable
 from dataclasses import field
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from sp2rl.arrays import Array, Flags, Ints, Longs, offsets, owners
+from sp2rl.arrays import Array, Flags, Ints, Longs, owners
 from sp2rl.component import Component
 
 _BLANK = "_"
@@ -31,12 +30,18 @@ class Tagged(NamedTuple):
     tags: Ints
     texts: list[list[str]]
 
-    def per_sentence(self, flags: Iterable[bool]) -> Longs:
-        """Given a flag for each distinct token, how many tokens of each sentence have it."""
-        return np.diff(offsets(np.fromiter(flags, np.bool_)[self.places])[self.starts])
+    def per_sentence(self, flags: Flags) -> Longs:
+        """Given `flags` (kinds, distinct tokens), how many tokens have each: (kinds, sentences)."""
+        totals = np.zeros((len(flags), len(self.places) + 1), np.int64)
+        np.cumsum(flags[:, self.places], axis=1, out=totals[:, 1:])
+        return totals[:, self.starts[1:]] - totals[:, self.starts[:-1]]
+
+    def filled(self) -> Flags:
+        """(columns, distinct tokens): whether there is a tag."""
+        return np.array([list(map(_BLANK.__ne__, texts)) for texts in self.texts], np.bool_)
 
     def n_filled(self, column: int) -> Longs:
-        return self.per_sentence(map(_BLANK.__ne__, self.texts[column]))
+        return self.per_sentence(self._replace(texts=[self.texts[column]]).filled())[0]
 
     def rows(self) -> Ints:
         """The cues of each token, and then its tags. `_BEFORE` is the main tag of the last word."""
@@ -69,21 +74,18 @@ class UsualTags(Component):
         shape = (*self.counts_.shape, _N_CUES + len(self.values_))
         return self.counts_.ndim == 1 and self.rows_.shape == shape
 
-    def n_known(self, tagged: Tagged, column: int) -> Longs:
-        """For each sentence, how many of its tags in this column occurred in training."""
-        return tagged.per_sentence(map(self.values_[column].__contains__, tagged.texts[column]))
-
     def completed(self, tagged: Tagged, training: bool) -> Ints:
         """Each token's tags, guessed wherever a sentence has a column empty or in unknown tags.
 
         Some `training` sentences get guesses for all but the main tag, so that a model learns how
         far to trust them.
         """
-        lacking = np.empty((len(tagged.starts) - 1, len(self.values_)), np.bool_)
-        for column, values in enumerate(self.values_):
-            filled = tagged.n_filled(column)
-            unknown = 3 * self.n_known(tagged, column) <= filled
-            lacking[:, column] = unknown & (bool(values) | (filled > 0))
+        pairs = zip(self.values_, tagged.texts, strict=True)
+        known = np.array(
+            [list(map(values.__contains__, texts)) for values, texts in pairs], np.bool_
+        )
+        n_known, n_filled = tagged.per_sentence(known).T, tagged.per_sentence(tagged.filled()).T
+        lacking = (3 * n_known <= n_filled) & (list(map(bool, self.values_)) | (n_filled > 0))
         if training:
             lacking[_GUESSED_ONE_IN - 1 :: _GUESSED_ONE_IN, 1:] = True
         if not lacking.any():

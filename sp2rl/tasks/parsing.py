@@ -323,9 +323,10 @@ class Parsing(NamedLossTask):
             return
         if not self.filled_[1]:
             return
-        untagged = (tagged.n_filled(0) == 0) & (np.diff(tagged.starts) > 0)
-        if untagged.any() and counts.get("_", 0) < _USUALLY_BLANK * sum(counts.values()):
-            raise InputError(f"example {untagged.argmax()}: {self._lack(0)}")
+        if "_" in tagged.texts[0] and counts.get("_", 0) < _USUALLY_BLANK * sum(counts.values()):
+            untagged = (tagged.n_filled(0) == 0) & (np.diff(tagged.starts) > 0)
+            if untagged.any():
+                raise InputError(f"example {untagged.argmax()}: {self._lack(0)}")
         if not counts.keys() >= set(tagged.texts[0]):
             words, tags, *_ = text_columns(X, len(self.filled_))
             with blamed_on(self._tag_name(0)):

@@ -220,3 +220,11 @@ def test_the_latest_candidate_is_picked_also_on_a_later_day(learner):
     Y = [[place] for place in SHARES[..., 0].argmax(axis=1).tolist()]
     model = learner(Picking()).fit(candidates(1.7e9), Y)
     assert model.score(candidates(1.7e9 + 86400), Y) > -0.1
+
+
+def test_long_vectors_are_not_drowned_by_the_tags_before_them():
+    rng = np.random.default_rng(0)
+    centres, labels = rng.normal(size=(40, 1500)), rng.integers(40, size=(60, 10))
+    X = [centres[y] + 3 * rng.normal(size=(10, 1500)) for y in labels]
+    predicted = sp2rl.CPI(Tagging()).fit(X[:30], labels[:30]).predict(X[30:])
+    assert np.mean(np.array(predicted) == labels[30:]) > 0.92

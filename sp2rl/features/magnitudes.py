@@ -32,7 +32,10 @@ _KNEE_QUANTILE, _TOP_QUANTILE, _TOP = 0.1, 0.99, 2.0
 _TAIL = 50.0
 """Values past this many medians, such as a code for "unknown", do not flatten the logarithm."""
 _SIZE, _TOTAL = 0.35, 2.0
-"""What a unit becomes, and the most mean squared norm of all real features together."""
+"""What a unit becomes, and the most mean squared norm of a few real features together."""
+_FEW = 64
+"""Past this many a row, that norm grows with the root of their number. Two long vectors of one
+label are so little alike that, at a fixed norm, the indicators would be learned by heart first."""
 _SMALLEST_MODERATE, _LARGEST_MODERATE = 0.1, 3.0
 _SMALLEST_UNSCALED, _LARGEST_UNSCALED = 1e-4, 1e3
 
@@ -159,7 +162,8 @@ class Magnitudes(Component):
         moderate = (typical >= _SMALLEST_MODERATE) & (typical <= _LARGEST_MODERATE)
         kept = ~(self.keep_moderate & moderate & ~far & ~skewed)
         total = (counts * np.count_nonzero(table[:, _FACTOR:], axis=1))[kept].sum() / n_rows
-        table[:, _FACTOR:] *= min(_SIZE, np.sqrt(_TOTAL / (total or 1)))
+        norm = _TOTAL * np.sqrt(max(total / _FEW, 1))
+        table[:, _FACTOR:] *= min(_SIZE, np.sqrt(norm / (total or 1)))
         return ids[kept], table[kept]
 
 

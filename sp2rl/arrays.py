@@ -50,6 +50,13 @@ def owners(starts: Longs) -> Longs:
     return np.repeat(np.arange(len(starts) - 1), np.diff(starts))
 
 
+def places_among(ids: Array, n_ids: int) -> Longs:
+    """For each id below `n_ids`, its place in `ids`, or -1."""
+    places = np.full(n_ids, -1)
+    places[ids] = np.arange(len(ids))
+    return places
+
+
 def unflatten(flat: list[Item], starts: Longs) -> list[list[Item]]:
     return [flat[begin:end] for begin, end in pairwise(starts.tolist())]
 

@@ -11,7 +11,7 @@ from sp2rl.data import findings
 from sp2rl.data.cell_splitting import Splitter
 from sp2rl.data.layouts import TokenLayout
 from sp2rl.data.tagged import Tagged
-from sp2rl.data.text import TextFile, in_blocks
+from sp2rl.data.text import COMPRESSIONS, TextFile, in_blocks
 
 _WORDS, _TAGS = "seq.in", "seq.out"
 _PAIRS = (
@@ -26,7 +26,6 @@ _PAIRS = (
 )
 """What in the name of a file of words is replaced to give that of its tags."""
 
-_COMPRESSIONS = ("", ".gz", ".bz2", ".xz", ".zst")
 _split = Splitter(" ").filled
 
 
@@ -79,8 +78,9 @@ def annotate(words: TextFile, predict: Callable[[list[Any]], list[Any]]) -> Iter
 
 
 def _plain_name(path: Path) -> str:
-    return path.stem if path.suffix in _COMPRESSIONS else path.name
+    return path.stem if path.suffix in COMPRESSIONS else path.name
 
 
 def _existing(path: Path) -> Path | None:
-    return next(filter(Path.is_file, (Path(f"{path}{end}") for end in _COMPRESSIONS)), None)
+    paths = (Path(f"{path}{end}") for end in ("", *COMPRESSIONS))
+    return next(filter(Path.is_file, paths), None)

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from itertools import chain, repeat
 
 from sp2rl.data.cells import is_number
-from sp2rl.data.text import TextFile
+from sp2rl.data.text import COMPRESSIONS, TextFile
 from sp2rl.errors import InputError
 
 SUFFIXES = {"lightgbm": ".query", "xgboost": ".group"}
-_COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 _MOST_ROWS = 1 << 53
 
 
@@ -41,12 +40,12 @@ def find_sizes(data: str, encoding: str, format: str | None) -> QuerySizes | Non
     """The sizes beside the file `data`, under either name unless `format` chooses one."""
     suffixes = [SUFFIXES[format]] if format else SUFFIXES.values()
     stem, ending = os.path.splitext(data)
-    names = [data, stem] if ending.lower() in _COMPRESSED else [data]
+    names = [data, stem] if ending.lower() in COMPRESSIONS else [data]
     found = [
         _read(path, encoding)
         for suffix in suffixes
         for name in names
-        for packed in ("", *_COMPRESSED)
+        for packed in ("", *COMPRESSIONS)
         if os.path.isfile(path := name + suffix + packed)
     ]
     for other in found[1:]:

@@ -20,6 +20,7 @@ from sp2rl.errors import InputError
 
 Item = TypeVar("Item")
 
+COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
 MAX_LINE = 1 << 26
 _READ_SIZE = 1 << 20
 

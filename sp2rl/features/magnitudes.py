@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from sp2rl.arrays import Array, Doubles, Flags, Ints, Longs, offsets, within
+from sp2rl.arrays import Array, Doubles, Flags, Ints, Longs, offsets, places_among, within
 from sp2rl.compiling import Record, kernel
 from sp2rl.component import Component
 from sp2rl.errors import TaskError
@@ -117,7 +117,7 @@ class Magnitudes(Component):
     def _scales(self) -> "_Scales":
         used = self.table_[:, _LOG_FACTOR:] != 0
         derived = np.where(used, self.n_features_ - 1 + used.cumsum().reshape(used.shape), -1)
-        slots = _slots(self.ids_, self.n_features_)
+        slots = places_among(self.ids_, self.n_features_)
         return _Scales(slots, np.array(self.table_, order="C"), derived, bool(self.bounded))
 
     def _learn(
@@ -125,7 +125,7 @@ class Magnitudes(Component):
     ) -> tuple[Longs, Doubles]:
         """The ids and the table of the `real` features, which come `counts` times."""
         ids, n_rows = np.flatnonzero(real), len(rows.starts) - 1
-        table, slots = np.zeros((len(ids), len(_FIELDS))), _slots(ids, len(real))
+        table, slots = np.zeros((len(ids), len(_FIELDS))), places_among(ids, len(real))
         chosen, lengths = np.empty(len(rows.ids), bool), np.maximum(np.diff(starts), 1)
         chances = np.append(_SAMPLE / counts, 0)[slots]
         _choose(
@@ -192,13 +192,6 @@ class _Scales(Record):
 
     def slot(self, feature: int) -> int:
         return self.slots[feature] if feature < len(self.slots) else -1
-
-
-def _slots(ids: Longs, n_features: int) -> Longs:
-    """Each feature's place among `ids`, or -1."""
-    slots = np.full(n_features, -1)
-    slots[ids] = np.arange(len(ids))
-    return slots
 
 
 def _quantiles(groups: Longs, values: Array, n_groups: int, shares: list[float]) -> Doubles:

@@ -6,7 +6,7 @@ that stand among zeros.
 
 import numpy as np
 
-from sp2rl.arrays import Doubles, Flags, Ints, Longs, offsets, owners, within
+from sp2rl.arrays import Doubles, Flags, Ints, Longs, offsets, owners, places_among, within
 from sp2rl.compiling import Record, jitable, kernel
 from sp2rl.features.rows import Rows
 from sp2rl.features.summary import Summary, varying
@@ -58,8 +58,7 @@ def with_quantiles(rows: Rows, quantiles: Quantiles, n_columns: int) -> Rows:
     """Add the features, with ids from `n_columns` on. That of a zero is taken off, so it stays 0."""
     if not len(quantiles.columns):
         return rows
-    slots = np.full(n_columns, -1)
-    slots[quantiles.columns] = np.arange(len(quantiles.columns))
+    slots = places_among(quantiles.columns, n_columns)
     size = len(rows.ids) + np.count_nonzero((slots >= 0)[rows.ids])
     out = Rows(
         np.zeros_like(rows.starts), np.empty(size, np.int32), np.empty(size, rows.values.dtype)

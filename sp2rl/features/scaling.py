@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sp2rl.arrays import Doubles, Ints, Longs
+from sp2rl.arrays import Doubles, Ints, Longs, places_among
 from sp2rl.compiling import Record, kernel
 from sp2rl.features.rows import Rows
 from sp2rl.features.summary import SMALLEST, Summary, summarise
@@ -63,8 +63,7 @@ def earlier_rows(old: Scaling, moves: Longs, parts: list[Rows]) -> Rows:
 
 def scaled(rows: Rows, scaling: Scaling) -> Rows:
     n_columns, n_centred = len(scaling.factors), len(scaling.centred)
-    slots = np.full(n_columns, -1)
-    slots[scaling.centred] = np.arange(n_centred)
+    slots = places_among(scaling.centred, n_columns)
     room = len(rows.ids) + (len(rows.starts) - 1) * n_centred
     out = Rows(np.zeros_like(rows.starts), np.empty(room, np.int32), np.empty(room, np.float32))
     zeros = (-scaling.means * scaling.factors)[scaling.centred].clip(-FARTHEST, FARTHEST)

@@ -23,7 +23,7 @@ from sp2rl.features.categories import (
 from sp2rl.features.items import MAX_INDEX, Block, Category, Names, blocks
 from sp2rl.features.keys import Keys, check_some_known, nothing_shared
 from sp2rl.features.labels import label_codes
-from sp2rl.features.rows import NO_ROWS, Rows, join_rows, known_only, matrix_rows
+from sp2rl.features.rows import NO_ROWS, Rows, known_only, matrix_rows
 from sp2rl.features.table_cells import BOTH, CATEGORICAL, LARGEST_CELL, NUMERIC, as_numbers, kind_of
 from sp2rl.features.tokens import named_rows
 from sp2rl.features.vocabulary import Vocabulary, intern
@@ -98,12 +98,6 @@ class Schema(Component):
             firsts = self.width_ + offsets(lengths_of(self.categories_))[:-1]
             moves[self.width_ :] = ranges(firsts, sizes)
         return moves
-
-    def encode(self, items: list[Any]) -> Rows:
-        """One table, with the values rounded to float32."""
-        rows = join_rows(self.encode_parts(items) or [NO_ROWS])
-        with np.errstate(over="ignore"):
-            return rows._replace(values=rows.values.astype(np.float32))
 
     def encode_parts(self, items: list[Any], strict: bool = True) -> list[Rows]:
         """`strict` refuses input that shares nothing with the training data."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sp2rl.arrays import Array, Floats, Ints, Longs, lengths_of, within
+from sp2rl.arrays import Array, Floats, Ints, Longs, lengths_of, places_among, within
 from sp2rl.compiling import copy_into, kernel
 from sp2rl.component import Component
 from sp2rl.errors import InputError, check_flag, check_integer
@@ -220,8 +220,7 @@ class VectorFeatures(Component):
     def _compared(self, rows: Rows) -> Rows:
         if self.compared_ is None:
             return rows
-        places = np.full(self.n_columns, -1, np.int32)
-        places[self.compared_] = np.arange(len(self.compared_))
+        places = places_among(self.compared_, self.n_columns).astype(np.int32)
         return renumbered(rows, places[rows.ids])
 
     def _expanded(self, parts: list[Rows], n_rows: int) -> Rows:

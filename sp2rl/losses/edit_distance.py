@@ -111,11 +111,11 @@ class EditDistance(Judge):
 
 
 def edit_distance(lattice: Lattice, targets: Targets, whole: bool) -> EditDistance:
-    widths = np.diff(targets.starts) + 1
-    starts = offsets((np.diff(lattice.starts)[owners(targets.firsts)] + 1) * widths)
+    widths, examples = np.diff(targets.starts) + 1, owners(targets.firsts)
+    starts = offsets((np.diff(lattice.starts)[examples] + 1) * widths)
     room = int(np.diff(offsets(widths)[targets.firsts]).max(initial=1))
     judge = EditDistance(targets, starts, np.empty(starts[-1], np.int32), room, bool(whole))
-    _look_ahead(judge, lattice, owners(targets.firsts), np.empty(room))
+    _look_ahead(judge, lattice, examples, np.empty(room))
     return judge
 
 

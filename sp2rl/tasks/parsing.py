@@ -202,8 +202,9 @@ class Parsing(NamedLossTask):
             return unflatten(self._arcs(starts, paths.starts, paths.actions), starts)
 
     def metrics(self, Y: list[Any], predictions: list[Any]) -> dict[str, Any]:
-        scores = attachment_scores(trees.as_rows(Y), trees.as_rows(predictions))
-        self._check_gold(trees.as_rows(Y))
+        golds = trees.as_rows(Y)
+        scores = attachment_scores(golds, trees.as_rows(predictions))
+        self._check_gold(golds)
         return scores
 
     def read(self, source: Source, encoding: str = "utf-8", format: str | None = None) -> Examples:

@@ -76,6 +76,35 @@ def test_gold_tags_beside_the_words_are_not_replaced(tmp_path, capsys):
     assert "is also an input" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize(
+    "task, files",
+    [
+        (
+            "multiclass",
+            {
+                "x-images-idx3": bytes([0, 0, 8, 2, 0, 0, 0, 4, 0, 0, 0, 1, 10, 200, 20, 210]),
+                "x-labels-idx1": bytes([0, 0, 8, 1, 0, 0, 0, 4, 0, 1, 0, 1]),
+            },
+        ),
+        (
+            "multilabel",
+            {
+                "x.arff": b"@relation x\n@attribute a real\n@attribute b {0,1}\n@data\n1,0\n5,1\n",
+                "x.xml": b'<labels><label name="b"/></labels>',
+            },
+        ),
+    ],
+)
+def test_the_labels_file_beside_the_data_is_not_replaced(tmp_path, capsys, task, files):
+    for name, content in files.items():
+        (tmp_path / name).write_bytes(content)
+    data, labels = (tmp_path / name for name in files)
+    assert run(["train", task, str(data), "--model", f"{tmp_path}/model"]) == 0
+    assert run(["predict", f"{tmp_path}/model", str(data), "--output", str(labels)]) == 1
+    assert "is also an input" in capsys.readouterr().err
+    assert labels.read_bytes() == files[labels.name]
+
+
 def test_masks_are_not_written_as_text_over_a_picture(tmp_path):
     with pytest.raises(sp2rl.InputError, match="names one picture"):
         sp2rl.tasks.Segmentation().export(tmp_path, list, f"{tmp_path}/0.png")

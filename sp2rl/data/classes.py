@@ -7,6 +7,7 @@ from itertools import chain
 from os import PathLike
 from typing import Any
 
+from sp2rl.clashes import check_source
 from sp2rl.data import findings, idx, svmlight
 from sp2rl.data.arff import Arff
 from sp2rl.data.cells import SPREADSHEET_ERROR, Part, column_name, is_number, label_of
@@ -43,6 +44,8 @@ class ClassReader(TableReader):
     def inputs(self, source: str | PathLike[str], encoding: str) -> Iterator[list[Any]]:
         """Blocks of vectors, from a file with or without labels."""
         if self._is_idx(source):
+            for labels in idx.label_paths(source):
+                check_source(labels)
             return map(list, idx.image_blocks(source))
         file = TextFile.of(source, encoding)
         if table := self.table(file, self.label_column, _LABEL_NAMES):

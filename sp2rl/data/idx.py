@@ -34,15 +34,21 @@ def image_blocks(source: str | PathLike[str]) -> Iterator[Array]:
         yield images.reshape(len(images), -1)
 
 
-def read_labels(source: str | PathLike[str], n_images: int) -> list[int]:
-    """The labels of a file of images: `labels` stands for `images` in their name, `idx1` for `idx3`."""
+def label_paths(source: str | PathLike[str]) -> list[str]:
+    """Where its labels may be: `labels` stands for `images` in their name, `idx1` for `idx3`."""
     folder, name = os.path.split(locate(fspath(source)).path)
     twin = re.sub(r"idx\d", "idx1", name.replace("images", "labels"))
     bare = twin.removesuffix(".gz")
-    paths = [os.path.join(folder, each) for each in (twin, bare, f"{bare}.gz") if twin != name]
+    return [os.path.join(folder, each) for each in (twin, bare, f"{bare}.gz") if twin != name]
+
+
+def read_labels(source: str | PathLike[str], n_images: int) -> list[int]:
+    paths = label_paths(source)
     path = next(filter(os.path.exists, paths), None)
     if path is None:
-        example = twin if twin != name else "x-labels-idx1-ubyte for x-images-idx3-ubyte"
+        example = (
+            os.path.basename(paths[0]) if paths else "x-labels-idx1-ubyte for x-images-idx3-ubyte"
+        )
         raise InputError(f"{fspath(source)}: found no file of labels beside it, such as {example}")
     labels = np.concatenate(list(_blocks(path)))
     if labels.shape != (n_images,):

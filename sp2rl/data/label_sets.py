@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
+from sp2rl.clashes import check_source
 from sp2rl.data import findings, svmlight
 from sp2rl.data.arff import Arff
 from sp2rl.data.cells import Part, column_name, label_of
@@ -53,6 +54,8 @@ class LabelSetReader(TableReader):
         """Blocks of vectors, from a file with or without labels."""
         file = TextFile.of(source, encoding)
         if table := self.table(file, self.label_columns, ()):
+            if isinstance(table, Arff) and (xml := _mulan_file(table)):
+                check_source(str(xml))
             parts = self.parts(
                 table, [] if self.known_features(table) else self._declared_columns(table)
             )
@@ -103,20 +106,22 @@ def _meka_columns(arff: Arff) -> list[int]:
     return columns[count:] if count < 0 else columns[:count]
 
 
-def _mulan_names(arff: Arff) -> list[str]:
+def _mulan_file(arff: Arff) -> Path | None:
     """`scene.xml` names the labels of `scene.arff` and `scene-train.arff`."""
     path = Path(locate(arff.file.name).path)
     stem = re.sub(r"\.arff.*", "", path.name, flags=re.IGNORECASE)
-    for name in (stem, re.sub(r"[-_][^-_]*$", "", stem)):
-        if (xml := path.parent / f"{name}.xml").is_file():
-            try:
-                labels = ElementTree.parse(xml).iterfind(".//{*}label[@name]")
-            except (ElementTree.ParseError, OSError, LookupError, ValueError) as error:
-                raise arff.file.error(
-                    None, f"cannot read the labels in {xml.name}: {error}"
-                ) from None
-            return [label.attrib["name"] for label in labels]
-    return []
+    names = stem, re.sub(r"[-_][^-_]*$", "", stem)
+    return next(filter(Path.is_file, (path.parent / f"{name}.xml" for name in names)), None)
+
+
+def _mulan_names(arff: Arff) -> list[str]:
+    if (xml := _mulan_file(arff)) is None:
+        return []
+    try:
+        labels = ElementTree.parse(xml).iterfind(".//{*}label[@name]")
+    except (ElementTree.ParseError, OSError, LookupError, ValueError) as error:
+        raise arff.file.error(None, f"cannot read the labels in {xml.name}: {error}") from None
+    return [label.attrib["name"] for label in labels]
 
 
 def _add_flag_values(file: TextFile, part: Part, values: dict[str, int]) -> None:

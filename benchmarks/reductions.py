@@ -10,9 +10,9 @@ from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from sp2rl.classifiers import PassiveAggressive
-from sp2rl.linear.decisions import from_matrices
 from sp2rl.reductions import WAP, CostRegression, FilterTree, SampledPairs
 from sp2rl.reductions.base import Trainer
+from sp2rl.scorers.decisions import from_matrices
 
 SIZES = (10, 100, 1000)
 N_FEATURES = 20

@@ -19,13 +19,12 @@ if TYPE_CHECKING:
     from sp2rl.checking import check_task as check_task
     from sp2rl.compiling import Record as Record
     from sp2rl.compiling import jitable as jitable
-    from sp2rl.decoders.joint_task import JointTask as JointTask
     from sp2rl.diagnosis import diagnose as diagnose
     from sp2rl.envs.registration import register as register
     from sp2rl.features.hashing import bucket as bucket
     from sp2rl.features.hashing import mix as mix
     from sp2rl.features.rows import matrix_rows as matrix_rows
-    from sp2rl.features.vectors import VectorFeatures as VectorFeatures
+    from sp2rl.features.tables.vectors import VectorFeatures as VectorFeatures
     from sp2rl.learners.batch.crf import CRF as CRF
     from sp2rl.learners.batch.direct import DirectLoss as DirectLoss
     from sp2rl.learners.batch.orbit import OrbitLoss as OrbitLoss
@@ -42,30 +41,32 @@ if TYPE_CHECKING:
     from sp2rl.learners.search.lols import LOLS as LOLS
     from sp2rl.learners.search.reinforce import REINFORCE as REINFORCE
     from sp2rl.learners.search.searn import SEARN as SEARN
-    from sp2rl.linear.growth import Growth as Growth
     from sp2rl.policies.agent import as_policy as as_policy
     from sp2rl.search.contract import Judge as Judge
     from sp2rl.search.contract import Space as Space
-    from sp2rl.search.objects import Task as Task
+    from sp2rl.search.growth import Growth as Growth
+    from sp2rl.search.inputs import Inputs as Inputs
+    from sp2rl.search.joint_task import JointTask as JointTask
+    from sp2rl.search.python.task import Task as Task
     from sp2rl.search.task import ArrayTask as ArrayTask
-    from sp2rl.search.task import Inputs as Inputs
     from sp2rl.storage.model_file import load as load
 
 _EXPORTS = {
     "arrays": ["offsets"],
     "checking": ["check_task"],
     "compiling": ["Record", "jitable"],
-    "decoders.joint_task": ["JointTask"],
+    "search.joint_task": ["JointTask"],
     "diagnosis": ["diagnose"],
     "envs.registration": ["register"],
     "features.hashing": ["bucket", "mix"],
     "features.rows": ["matrix_rows"],
-    "features.vectors": ["VectorFeatures"],
-    "linear.growth": ["Growth"],
+    "features.tables.vectors": ["VectorFeatures"],
+    "search.growth": ["Growth"],
     "policies.agent": ["as_policy"],
     "search.contract": ["Judge", "Space"],
-    "search.objects": ["Task"],
-    "search.task": ["ArrayTask", "Inputs"],
+    "search.python.task": ["Task"],
+    "search.inputs": ["Inputs"],
+    "search.task": ["ArrayTask"],
     "storage.model_file": ["load"],
 }
 _TARGETS = {

@@ -19,17 +19,25 @@ class Entry(NamedTuple):
 
 
 TASKS = {
-    "chunking": Entry("sp2rl.tasks.chunking:Chunking", "typed spans: phrases or named entities"),
-    "tagging": Entry("sp2rl.tasks.tagging:Tagging", "one tag per token, such as parts of speech"),
-    "ocr": Entry("sp2rl.tasks.ocr:OCR", "the letters of a handwritten word"),
-    "multiclass": Entry("sp2rl.tasks.multiclass:Multiclass", "one label, under 0/1 loss or costs"),
-    "vowel": Entry("sp2rl.tasks.vowel:VowelDuration", "the onset and offset of a vowel"),
-    "multilabel": Entry("sp2rl.tasks.multilabel:Multilabel", "a set of labels"),
-    "parsing": Entry("sp2rl.tasks.parsing:Parsing", "a labelled dependency tree"),
-    "transduction": Entry("sp2rl.tasks.transduction:Transduction", "a sequence of another length"),
-    "ordering": Entry("sp2rl.tasks.ordering:WordOrdering", "a bag of words put in order"),
-    "ranking": Entry("sp2rl.tasks.ranking:Ranking", "documents in order of relevance"),
-    "segmentation": Entry("sp2rl.tasks.segmentation:Segmentation", "a label per pixel"),
+    "chunking": Entry(
+        "sp2rl.tasks.chunking.task:Chunking", "typed spans: phrases or named entities"
+    ),
+    "tagging": Entry(
+        "sp2rl.tasks.tagging.task:Tagging", "one tag per token, such as parts of speech"
+    ),
+    "ocr": Entry("sp2rl.tasks.ocr.task:OCR", "the letters of a handwritten word"),
+    "multiclass": Entry(
+        "sp2rl.tasks.multiclass.task:Multiclass", "one label, under 0/1 loss or costs"
+    ),
+    "vowel": Entry("sp2rl.tasks.vowel.task:VowelDuration", "the onset and offset of a vowel"),
+    "multilabel": Entry("sp2rl.tasks.multilabel.task:Multilabel", "a set of labels"),
+    "parsing": Entry("sp2rl.tasks.parsing.task:Parsing", "a labelled dependency tree"),
+    "transduction": Entry(
+        "sp2rl.tasks.transduction.task:Transduction", "a sequence of another length"
+    ),
+    "ordering": Entry("sp2rl.tasks.ordering.task:WordOrdering", "a bag of words put in order"),
+    "ranking": Entry("sp2rl.tasks.ranking.task:Ranking", "documents in order of relevance"),
+    "segmentation": Entry("sp2rl.tasks.segmentation.task:Segmentation", "a label per pixel"),
 }
 
 LEARNERS = {

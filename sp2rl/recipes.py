@@ -11,13 +11,13 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from sp2rl import catalog
-from sp2rl.data.datasets import is_dataset_name
+from sp2rl.data.downloads import is_dataset_name
 from sp2rl.errors import InputError, blamed_on, check_choice
-from sp2rl.search.examples import read_examples as read_examples
+from sp2rl.search.files import read_examples as read_examples
 
 if TYPE_CHECKING:
     from sp2rl.learners.base import Learner
-    from sp2rl.search.task import ArrayTask
+    from sp2rl.search.task import BaseTask
 
 Settings = Mapping[str, Any]
 NAMED_PARTS = {"classifier": catalog.CLASSIFIERS, "reduction": catalog.REDUCTIONS}
@@ -94,13 +94,13 @@ def parse_setting(text: str) -> tuple[str, Any]:
 _WORDS = {"none": None, "true": True, "false": False}
 
 
-def make_task(recipe: Recipe, settings: Settings | None = None) -> "ArrayTask":
-    from sp2rl.search.task import ArrayTask
+def make_task(recipe: Recipe, settings: Settings | None = None) -> "BaseTask":
+    from sp2rl.search.task import BaseTask
 
-    return _configure(_create("task", recipe.name, catalog.TASKS, ArrayTask)(), recipe, settings)
+    return _configure(_create("task", recipe.name, catalog.TASKS, BaseTask)(), recipe, settings)
 
 
-def make_learner(recipe: Recipe, task: "ArrayTask", settings: Settings | None = None) -> "Learner":
+def make_learner(recipe: Recipe, task: "BaseTask", settings: Settings | None = None) -> "Learner":
     """A key such as `classifier.learning_rate` or `task.loss` reaches inside."""
     from sp2rl.learners.base import Learner
 

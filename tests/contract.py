@@ -17,8 +17,8 @@ import own_tasks
 from sp2rl import InputError
 from sp2rl.catalog import LEARNERS, TASKS
 from sp2rl.policies import RandomPolicy
+from sp2rl.rollouts.following import roll_out
 from sp2rl.search.batch import Batch
-from sp2rl.search.rollouts import roll_out
 
 PAGE = Path(__file__).parents[1] / "docs/compatibility.md"
 OWN_TASKS = {

@@ -4,10 +4,11 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from sp2rl.linear.weights import zero_weights
+from sp2rl.scorers.linear.weights import zero_weights
 from sp2rl.search.batch import Batch
 from sp2rl.search.contract import Judge, Space
-from sp2rl.search.task import ArrayTask, Inputs
+from sp2rl.search.inputs import Inputs
+from sp2rl.search.task import ArrayTask
 from sp2rl.tasks import Chunking
 
 

@@ -11,13 +11,14 @@ from sp2rl import InputError
 from sp2rl.arrays import owners
 from sp2rl.classifiers import PassiveAggressive, Perceptron
 from sp2rl.features.rows import NO_ROWS, matrix_rows
-from sp2rl.linear.decisions import Decisions, from_matrices
-from sp2rl.linear.subsets import take_duels, take_states
-from sp2rl.linear.weights import Layout, zero_weights
 from sp2rl.policies import LinearPolicy
 from sp2rl.policies.knockout import Knockout
 from sp2rl.reductions import CostRegression, CostSensitiveClassifier, FilterTree, wap_pairs
 from sp2rl.reductions.sampled_pairs import sample_pairs
+from sp2rl.scorers.decisions import Decisions, from_matrices
+from sp2rl.scorers.linear.weights import zero_weights
+from sp2rl.scorers.subsets import take_duels, take_states
+from sp2rl.search.contract import Layout
 
 SETTINGS = [
     {"reduction": "regression"},

@@ -14,15 +14,15 @@ from scipy.stats import norm
 import sp2rl
 from sp2rl import CRF, SSVM, DirectLoss, LaSO, OrbitLoss, ProbitLoss, RampLoss, StructuredPA
 from sp2rl import StructuredPerceptron as Perceptron
-from sp2rl.decoders.joint_task import JointTask
 from sp2rl.errors import InputError
 from sp2rl.learners.batch.crf import LikelihoodRule
-from sp2rl.learners.batch.iterate import as_weights
 from sp2rl.learners.batch.lbfgs import Objective
 from sp2rl.learners.batch.training import Training, choose_search
 from sp2rl.policies import LinearPolicy, OraclePolicy, RandomPolicy
+from sp2rl.rollouts.following import roll_out
+from sp2rl.scorers.linear.iterate import as_weights
 from sp2rl.search.batch import Batch
-from sp2rl.search.rollouts import roll_out
+from sp2rl.search.joint_task import JointTask
 from sp2rl.tasks import Chunking
 
 TRAINERS = [Perceptron, StructuredPA, SSVM, CRF, DirectLoss, RampLoss, ProbitLoss, OrbitLoss]

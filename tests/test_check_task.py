@@ -152,7 +152,7 @@ class Undeclared(Worth):
         (WalkTask(scorer=Greedy), "wrong oracle"),
         (WalkTask(scorer=Undeclared), "unused oracle"),
     ],
-    ids=lambda value: type(value).__name__ if isinstance(value, sp2rl.ArrayTask) else value[:12],
+    ids=lambda value: value[:12] if isinstance(value, str) else type(value).__name__,
 )
 def test_each_fault_is_found(task, fault):
     with pytest.raises(TaskError, match=f"^{fault}"):

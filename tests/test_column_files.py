@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sp2rl import InputError
-from sp2rl.data import datasets
+from sp2rl.data import downloads as datasets
 from sp2rl.tasks import Chunking, Tagging
 
 CLEAN = "# # O\nSão NP B-LOC\n1\u00a0000 CD I-LOC\n\n😀 X O\n"

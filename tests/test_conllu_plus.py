@@ -4,8 +4,10 @@ import conllu as reference
 import pytest
 
 from sp2rl import InputError
-from sp2rl.data import conllu, findings, trees
+from sp2rl.data import findings
+from sp2rl.data.formats import conllu
 from sp2rl.data.text import TextFile
+from sp2rl.tasks.parsing import trees
 
 WORDS = [
     {"ID": "1", "FORM": "#tag", "UPOS": "NOUN", "HEAD": "2", "DEPREL": "nsubj", "NE": "B-X"},

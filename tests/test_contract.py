@@ -23,9 +23,9 @@ import sp2rl
 import sp2rl.envs
 from sp2rl.catalog import LEARNERS, TASKS
 from sp2rl.policies import OraclePolicy
+from sp2rl.rollouts.following import roll_out
+from sp2rl.rollouts.recording import record
 from sp2rl.search.batch import Batch
-from sp2rl.search.recording import record
-from sp2rl.search.rollouts import roll_out
 
 STALE = "docs/compatibility.md is out of date: run python tests/contract.py"
 

@@ -11,15 +11,15 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 
 import sp2rl
 from sp2rl import CPI, InputError, SequentialClassifier
-from sp2rl.learners.base import Split
 from sp2rl.learners.search.collecting import Collector
 from sp2rl.learners.search.cpi import guaranteed_alpha
-from sp2rl.linear.decisions import slot_scores
-from sp2rl.linear.subsets import take_states
+from sp2rl.learners.splits import Split
 from sp2rl.policies import Mixture, OraclePolicy, RandomPolicy
 from sp2rl.reductions import WAP
+from sp2rl.rollouts.following import roll_out
+from sp2rl.scorers.decisions import slot_scores
+from sp2rl.scorers.subsets import take_states
 from sp2rl.search.batch import Batch
-from sp2rl.search.rollouts import roll_out
 from sp2rl.tasks import Chunking, Tagging
 
 X, Y = (part[:400] for part in Chunking().sample_data("train"))

@@ -14,8 +14,8 @@ from sp2rl.decoders.confidence import predictions
 from sp2rl.decoders.searcher import augmentation, paths_of
 from sp2rl.errors import InputError
 from sp2rl.policies import LinearPolicy
+from sp2rl.rollouts.following import roll_out
 from sp2rl.search.batch import Batch
-from sp2rl.search.rollouts import roll_out
 from sp2rl.tasks import Chunking
 
 

@@ -11,11 +11,11 @@ from sklearn.tree import DecisionTreeClassifier
 from sp2rl import CPI, SEARN, DAgger, InputError, diagnose
 from sp2rl.cli.main import run
 from sp2rl.diagnosis.report import MEANINGS
-from sp2rl.linear.decisions import slot_scores
 from sp2rl.reductions import wap_values
+from sp2rl.rollouts.following import roll_out
+from sp2rl.rollouts.recording import record
+from sp2rl.scorers.decisions import slot_scores
 from sp2rl.search.batch import Batch
-from sp2rl.search.recording import record
-from sp2rl.search.rollouts import roll_out
 from sp2rl.tasks import Chunking
 
 X, Y = (part[:60] for part in Chunking().sample_data("train"))

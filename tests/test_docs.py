@@ -12,7 +12,7 @@ import pytest
 
 from sp2rl import recipes
 from sp2rl.cli import main
-from sp2rl.data.datasets import datasets, is_dataset_name
+from sp2rl.data.downloads import datasets, is_dataset_name
 from sp2rl.study.definition import read_study
 
 ROOT = Path(__file__).parents[1]

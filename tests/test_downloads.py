@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from sp2rl import InputError
-from sp2rl.data import datasets
+from sp2rl.data import downloads as datasets
 
 CONTENT = b"a N B-NP\n" * 50
 

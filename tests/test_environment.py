@@ -20,7 +20,7 @@ from sp2rl.compiling.kernels import python_reasons
 from sp2rl.envs.lanes import shuffled
 from sp2rl.envs.options import Options
 from sp2rl.envs.scenario import build_scenario
-from sp2rl.search.observations import FORMS
+from sp2rl.policies.observations import FORMS
 from sp2rl.tasks import Chunking, Ranking
 
 CHUNKING, RANKING = "sp2rl/Chunking-v0", "sp2rl/Ranking-v0"

@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from PIL import Image
 
-from sp2rl.data import json_lines, letor
+from sp2rl.data.formats import json_lines
+from sp2rl.data.formats.vectors import letor
 from sp2rl.errors import InputError
 from sp2rl.tasks import (
     OCR,

@@ -9,10 +9,11 @@ from test_token_numbers import LABELS, SHARES, Labelling
 import sp2rl
 from sp2rl import CRF, SSVM, InputError
 from sp2rl.policies import LinearPolicy
+from sp2rl.scorers.linear.weights import grown_weights
 from sp2rl.search.batch import Batch
-from sp2rl.search.setups import joined
+from sp2rl.search.python.setups import joined
 from sp2rl.tasks import Chunking, Tagging
-from sp2rl.tasks.sequence import SequenceTask
+from sp2rl.tasks.common.sequence import SequenceTask
 
 OLD = [["Ann", "sleeps"], ["see", "Ann"]] * 5, [["B-PER", "O"], ["O", "B-PER"]] * 5
 NEW = [["aspirin", "works"], ["in", "Rome"]] * 25, [["B-DRUG", "O"], ["O", "B-CITY"]] * 25
@@ -71,7 +72,7 @@ def test_before_any_update_old_inputs_score_as_they_did(task, form):
     model = SSVM(task).fit(X, Y)
     expected = scores(model, X[:2])
     batch, growth = Batch.extending(model.task_, *tokens(form, NEW))
-    model.policy_ = LinearPolicy(weights=growth.moved(model.policy_.weights, batch.layout))
+    model.policy_ = LinearPolicy(weights=grown_weights(model.policy_.weights, growth, batch.layout))
     model.task_ = batch.task
     for old, new in zip(expected, scores(model, X[:2]), strict=True):
         assert any(old.values()) and len(new) > len(old)
@@ -93,7 +94,7 @@ def test_a_feature_that_was_always_zero_is_scaled_once_it_has_values(task):
 
 
 def test_new_features_fill_the_weight_budget_and_no_more(monkeypatch):
-    monkeypatch.setattr("sp2rl.features.sequences.WEIGHT_BUDGET", 40_000)
+    monkeypatch.setattr("sp2rl.features.text.sequences.WEIGHT_BUDGET", 40_000)
     X, Y = Chunking().sample_data("dev")
     small = Batch.for_training(Chunking(), X[:2], Y[:2])
     layout = Batch.extending(small.task, X, Y)[0].layout

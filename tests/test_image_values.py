@@ -8,7 +8,7 @@ from sklearn.metrics import accuracy_score, jaccard_score
 
 import sp2rl
 from sp2rl import InputError
-from sp2rl.data.pictures import COLOURED
+from sp2rl.data.formats.images.pictures import COLOURED
 from sp2rl.search.batch import Batch
 from sp2rl.tasks import OCR, Multiclass, Segmentation
 

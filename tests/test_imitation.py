@@ -16,10 +16,10 @@ from sp2rl.learners.search.guides import Guide
 from sp2rl.learners.search.pricing import RollOuts, ZeroOne
 from sp2rl.policies import LinearPolicy, OraclePolicy, Policy, RandomPolicy, mixed
 from sp2rl.reductions import WAP
+from sp2rl.rollouts.branching import branching_steps, with_rolled_out_costs
+from sp2rl.rollouts.following import roll_out
+from sp2rl.rollouts.recording import record
 from sp2rl.search.batch import Batch
-from sp2rl.search.branching import branching_steps, with_rolled_out_costs
-from sp2rl.search.recording import record
-from sp2rl.search.rollouts import roll_out
 from sp2rl.tasks import Chunking
 
 X, Y = (part[:150] for part in Chunking().sample_data("train"))

@@ -12,8 +12,8 @@ from contract import new_task, random_paths
 import sp2rl
 from sp2rl.catalog import TASKS
 from sp2rl.learners.search.guides import guide_from
-from sp2rl.linear.growth import Growth
 from sp2rl.search.batch import Batch
+from sp2rl.search.growth import Growth
 from sp2rl.tasks import WordOrdering
 
 ROUTES = ["fit", "init and warm_start", "like", "roll_in"]

@@ -14,12 +14,12 @@ from language_walks import assert_exact, merged_states, walk, zero_one
 
 import sp2rl
 from sp2rl import InputError
-from sp2rl.features.ngrams import count_ngrams, without_sentences
-from sp2rl.losses.bleu import corpus_bleu
 from sp2rl.policies import OraclePolicy
+from sp2rl.rollouts.following import roll_out
 from sp2rl.search.batch import Batch
-from sp2rl.search.rollouts import roll_out
 from sp2rl.tasks import WordOrdering
+from sp2rl.tasks.ordering.bleu import corpus_bleu
+from sp2rl.tasks.ordering.ngrams import count_ngrams, without_sentences
 
 _SMOOTHED = sacrebleu.BLEU(tokenize="none", smooth_method="add-k", effective_order=True)
 

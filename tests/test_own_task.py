@@ -21,12 +21,12 @@ from sklearn.base import clone
 import sp2rl
 from sp2rl import InputError, TaskError
 from sp2rl.cli.main import run
-from sp2rl.data import json_lines
+from sp2rl.data.formats import json_lines
 from sp2rl.policies import OraclePolicy, RandomPolicy
+from sp2rl.rollouts.following import roll_out
+from sp2rl.rollouts.recording import record
 from sp2rl.search.batch import Batch
-from sp2rl.search.named import FeatureNames, named_values
-from sp2rl.search.recording import record
-from sp2rl.search.rollouts import roll_out
+from sp2rl.search.python.named import FeatureNames, named_values
 
 TESTS = Path(__file__).parent
 

@@ -12,12 +12,12 @@ from language_walks import assert_exact, merged_states, walk, zero_one
 
 import sp2rl
 from sp2rl import InputError
-from sp2rl.data.trees import first_fault
-from sp2rl.losses.attachment import has_crossing_arcs
 from sp2rl.policies import OraclePolicy
+from sp2rl.rollouts.following import roll_out
 from sp2rl.search.batch import Batch
-from sp2rl.search.rollouts import roll_out
 from sp2rl.tasks import Parsing
+from sp2rl.tasks.parsing.judge import has_crossing_arcs
+from sp2rl.tasks.parsing.trees import first_fault
 
 SAMPLE = """\
 # sent_id = 1

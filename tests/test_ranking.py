@@ -11,6 +11,8 @@ import sp2rl
 from sp2rl import InputError, envs
 from sp2rl.data import findings
 from sp2rl.policies import OraclePolicy
+from sp2rl.rollouts import following
+from sp2rl.scorers.linear.weights import grown_weights
 from sp2rl.search.batch import Batch
 from sp2rl.tasks import Ranking
 
@@ -86,11 +88,12 @@ def test_a_long_query_is_sorted_as_its_documents_would_be_picked(learner, monkey
     model.fit(*queries())
     each = [queries(1, size, size) for size in (5, 1100, 7, 1200)]
     X, Y = [x for (x,), _ in each], [y for _, (y,) in each]
-    calls, best_path = [], Ranking.best_path
-    monkeypatch.setattr(Ranking, "best_path", lambda *args: calls.append(1) or best_path(*args))
+    batch = Batch.of(model.task_, X)
+    lengths = following.sorted_paths(batch, model.policy_.weights, np.arange(4)).lengths
+    assert lengths.tolist() == [0, 1100, 0, 1200]
     quick = model.predict(X), model.score(X, Y)
-    monkeypatch.setattr(Ranking, "best_path", lambda *args: None)
-    assert len(calls) == 4 and quick == (model.predict(X, beam=1), model.score(X, Y, beam=1))
+    monkeypatch.setattr(following, "_LONG_EPISODE", np.inf)
+    assert quick == (model.predict(X, beam=1), model.score(X, Y, beam=1))
 
 
 def test_an_agent_ranks_all_of_the_environments_own_documents():
@@ -121,13 +124,13 @@ def test_going_on_learns_a_new_feature_and_starts_from_the_old_scores():
     for key in "old", "new":
         assert new.evaluate(*named(key, *queries(seed=2)))["ndcg@10"] > 0.95
     batch, growth = Batch.extending(old.task_, *named("new", *queries(seed=1)))
-    grown = growth.moved(old.policy_.weights, batch.layout)
+    moved = grown_weights(old.policy_.weights, growth, batch.layout)
 
     def scores(task, weights):
         rows = task.encode(named("old", *queries(3))[0]).space.documents
         return sparse.csr_array((rows.values, rows.ids, rows.starts)) @ weights.shared
 
-    assert scores(batch.task, grown) == pytest.approx(scores(old.task_, old.policy_.weights))
+    assert scores(batch.task, moved) == pytest.approx(scores(old.task_, old.policy_.weights))
 
 
 @pytest.mark.parametrize(

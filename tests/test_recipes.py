@@ -6,7 +6,7 @@ import pytest
 
 import sp2rl
 from sp2rl import recipes
-from sp2rl.data.datasets import datasets
+from sp2rl.data.downloads import datasets
 from sp2rl.tasks import Chunking, Multiclass
 
 ROOT = Path(__file__).parents[1]

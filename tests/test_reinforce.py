@@ -9,13 +9,13 @@ from sp2rl.classifiers import Perceptron
 from sp2rl.classifiers.descent import Descent
 from sp2rl.learners.search import reinforce
 from sp2rl.learners.search.reinforce import PolicyGradient, SoftmaxActor
-from sp2rl.linear.decisions import from_matrices, slot_scores
-from sp2rl.linear.weights import zero_weights
-from sp2rl.search.acting import Acting
+from sp2rl.rollouts.acting import Acting
+from sp2rl.rollouts.episodes import GREEDY
+from sp2rl.rollouts.following import roll_out
+from sp2rl.rollouts.recording import record
+from sp2rl.scorers.decisions import from_matrices, slot_scores
+from sp2rl.scorers.linear.weights import zero_weights
 from sp2rl.search.batch import Batch
-from sp2rl.search.episodes import GREEDY
-from sp2rl.search.recording import record
-from sp2rl.search.rollouts import roll_out
 from sp2rl.tasks import Chunking
 
 X, Y = (part[:150] for part in Chunking().sample_data("train"))

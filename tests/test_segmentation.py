@@ -16,11 +16,12 @@ from sklearn.metrics import accuracy_score, jaccard_score
 import sp2rl
 from sp2rl import InputError
 from sp2rl.checking.probe import Probe
-from sp2rl.data import images, pictures
+from sp2rl.data.formats.images import image_files as images
+from sp2rl.data.formats.images import pictures
 from sp2rl.search.batch import Batch
 from sp2rl.tasks import Segmentation
-from sp2rl.tasks.mask_files import write_masks
-from sp2rl.tasks.pixel_grid import NEIGHBOURS
+from sp2rl.tasks.segmentation.mask_files import write_masks
+from sp2rl.tasks.segmentation.space import NEIGHBOURS
 
 
 def reference_iou(gold, predicted, background=0):

@@ -8,11 +8,11 @@ import pytest
 from seqeval.metrics.sequence_labeling import get_entities
 
 from sp2rl.policies import OraclePolicy, RandomPolicy
+from sp2rl.rollouts.branching import with_rolled_out_costs
+from sp2rl.rollouts.following import roll_out
+from sp2rl.rollouts.recording import record
 from sp2rl.search.batch import Batch
-from sp2rl.search.branching import with_rolled_out_costs
 from sp2rl.search.paths import Paths
-from sp2rl.search.recording import record
-from sp2rl.search.rollouts import roll_out
 from sp2rl.tasks import Chunking, Tagging
 
 
@@ -131,7 +131,7 @@ def test_recording_in_small_chunks_changes_nothing(monkeypatch):
     batch = Batch.for_training(Chunking(), *Chunking().sample_data("dev"))
     paths = roll_out(batch, RandomPolicy())
     (whole,) = record(batch, paths)
-    monkeypatch.setattr("sp2rl.search.recording._CHUNK_ENTRIES", 16)
+    monkeypatch.setattr("sp2rl.rollouts.recording._CHUNK_ENTRIES", 16)
     chunks = list(record(batch, paths))
     assert len(chunks) > 10
     assert np.array_equal(

@@ -17,6 +17,7 @@ from hypothesis import strategies as st
 import sp2rl
 from sp2rl.cli.main import run
 from sp2rl.errors import InputError
+from sp2rl.scorers.linear.weights import grown_weights
 from sp2rl.tasks import Multiclass, Multilabel, Ranking
 
 FEBRUARY_13 = calendar.timegm((2024, 2, 13, 0, 0, 0))
@@ -339,8 +340,8 @@ def test_a_broken_row_is_named(write, text, message):
 def test_rows_are_the_same_across_blocks(write, monkeypatch):
     rows = [[n, f'a "{n % 3}",\nb', f"c{n % 2}"] for n in range(300)]
     path = write(table([["n", "note", "kind"], *rows[:250], ["n", "note", "kind"], *rows[250:]]))
-    monkeypatch.setattr("sp2rl.data.delimited._BLOCK_CHARACTERS", 200)
-    monkeypatch.setattr("sp2rl.data.delimited._FEWEST_ROWS", 1)
+    monkeypatch.setattr("sp2rl.data.formats.vectors.delimited._BLOCK_CHARACTERS", 200)
+    monkeypatch.setattr("sp2rl.data.formats.vectors.delimited._FEWEST_ROWS", 1)
     X, Y = Multiclass().read(path)
     expected = [[n, note.replace("\n", ""), kind] for n, note, kind in rows]
     assert [[*x, y] for x, y in zip(X, Y, strict=True)] == expected
@@ -527,7 +528,7 @@ def test_a_grown_model_scores_as_the_old_one_did(task, old, new):
     grown.task_ = copy.copy(first.task_)
     inputs, growth = grown.task_.extend(NEW_X, [new] * 10)
     grown.policy_ = copy.copy(first.policy_)
-    grown.policy_.weights = growth.moved(first.policy_.weights, inputs.layout)
+    grown.policy_.weights = grown_weights(first.policy_.weights, growth, inputs.layout)
     for ours, theirs in zip(*(m.predict_n_best(OLD_X[:2], 9) for m in (grown, first)), strict=True):
         scores = {str(each.output).replace(", 0]", "]"): each.score for each in ours}
         assert [scores[str(e.output)] for e in theirs] == pytest.approx([e.score for e in theirs])

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from sp2rl import CPI, InputError
-from sp2rl.features.attributes import WordAttributes
 from sp2rl.features.hashing import hash_strings, mix
+from sp2rl.features.text.attributes import WordAttributes
 from sp2rl.features.vocabulary import Vocabulary
 from sp2rl.search.batch import Batch
 from sp2rl.tasks import Chunking, Tagging
@@ -139,7 +139,7 @@ def test_tokens_and_templates_that_do_not_fit_are_refused(task, train, test, mes
 
 
 def test_the_rarest_features_go_when_the_weights_would_be_too_many(monkeypatch):
-    monkeypatch.setattr("sp2rl.features.sequences.WEIGHT_BUDGET", 40_000)
+    monkeypatch.setattr("sp2rl.features.text.sequences.WEIGHT_BUDGET", 40_000)
     model = CPI(Chunking(), alpha=1).fit(*Chunking().sample_data("dev"))
     assert model.policy_.weights.per_action.size <= 40_000
     assert model.evaluate(*Chunking().sample_data("test"))["f1"] > 0.8

@@ -13,9 +13,9 @@ from rapidfuzz.distance import Levenshtein
 
 import sp2rl
 from sp2rl import InputError
-from sp2rl.losses.edit_distance import distances
 from sp2rl.search.batch import Batch
 from sp2rl.tasks import Transduction
+from sp2rl.tasks.transduction.judge import distances
 
 
 def edits_per_token(gold, output):

@@ -3,12 +3,12 @@ import pytest
 from scipy import sparse
 from sklearn.metrics.pairwise import rbf_kernel
 
-from sp2rl.features import landmarks
 from sp2rl.features.rows import matrix_rows
-from sp2rl.features.vectors import VectorFeatures
-from sp2rl.linear.decisions import from_matrices
+from sp2rl.features.tables import landmarks
+from sp2rl.features.tables.vectors import VectorFeatures
 from sp2rl.reductions import WAP, CostSensitiveClassifier
 from sp2rl.reductions.soft_pair import has_measurements
+from sp2rl.scorers.decisions import from_matrices
 
 
 @pytest.fixture

@@ -129,8 +129,8 @@ def test_the_quick_paths_agree_with_the_careful_ones(write, task, top, row, plac
     path = write(top + rows[:place] + piece + rows[place + size :])
     quick = outcome(task, path)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("sp2rl.data.cells.quick_numbers", lambda *_: None)
-        patch.setattr("sp2rl.data.arff.pair_rows", lambda *_: None)
+        patch.setattr("sp2rl.data.formats.vectors.cells.quick_numbers", lambda *_: None)
+        patch.setattr("sp2rl.data.formats.vectors.arff.pair_rows", lambda *_: None)
         assert quick == outcome(task, path)
 
 

@@ -8,10 +8,11 @@ import pytest
 
 import sp2rl
 from sp2rl.features.items import SparseRow
-from sp2rl.features.vectors import VectorFeatures
+from sp2rl.features.tables.vectors import VectorFeatures
 from sp2rl.policies import OraclePolicy
+from sp2rl.rollouts.following import roll_out
+from sp2rl.scorers.linear.weights import grown_weights
 from sp2rl.search.batch import Batch
-from sp2rl.search.rollouts import roll_out
 from sp2rl.tasks import OCR, Multiclass, Segmentation, VowelDuration
 
 FORMS = {
@@ -73,7 +74,7 @@ def test_a_grown_task_scores_as_before_and_can_reach_the_new_outputs(kind, tmp_p
     model, (X, Y) = sp2rl.CPI(kind()).fit(*kind().sample_data("dev")), with_a_new_label(kind)
     before, ((_, policy), *_) = Batch.of(model.task_, X), model.policy_.components()
     batch, growth = Batch.extending(model.task_, X, Y)
-    weights = growth.moved(policy.weights, batch.layout)
+    weights = grown_weights(policy.weights, growth, batch.layout)
     path = roll_out(before, policy)[0]
     assert path_score(batch, weights, path) == pytest.approx(
         path_score(before, policy.weights, path)

@@ -13,10 +13,10 @@ from sklearn.preprocessing import StandardScaler
 import sp2rl
 from sp2rl import InputError
 from sp2rl.features.items import SparseRow, split_rows
-from sp2rl.features.quantiles import learn_quantiles, with_quantiles
-from sp2rl.features.schema import Schema
 from sp2rl.features.summary import moments, summarise
-from sp2rl.features.vectors import VectorFeatures
+from sp2rl.features.tables.quantiles import learn_quantiles, with_quantiles
+from sp2rl.features.tables.schema import Schema
+from sp2rl.features.tables.vectors import VectorFeatures
 from sp2rl.search.batch import Batch
 from sp2rl.tasks import OCR, Multiclass, Multilabel, Ranking, Segmentation, VowelDuration
 

@@ -9,12 +9,12 @@ from scipy import sparse
 from sklearn import metrics
 
 import sp2rl
-from sp2rl.data.utterances import recrop
+from sp2rl.data.formats.utterances import recrop
 from sp2rl.errors import InputError
 from sp2rl.policies import RandomPolicy
+from sp2rl.rollouts.following import roll_out
 from sp2rl.search.batch import Batch
 from sp2rl.search.contract import gives
-from sp2rl.search.rollouts import roll_out
 from sp2rl.tasks import OCR, Multiclass, Multilabel, Ranking, Segmentation, VowelDuration
 
 RNG = np.random.default_rng(0)

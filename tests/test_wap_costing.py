@@ -19,10 +19,6 @@ from sklearn.preprocessing import StandardScaler
 
 from sp2rl import InputError
 from sp2rl.classifiers import PassiveAggressive, Winnow
-from sp2rl.linear.averaging import new_averaged
-from sp2rl.linear.decisions import from_matrices
-from sp2rl.linear.joint import JointFeatures, weights_from_columns
-from sp2rl.linear.weights import Layout
 from sp2rl.policies import LinearPolicy
 from sp2rl.reductions import (
     WAP,
@@ -32,6 +28,10 @@ from sp2rl.reductions import (
     wap_pairs,
     wap_values,
 )
+from sp2rl.scorers.decisions import from_matrices
+from sp2rl.scorers.joint import JointFeatures, weights_from_columns
+from sp2rl.scorers.linear.averaging import new_averaged
+from sp2rl.search.contract import Layout
 
 cost_vectors = st.lists(st.integers(0, 6).map(float), min_size=1, max_size=40).map(np.array)
 

@@ -5,12 +5,12 @@ import numpy as np
 from sp2rl.arrays import within
 from sp2rl.checking.probe import Features, Point, Probe, differ, summed
 from sp2rl.errors import TaskError
-from sp2rl.search.batch import Batch
+from sp2rl.search.batch import SearchBatch
 from sp2rl.search.chain import Chain
 from sp2rl.search.contract import gives
 
 
-def check_chain_tables(batch: Batch, chain: Chain) -> None:
+def check_chain_tables(batch: SearchBatch, chain: Chain) -> None:
     n_nodes, layout = len(chain.groups), batch.layout
     n_rows = len(batch.inputs.rows.starts) - 1
     faults = {

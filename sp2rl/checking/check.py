@@ -15,11 +15,12 @@ from sp2rl.checking.probe import Probe, differ
 from sp2rl.compiling.kernels import python_reasons
 from sp2rl.errors import InputError, TaskError, check_choice, check_integer
 from sp2rl.policies import RandomPolicy
-from sp2rl.search.batch import Batch, as_list
+from sp2rl.rollouts.following import roll_out
+from sp2rl.search.batch import Batch, SearchBatch
 from sp2rl.search.contract import gives
-from sp2rl.search.objects import Task
-from sp2rl.search.rollouts import roll_out
-from sp2rl.search.task import ArrayTask, check_is_task
+from sp2rl.search.examples import as_list
+from sp2rl.search.python.task import Task
+from sp2rl.search.task import SearchTask, check_is_search_task
 
 _STEPS_PER_CHECK = 1000
 
@@ -38,7 +39,7 @@ class Report:
 
 
 def check_task(
-    task: ArrayTask,
+    task: Any,
     X: Any = None,
     Y: Any = None,
     *,
@@ -52,7 +53,7 @@ def check_task(
     the smallest and half are drawn at random. Paths are sampled, so passing is no proof.
     """
     check_integer("examples", examples, 1)
-    check_is_task(task)
+    check_is_search_task(task)
     if (X is None) != (Y is None):
         raise InputError("give both X and Y, or neither")
     X, Y = (
@@ -72,16 +73,16 @@ def check_task(
     return report
 
 
-def _smallest_first(task: ArrayTask, X: list[Any], Y: list[Any]) -> tuple[Batch, list[int]]:
+def _smallest_first(task: SearchTask, X: list[Any], Y: list[Any]) -> tuple[SearchBatch, list[int]]:
     """A `Task` is walked as it is prepared, so the first fault that it meets is a small one."""
     numbers = list(range(len(X)))
     if len(X) == len(Y) and isinstance(task, Task):
         numbers.sort(key=lambda number: len(repr(X[number])))
         X, Y = [X[number] for number in numbers], [Y[number] for number in numbers]
-    return Batch.for_training(task, X, Y), numbers
+    return Batch.for_training(task, X, Y).searchable(), numbers
 
 
-def _check_declarations(batch: Batch) -> None:
+def _check_declarations(batch: SearchBatch) -> None:
     judge, layout = batch.judge, batch.layout
     check_choice("Judge.oracle", judge.oracle, ("exact", "approximate", "reference", "none"))
     if not batch.inputs.space.interpreted and gives(judge, "costs") and judge.oracle == "none":
@@ -97,14 +98,14 @@ def _check_declarations(batch: Batch) -> None:
         check_chain_tables(batch, batch.inputs.chain)
 
 
-def _chosen(batch: Batch, count: int, rng: random.Random) -> list[int]:
+def _chosen(batch: SearchBatch, count: int, rng: random.Random) -> list[int]:
     order = np.argsort(batch.inputs.max_steps, kind="stable").tolist()
     small, rest = order[: (count + 1) // 2], order[(count + 1) // 2 :]
     places = sorted(rng.sample(range(len(rest)), min(len(rest), count // 2)))
     return small + [rest[place] for place in places]
 
 
-def _search(batch: Batch, probes: list[Probe]) -> dict[str, str]:
+def _search(batch: SearchBatch, probes: list[Probe]) -> dict[str, str]:
     keyed = gives(batch.inputs.space, "key")
     stepwise = gives(batch.judge, "step_loss") and batch.task.output_loss() is None
     chain, n_paths, n_pairs = batch.inputs.chain, 0, 0
@@ -128,7 +129,7 @@ def _search(batch: Batch, probes: list[Probe]) -> dict[str, str]:
     }
 
 
-def _oracle_finding(batch: Batch, probes: list[Probe]) -> str:
+def _oracle_finding(batch: SearchBatch, probes: list[Probe]) -> str:
     if batch.oracle == "none":
         return "none, so learners roll out their own policy"
     guided = fmean(probe.loss(probe.walk(probe.root, probe.by_oracle)[-1]) for probe in probes)
@@ -138,7 +139,7 @@ def _oracle_finding(batch: Batch, probes: list[Probe]) -> str:
     return f"{kind}; its mean loss is {guided:.3g}, against {blind:.3g} at random{warning}"
 
 
-def _why_python(batch: Batch, probes: list[Probe]) -> str | None:
+def _why_python(batch: SearchBatch, probes: list[Probe]) -> str | None:
     """Why the task is not compiled. If it is, it must agree with itself run as Python."""
     if batch.inputs.space.interpreted:
         return "it is a Task over Python objects"

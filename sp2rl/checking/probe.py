@@ -11,10 +11,10 @@ import numpy as np
 
 from sp2rl.errors import TaskError
 from sp2rl.features.rows import Vector
-from sp2rl.search.batch import Batch
+from sp2rl.search.batch import SearchBatch
 from sp2rl.search.contract import State, Tally
-from sp2rl.search.nodes import ObjectSpace
 from sp2rl.search.paths import Paths
+from sp2rl.search.python.nodes import ObjectSpace
 
 _MOST_CHARACTERS = 600
 
@@ -38,7 +38,7 @@ class Point:
 class Probe:
     """`number` is the example's place in the caller's data. `steps` counts the work done."""
 
-    def __init__(self, batch: Batch, example: int, number: int, rng: random.Random) -> None:
+    def __init__(self, batch: SearchBatch, example: int, number: int, rng: random.Random) -> None:
         self.batch, self.example, self.number, self.rng = batch, example, number, rng
         self.problem, self.steps = batch.problem(), 0
         self.root = Point(batch.new_states(1)[0], batch.new_tallies(1)[0], ())

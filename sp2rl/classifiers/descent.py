@@ -9,9 +9,10 @@ from sp2rl.classifiers.online import OnlineClassifier, Rule
 from sp2rl.compiling import Record, jitable, kernel
 from sp2rl.compiling.simd import LANES, prefetch
 from sp2rl.features.rows import Vector
-from sp2rl.linear.averaging import Averaged, new_averaged
-from sp2rl.linear.decisions import Decisions
-from sp2rl.linear.weights import Layout, Weights, padded_width
+from sp2rl.scorers.decisions import Decisions
+from sp2rl.scorers.linear.averaging import Averaged, new_averaged
+from sp2rl.scorers.linear.weights import Weights, padded_width
+from sp2rl.search.contract import Layout
 
 _BURN_IN = 2
 """Rounds left out of the average: they train on the states of a policy that is still poor."""

@@ -15,7 +15,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from sp2rl.learners.search.classifier import SequentialClassifier
     from sp2rl.learners.search.cpi import CPI
-    from sp2rl.tasks.chunking import Chunking
+    from sp2rl.tasks.chunking.task import Chunking
 
     task = Chunking()
     train, test = task.sample_data("train"), task.sample_data("test")

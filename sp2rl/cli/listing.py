@@ -34,7 +34,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _overview() -> list[str]:
-    from sp2rl.data.datasets import datasets
+    from sp2rl.data.downloads import datasets
 
     blocks = [
         f"{title}\n" + format_table([["", name, entry.summary] for name, entry in entries.items()])

@@ -66,14 +66,14 @@ def _annotated(task: Any, predict: Any, args: argparse.Namespace) -> Iterator[st
 
 
 def _format(task: Any, args: argparse.Namespace) -> dict[str, str]:
-    from sp2rl.search.task import format_argument
+    from sp2rl.search.files import format_argument
 
     return format_argument(task, args.format)
 
 
 def _n_best_lines(model: Any, args: argparse.Namespace) -> Iterator[str]:
     """The task reads the file as it would to annotate it, but its text is not used."""
-    from sp2rl.data.json_lines import json_line
+    from sp2rl.data.formats.json_lines import json_line
 
     waiting: list[Any] = []
     numbers = count()

@@ -1,1 +1,1 @@
-"""Readers, writers, generators and downloads."""
+"""Files: opening them, downloading public ones, and reading their formats."""

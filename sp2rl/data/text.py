@@ -15,7 +15,7 @@ from typing import Any, BinaryIO, TypeVar
 from xopen import xopen
 
 from sp2rl.clashes import check_source
-from sp2rl.data.datasets import locate
+from sp2rl.data.downloads import locate
 from sp2rl.errors import InputError
 
 Item = TypeVar("Item")

@@ -8,12 +8,10 @@ from sp2rl.arrays import Array, Doubles, Ints
 from sp2rl.compiling import kernel
 from sp2rl.decoders.decoding import MAX_N_BEST, each_searched
 from sp2rl.decoders.expansion import log_softmax
-from sp2rl.decoders.joint_task import JointTask
 from sp2rl.decoders.searcher import Beam, Searcher, check_beam, paths_of
 from sp2rl.errors import check_integer
-from sp2rl.linear.weights import Weights
-from sp2rl.search.batch import Batch
-from sp2rl.search.paths import Paths
+from sp2rl.scorers.linear.weights import Weights
+from sp2rl.search.joint_task import JointTask
 from sp2rl.search.problem import Problem
 
 
@@ -31,9 +29,9 @@ class Prediction(NamedTuple):
 
 
 def predictions(
-    batch: Batch,
+    batch: Any,
     weights: Weights,
-    chosen: Paths,
+    chosen: Any,
     beam: Beam,
     n: int,
     *,

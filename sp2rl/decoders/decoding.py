@@ -7,20 +7,20 @@ a time need this: nothing makes their scores comparable between states.
 
 from collections.abc import Callable, Iterator
 from itertools import pairwise
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from sp2rl.arrays import Array, Doubles, Ints, Longs, offsets
-from sp2rl.decoders.joint_task import Decoded, JointTask
 from sp2rl.decoders.searcher import Beam, Searcher, check_beam, paths_of
 from sp2rl.decoders.trellis import marginals_all, new_trellis, viterbi_all
 from sp2rl.errors import InputError, check_integer, check_number
-from sp2rl.linear.weights import Weights
 from sp2rl.policies import LinearPolicy
-from sp2rl.search.batch import Batch
+from sp2rl.rollouts.following import roll_out, sorted_paths, work_slices
+from sp2rl.scorers.linear.weights import Weights
+from sp2rl.search.batch import Batch, JointBatch, JointOutputs, SearchBatch
+from sp2rl.search.joint_task import JointTask
 from sp2rl.search.paths import Paths
-from sp2rl.search.rollouts import known_paths, roll_out, work_slices
 from sp2rl.threads import ordered_map
 
 Result = TypeVar("Result")
@@ -55,19 +55,20 @@ def decode(
     loss_weight: float = 0.0,
     sharpness: float = 0.0,
     n_jobs: int = 1,
-) -> Paths:
+) -> Any:
     """The path with the most score + `loss_weight` × loss, for each of `examples` (default: all)."""
     check_beam(beam)
     _check_loss_weight(batch, loss_weight)
     weights.check_fits(batch.layout)
     examples = np.arange(len(batch)) if examples is None else np.asarray(examples, np.int64)
-    if isinstance(batch.task, JointTask):
+    if isinstance(batch, JointBatch):
         return _own_decoder(batch, batch.task, weights, examples, loss_weight)
+    batch = batch.searchable()
     if beam == 1 and loss_weight == 0:
         return roll_out(batch, LinearPolicy(weights=weights), examples, n_jobs=n_jobs)
     if beam == "exact" and loss_weight == sharpness == 0 and batch.inputs.chain is not None:
         return _viterbi(batch, weights, examples, n_jobs)
-    known = known_paths(batch, weights, examples) if loss_weight == sharpness == 0 else None
+    known = sorted_paths(batch, weights, examples) if loss_weight == sharpness == 0 else None
     if known is not None and (taken := known.lengths > 0).any():
         followed = roll_out(batch, LinearPolicy(weights=weights), known.take(taken))
         searched = decode(batch, weights, beam, examples[~taken], n_jobs=n_jobs)
@@ -86,7 +87,7 @@ def decode(
 
 
 def n_best(
-    batch: Batch,
+    batch: SearchBatch,
     weights: Weights,
     beam: Beam,
     n: int,
@@ -110,12 +111,9 @@ def n_best(
 
 
 def posteriors(
-    batch: Batch, weights: Weights, beam: Beam, *, sharpness: float = 0.0, n_jobs: int = 1
+    batch: SearchBatch, weights: Weights, beam: Beam, *, sharpness: float = 0.0, n_jobs: int = 1
 ) -> Iterator[Posterior]:
     """Each example's partition function and marginals; with a width, over the paths in the beam."""
-
-    if isinstance(batch.task, JointTask):
-        raise InputError("a JointTask has no steps, so no marginals: use predict_n_best")
 
     def posterior(searcher: Searcher, example: int) -> Posterior:
         return Posterior(*searcher.posterior(example))
@@ -126,7 +124,7 @@ def posteriors(
     )
 
 
-def chain_marginals(batch: Batch, weights: Weights, n_jobs: int = 1) -> list[Doubles]:
+def chain_marginals(batch: SearchBatch, weights: Weights, n_jobs: int = 1) -> list[Doubles]:
     """Those of exact `posteriors`, far sooner. The batch must be a chain, and the weights those of a
     likelihood: a factor that is over e³⁰ times smaller than its step's largest is rounded up."""
     chain, examples = batch.inputs.chain, np.arange(len(batch))
@@ -143,7 +141,7 @@ def chain_marginals(batch: Batch, weights: Weights, n_jobs: int = 1) -> list[Dou
 
 
 def each_searched(
-    batch: Batch,
+    batch: SearchBatch,
     examples: Longs,
     new_searcher: Callable[[], Searcher],
     find: Callable[[Searcher, int], Result],
@@ -159,7 +157,7 @@ def each_searched(
         yield from results
 
 
-def _viterbi(batch: Batch, weights: Weights, examples: Longs, n_jobs: int) -> Paths:
+def _viterbi(batch: SearchBatch, weights: Weights, examples: Longs, n_jobs: int) -> Paths:
     chain = batch.inputs.chain
     assert chain is not None
     starts = offsets(np.diff(chain.starts)[examples])
@@ -177,11 +175,11 @@ def _viterbi(batch: Batch, weights: Weights, examples: Longs, n_jobs: int) -> Pa
 
 def _own_decoder(
     batch: Batch, task: JointTask, weights: Weights, examples: Longs, loss_weight: float
-) -> Paths:
+) -> JointOutputs:
     vector = task.scale_.own_weights(weights.shared)
     golds = batch.Y if loss_weight and batch.Y else [None] * len(batch)
     outputs = [task.decode(batch.X[i], vector, golds[i], loss_weight) for i in examples.tolist()]
-    return Decoded.of(examples, outputs)
+    return JointOutputs(examples, outputs)
 
 
 def _check_loss_weight(batch: Batch, loss_weight: float) -> None:

@@ -10,7 +10,7 @@ from sp2rl.compiling.simd import LANES, add_rows
 from sp2rl.decoders.lattice import WAIT, Lattice
 from sp2rl.errors import TaskError
 from sp2rl.features.hashing import mix
-from sp2rl.linear.weights import Weights, best_slot
+from sp2rl.scorers.linear.weights import Weights, best_slot
 from sp2rl.search.contract import State
 from sp2rl.search.problem import Problem
 

@@ -9,11 +9,10 @@ from sp2rl.decoders import expansion
 from sp2rl.decoders.expansion import NO_GUIDE, OUT_OF_NODES, REGRETS, STEP_LOSS, UNLIMITED, Plan
 from sp2rl.decoders.lattice import ARC, NODE, WAIT, Agenda, Lattice, holds_path, trace, weigh_arcs
 from sp2rl.errors import InputError, check_choice, check_integer, check_number
-from sp2rl.linear.weights import Weights, padded_width
-from sp2rl.search.batch import Batch
+from sp2rl.scorers.linear.weights import Weights, padded_width
+from sp2rl.search.batch import Batch, SearchBatch
 from sp2rl.search.contract import gives
 from sp2rl.search.paths import Paths
-from sp2rl.search.task import Inputs
 
 Beam = int | str
 """A width, `exact` (no limit, equal states merged) or `exhaustive` (no limit, no merging)."""
@@ -34,8 +33,11 @@ def check_beam(beam: object) -> None:
         check_integer("beam", beam, 1, MAX_BEAM)
 
 
-def exact_within(inputs: Inputs, n_states: int) -> bool:
+def exact_within(batch: Batch, n_states: int) -> bool:
     """Whether an exact search is known to expand at most `n_states` states at each step."""
+    if not isinstance(batch, SearchBatch):
+        return True
+    inputs = batch.inputs
     steps = int(inputs.max_steps.max(initial=0))
     if inputs.chain is not None:
         return True
@@ -44,14 +46,14 @@ def exact_within(inputs: Inputs, n_states: int) -> bool:
     return steps <= 1 or (steps == 2 and inputs.n_actions <= MOST_EXACT_STATES)
 
 
-def guide_of(batch: Batch) -> int:
+def guide_of(batch: SearchBatch) -> int:
     """The best way that the task gives to charge the loss step by step."""
     if batch.task.output_loss() is None and gives(batch.judge, "step_loss"):
         return STEP_LOSS
     return REGRETS if batch.oracle in ("exact", "approximate") else NO_GUIDE
 
 
-def augmentation(batch: Batch, beam: Beam) -> str:
+def augmentation(batch: SearchBatch, beam: Beam) -> str:
     """How a `Searcher` adds the loss to the score, in words."""
     guide = guide_of(batch)
     merges = beam != "exhaustive" and gives(batch.inputs.space, "key")
@@ -70,7 +72,12 @@ class Searcher:
     """What a search found lasts until the next. Each thread needs its own searcher."""
 
     def __init__(
-        self, batch: Batch, weights: Weights, beam: Beam, n_best: int = 1, sharpness: float = 0.0
+        self,
+        batch: SearchBatch,
+        weights: Weights,
+        beam: Beam,
+        n_best: int = 1,
+        sharpness: float = 0.0,
     ) -> None:
         check_beam(beam)
         check_number("sharpness", sharpness, 0, 1e30)

@@ -7,7 +7,7 @@ from sp2rl.compiling import Record, copy_into, jitable, kernel
 from sp2rl.compiling.lanes import add_scaled, dot, raise_to
 from sp2rl.compiling.simd import add_rows, aligned_zeros
 from sp2rl.features.rows import Rows
-from sp2rl.linear.weights import Weights
+from sp2rl.scorers.linear.weights import Weights
 from sp2rl.search.chain import Chain
 
 _RECENTRE = 32

@@ -9,9 +9,9 @@ from sp2rl.arrays import Doubles
 from sp2rl.diagnosis.verdicts import pair_slices, verdicts
 from sp2rl.learners.search.collecting import Collector, best_completion
 from sp2rl.policies import Policy
-from sp2rl.search.batch import Batch
+from sp2rl.rollouts.following import work_slices
+from sp2rl.search.batch import SearchBatch
 from sp2rl.search.paths import Paths
-from sp2rl.search.rollouts import work_slices
 
 PARTS = 10
 """Paths are cut into this many parts, to show where along them the mistakes fall."""
@@ -39,7 +39,7 @@ class Layers:
         return float(self.upsets.sum() / (self.cost_sums.sum() or 1))
 
 
-def measure(batch: Batch, policy: Policy, paths: Paths, own: bool, seed: int) -> Layers:
+def measure(batch: SearchBatch, policy: Policy, paths: Paths, own: bool, seed: int) -> Layers:
     """Judge `policy` along one finished path per example; `own` says that it made them."""
     rng, collector = np.random.default_rng(seed), Collector(policy, best_completion(batch, policy))
     sums, part_mistakes, part_sizes = np.zeros((4, len(paths))), np.zeros(PARTS), np.zeros(PARTS)

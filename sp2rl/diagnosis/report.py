@@ -9,8 +9,8 @@ from sp2rl.diagnosis.layers import Layers, measure
 from sp2rl.errors import InputError, NotFittedError
 from sp2rl.learners.base import Learner
 from sp2rl.policies import OraclePolicy
+from sp2rl.rollouts.following import roll_out
 from sp2rl.search.batch import Batch
-from sp2rl.search.rollouts import roll_out
 
 MEANINGS = {
     "task_loss": "mean loss of the policy's outputs",
@@ -115,7 +115,7 @@ def diagnose_batch(model: Learner, batch: Batch) -> Diagnosis:
     _check_model(model)
     if batch.Y is None or not len(batch):
         raise InputError("a diagnosis needs examples with their gold outputs")
-    policy, seed = model.policy_, model.seed_
+    batch, policy, seed = batch.searchable(), model.policy_, model.seed_
     paths = roll_out(batch, policy, seeds=seed, n_jobs=model.n_jobs)
     own, guided = measure(batch, policy, paths, True, seed), None
     if batch.oracle != "none":

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from sp2rl.arrays import Doubles, Flags, Longs, owners, slices_by_size
-from sp2rl.linear.decisions import Decisions, best_slots, slot_scores
 from sp2rl.policies import LinearPolicy, Policy, RandomPolicy
 from sp2rl.policies.knockout import second_wins
 from sp2rl.policies.regressors import LeastCost
 from sp2rl.policies.tournament import Tournament
 from sp2rl.reductions.pairs import Pairs, all_pairs
+from sp2rl.scorers.decisions import Decisions, best_slots, slot_scores
 
 _PAIRS_AT_ONCE = 1 << 21
 

@@ -7,13 +7,13 @@ from sp2rl.envs.lanes import ENDED, NO_ACTION, STEPS, TAKEN
 from sp2rl.envs.player import Player
 from sp2rl.errors import InputError
 from sp2rl.policies import OraclePolicy, Policy
-from sp2rl.search.batch import Batch
+from sp2rl.rollouts.following import roll_out
+from sp2rl.rollouts.recording import observe
+from sp2rl.search.batch import SearchBatch
 from sp2rl.search.problem import TIE
-from sp2rl.search.recording import observe
-from sp2rl.search.rollouts import roll_out
 
 
-def require_oracle(batch: Batch) -> None:
+def require_oracle(batch: SearchBatch) -> None:
     if batch.oracle == "none":
         raise InputError(
             f"{type(batch.task).__name__} has neither an oracle nor a reference policy, "

@@ -19,9 +19,9 @@ from sp2rl.envs.scenario import build_scenario
 from sp2rl.envs.specs import StructuredSpec, from_json
 from sp2rl.errors import InputError, check_choice, check_integer
 from sp2rl.policies.agent import as_policy
-from sp2rl.search.batch import Batch
-from sp2rl.search.observations import Observer
-from sp2rl.search.task import ArrayTask
+from sp2rl.policies.observations import Observer
+from sp2rl.search.batch import SearchBatch
+from sp2rl.search.task import SearchTask
 
 Info = dict[str, Any]
 
@@ -57,12 +57,12 @@ class LaneEnv:
         self._player = Player(self.scenario, count, options.shuffle)
 
     @property
-    def batch(self) -> Batch:
+    def batch(self) -> SearchBatch:
         """The examples: `batch.X`, `batch.Y`, and their encoding."""
         return self.scenario.batch
 
     @property
-    def task(self) -> ArrayTask:
+    def task(self) -> SearchTask:
         """The task, with its vocabulary and actions."""
         return self.scenario.batch.task
 

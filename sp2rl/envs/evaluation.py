@@ -7,10 +7,10 @@ from sp2rl.envs.stepping import step_through
 from sp2rl.errors import InputError
 from sp2rl.policies.agent import as_policy, has_memory, is_predictor
 from sp2rl.policies.wrapping import Wrapping, is_a
-from sp2rl.search.batch import Batch
-from sp2rl.search.examples import read_examples
+from sp2rl.rollouts.following import roll_out
+from sp2rl.search.batch import Batch, SearchBatch
+from sp2rl.search.files import read_examples
 from sp2rl.search.paths import Paths
-from sp2rl.search.rollouts import roll_out
 
 
 def evaluate(agent: Any, env: Any, data: Any = None, batched: bool = False) -> dict[str, Any]:
@@ -26,7 +26,7 @@ def evaluate(agent: Any, env: Any, data: Any = None, batched: bool = False) -> d
         X, Y = read_examples(core.task, data, core.options.encoding, core.options.format)
     if _is_model(agent):
         return agent.evaluate(X, Y)
-    batch = _own_examples(core) if data is None else Batch.of(core.task, X, Y)
+    batch = _own_examples(core) if data is None else Batch.of(core.task, X, Y).searchable()
     if not len(batch):
         raise InputError("there are no examples to score")
     paths = _decode(agent, env, batch, batched)
@@ -38,7 +38,7 @@ def predict(agent: Any, env: Any, X: Any = None, batched: bool = False) -> list[
     core = _core_of(env)
     if _is_model(agent):
         return agent.predict(core.batch.X if X is None else X)
-    batch = _own_examples(core) if X is None else Batch.of(core.task, X)
+    batch = _own_examples(core) if X is None else Batch.of(core.task, X).searchable()
     return batch.outputs(_decode(agent, env, batch, batched)) if len(batch) else []
 
 
@@ -49,12 +49,12 @@ def _core_of(env: Any) -> Any:
     return cores[0]
 
 
-def _own_examples(core: Any) -> Batch:
+def _own_examples(core: Any) -> SearchBatch:
     """Encoded anew, since a training episode may end before the output is whole, as in ranking."""
-    return Batch.for_practice(core.task, core.batch.X, core.batch.Y)
+    return Batch.for_practice(core.task, core.batch.X, core.batch.Y).searchable()
 
 
-def _decode(agent: Any, env: Any, batch: Batch, batched: bool) -> Paths:
+def _decode(agent: Any, env: Any, batch: SearchBatch, batched: bool) -> Paths:
     """Many episodes at once where that changes nothing, and else by stepping through them."""
     if is_predictor(agent) or (callable(agent) and not isinstance(agent, type)):
         wrapping = Wrapping.between(agent, env)

@@ -8,9 +8,9 @@ from sp2rl.compiling.simd import prefetch
 from sp2rl.envs.pinning import Pinned
 from sp2rl.errors import TaskError
 from sp2rl.features.hashing import bucket, mix
-from sp2rl.search.batch import Batch
-from sp2rl.search.blocks import Blocks
-from sp2rl.search.observations import Observer, legal_action
+from sp2rl.policies.blocks import Blocks
+from sp2rl.policies.observations import Observer, legal_action
+from sp2rl.search.batch import SearchBatch
 from sp2rl.search.problem import Problem
 
 NEXT_EXAMPLE, SAME_EXAMPLE, LOOK, SKIP = -1, -2, -3, -4
@@ -99,7 +99,7 @@ class Lanes(Record):
                 self.blocks.show_action(problem, state, action, values, ids)
 
 
-def new_lanes(batch: Batch, observer: Observer, count: int, shuffle: bool) -> Lanes:
+def new_lanes(batch: SearchBatch, observer: Observer, count: int, shuffle: bool) -> Lanes:
     return Lanes(
         status=np.zeros((count, STARTED + 1), np.int64),
         states=batch.new_states(count),

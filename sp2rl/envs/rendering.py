@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from sp2rl.arrays import Array, Ints
-from sp2rl.search.task import ArrayTask
+from sp2rl.search.task import SearchTask
 
 WIDTH, HEIGHT = 640, 368
 """All frames have one size, as video recorders need."""
@@ -25,7 +25,7 @@ _FONTS = ("DejaVuSansMono.ttf", "Menlo.ttc", "consola.ttf", "LiberationMono-Regu
 
 @dataclass(frozen=True)
 class Scene:
-    task: ArrayTask
+    task: SearchTask
     x: Any
     example: int
     actions: Ints

@@ -12,17 +12,17 @@ from sp2rl import catalog
 from sp2rl.envs.options import Options
 from sp2rl.envs.registration import SharedTuple
 from sp2rl.errors import InputError, check_choice
-from sp2rl.search.batch import Batch
-from sp2rl.search.examples import read_examples
-from sp2rl.search.observations import Observer
-from sp2rl.search.task import ArrayTask, check_is_task
+from sp2rl.policies.observations import Observer
+from sp2rl.search.batch import Batch, SearchBatch
+from sp2rl.search.files import read_examples
+from sp2rl.search.task import SearchTask, check_is_search_task
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Scenario:
     """What never changes in an environment, so its copies and its spec share it."""
 
-    batch: Batch
+    batch: SearchBatch
     observer: Observer
     identity: UUID = field(default_factory=uuid4)
     """The same wherever `batch` is, in any process."""
@@ -51,7 +51,7 @@ def _new_scenario(task: Any, data: Any, options: Options) -> Scenario:
     X, Y = read_examples(task, data, options.encoding, options.format)
     if Y is None:
         raise InputError("an environment needs the gold outputs Y, for its reward")
-    batch = Batch.for_practice(task, X, Y) if prepared else Batch.for_training(task, X, Y)
+    batch = (Batch.for_practice if prepared else Batch.for_training)(task, X, Y).searchable()
     if not len(batch):
         raise InputError("an environment needs at least one example")
     return Scenario(batch, _observer(batch, like.observer if like else None, options))
@@ -62,14 +62,14 @@ def scenario_of(env: Any) -> Scenario | None:
     return found if isinstance(found, Scenario) else None
 
 
-def as_task(task: Any) -> ArrayTask:
+def as_task(task: Any) -> SearchTask:
     """From a task, its class or its name."""
     task = task() if isinstance(task, type) else catalog.build("task", task, catalog.TASKS)
-    check_is_task(task)
+    check_is_search_task(task)
     return task
 
 
-def _choose_task(task: Any, like: Any, options: Options) -> tuple[ArrayTask, bool]:
+def _choose_task(task: Any, like: Any, options: Options) -> tuple[SearchTask, bool]:
     """The task, and whether it already has its vocabulary."""
     task = as_task(task)
     changes = options.task_parameters
@@ -82,7 +82,7 @@ def _choose_task(task: Any, like: Any, options: Options) -> tuple[ArrayTask, boo
 
         like = load(like, trusted=[type(task)])
     shared = task if like is None else getattr(like, "task_", like)
-    if not isinstance(shared, ArrayTask):
+    if not isinstance(shared, SearchTask):
         raise InputError(f"like must be an sp2rl environment or a fitted model, not {like!r:.80}")
     if not isinstance(shared, type(task)):
         raise InputError(f"like is for {type(shared).__name__}, not {type(task).__name__}")
@@ -92,7 +92,7 @@ def _choose_task(task: Any, like: Any, options: Options) -> tuple[ArrayTask, boo
     return shared, bool(shared.fitted_attributes())
 
 
-def _observer(batch: Batch, inherited: Observer | None, options: Options) -> Observer:
+def _observer(batch: SearchBatch, inherited: Observer | None, options: Options) -> Observer:
     usual = inherited.form if inherited else "dense"
     form = usual if options.observation is None else options.observation
     if inherited and form == inherited.form:
@@ -116,14 +116,14 @@ def _observer(batch: Batch, inherited: Observer | None, options: Options) -> Obs
     return observer
 
 
-def _default_actions(batch: Batch) -> int:
+def _default_actions(batch: SearchBatch) -> int:
     """Where the number of candidates varies, new data may well bring a few more."""
     count = max(batch.layout.n_actions, 1)
     varies = not batch.layout.n_features and batch.task.action_names() is None
     return _with_room(count) if varies else count
 
 
-def _longest_row(batch: Batch) -> int:
+def _longest_row(batch: SearchBatch) -> int:
     return int(np.diff(batch.inputs.rows.starts).max(initial=0))
 
 

@@ -22,7 +22,7 @@ from sp2rl.envs.lanes import (
 from sp2rl.envs.player import Snapshot
 from sp2rl.envs.spaces import observation_space
 from sp2rl.errors import InputError, check_integer
-from sp2rl.search.observations import check_actions
+from sp2rl.policies.observations import check_actions
 
 _ONLY_LANE = np.zeros(1, np.int64)
 _WHOLE_NUMBERS = frozenset({int, np.int64, np.int32})

@@ -7,8 +7,8 @@ import numpy as np
 from gymnasium import spaces
 
 from sp2rl.envs.scenario import Scenario
-from sp2rl.search.blocks import LARGEST
-from sp2rl.search.observations import DICTIONARIES
+from sp2rl.policies.blocks import LARGEST
+from sp2rl.policies.observations import DICTIONARIES
 
 
 def observation_space(scenario: Scenario) -> spaces.Space[Any]:

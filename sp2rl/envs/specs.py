@@ -87,15 +87,15 @@ def _object_taken_apart(value: Any) -> tuple[str, Any]:
     """Its imports load numba, which registering an id does not need."""
     from sp2rl.envs.scenario import scenario_of
     from sp2rl.features.items import SparseRow
-    from sp2rl.search.task import ArrayTask
+    from sp2rl.search.task import SearchTask
 
     if scenario := scenario_of(value):
         return "$environment", scenario.arguments
     if isinstance(value, SparseRow):
         return "$sparse_row", (value.indices, value.values, value.width, value.names)
-    if hasattr(value, "fit_batch") or (isinstance(value, ArrayTask) and value.fitted_attributes()):
+    if hasattr(value, "fit_batch") or (isinstance(value, SearchTask) and value.fitted_attributes()):
         raise InputError("it was fitted: save the model, and give the path of its file as like")
-    if isinstance(value, ArrayTask):
+    if isinstance(value, SearchTask):
         return "$task", (type(value), value.changed_parameters())
     if callable(value):
         name = f"{value.__module__}:{getattr(value, '__qualname__', '<object>')}"

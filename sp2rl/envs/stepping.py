@@ -19,8 +19,8 @@ from sp2rl.envs.scenario import Scenario
 from sp2rl.envs.single import StructuredEnv
 from sp2rl.errors import InputError
 from sp2rl.policies.agent import Predicting, is_predictor
+from sp2rl.policies.observations import check_actions, row_of
 from sp2rl.policies.wrapping import Wrapping, is_a, wrapped_by
-from sp2rl.search.observations import check_actions, row_of
 from sp2rl.search.paths import Paths
 
 _LANES = 32

@@ -28,7 +28,7 @@ from sp2rl.envs.lanes import (
 from sp2rl.envs.player import Snapshot
 from sp2rl.envs.spaces import observation_space
 from sp2rl.errors import InputError, check_choice, check_flag, check_integer
-from sp2rl.search.observations import check_actions, row_of
+from sp2rl.policies.observations import check_actions, row_of
 
 MAX_ENVS = 1 << 16
 

@@ -11,7 +11,7 @@ from sp2rl.envs.base import Info
 from sp2rl.envs.single import StructuredEnv
 from sp2rl.envs.spaces import masked_space
 from sp2rl.errors import InputError, check_choice
-from sp2rl.search.observations import DICTIONARIES, with_mask
+from sp2rl.policies.observations import DICTIONARIES, with_mask
 
 Env = gymnasium.Env[Any, Any]
 

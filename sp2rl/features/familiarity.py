@@ -13,8 +13,8 @@ import numpy as np
 from sp2rl.arrays import Flags, Longs
 from sp2rl.errors import InputError
 from sp2rl.features.dictionaries import NamedFeatures
+from sp2rl.features.text.windows import Column
 from sp2rl.features.vocabulary import Vocabulary, intern
-from sp2rl.features.windows import Column
 
 Tags = dict[int, dict[str, int]]
 """For each column of tags, counted from 0, how often each tag came."""

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from sp2rl.errors import InputError
-from sp2rl.features.attributes import WORD_ATTRIBUTE
+from sp2rl.features.text.attributes import WORD_ATTRIBUTE
 
 MAX_HISTORY = 16
 _ATOM = re.compile(r"([a-z]+\d*)\[([+-]?\d{1,4}|span)\]")

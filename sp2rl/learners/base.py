@@ -4,7 +4,7 @@ import copy
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 from itertools import chain
 from os import PathLike
 from typing import Any, ClassVar, Self
@@ -13,58 +13,22 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sp2rl import decoders, progress
-from sp2rl.arrays import Doubles, Longs
+from sp2rl.arrays import Doubles
 from sp2rl.decoders.confidence import Prediction, predictions
 from sp2rl.decoders.searcher import DEFAULT_BEAM, Beam, check_beam
-from sp2rl.errors import InputError, NotFittedError, check_integer, check_number
+from sp2rl.errors import InputError, NotFittedError, check_integer
 from sp2rl.learners.scikit import Outputs, ScikitEstimator, gold_outputs
-from sp2rl.linear.weights import Weights
-from sp2rl.search.batch import Batch
-from sp2rl.search.paths import Paths
-from sp2rl.search.policy import Policy
-from sp2rl.search.rollouts import roll_out
-from sp2rl.search.task import ArrayTask
+from sp2rl.rollouts.following import roll_out
+from sp2rl.rollouts.policy import Policy
+from sp2rl.scorers.linear.weights import Weights
+from sp2rl.search.batch import Batch, Decoded
+from sp2rl.search.task import BaseTask
 from sp2rl.threads import ordered_map, thread_count
 
-Development = tuple[Any, Any] | Callable[[ArrayTask], tuple[Any, Any]]
+Development = tuple[Any, Any] | Callable[[BaseTask], tuple[Any, Any]]
 """(X, Y), or a function that reads them with the prepared task, which knows the training file."""
 
-_FEWEST_HELD_OUT, _MOST_HELD_OUT = 5, 500
 _FEWEST_PER_PART, _MOST_PER_PART = 100, 10_000
-
-
-@dataclass(frozen=True)
-class Split:
-    """Some of a batch's examples."""
-
-    batch: Batch
-    examples: Longs
-
-    @classmethod
-    def whole(cls, batch: Batch) -> "Split":
-        return cls(batch, np.arange(len(batch)))
-
-    @property
-    def max_steps(self) -> int:
-        return int(self.batch.inputs.typical_steps[self.examples].sum())
-
-    def mean_loss(self, paths: Paths) -> float:
-        return float(self.batch.losses(paths).mean())
-
-
-def hold_out(
-    batch: Batch, dev: Batch | None, share: float, rng: np.random.Generator
-) -> tuple[Split, Split]:
-    """Examples to train on and to measure on: `dev` if given, else a `share` of `batch`.
-
-    With too few to spare, both are the whole batch.
-    """
-    check_number("holdout", share, 0, 0.9)
-    size = min(round(share * len(batch)), _MOST_HELD_OUT)
-    if dev is not None or size < _FEWEST_HELD_OUT:
-        return Split.whole(batch), Split.whole(dev or batch)
-    order = rng.permutation(len(batch))
-    return Split(batch, np.sort(order[size:])), Split(batch, np.sort(order[:size]))
 
 
 class Learner(ScikitEstimator):
@@ -81,11 +45,11 @@ class Learner(ScikitEstimator):
     sharpness: ClassVar[float] = 3.0
     """How decoders read the scores: see `decoders.decoding`. It suits a margin of about 1."""
 
-    task: ArrayTask = field(kw_only=False)
+    task: BaseTask = field(kw_only=False)
     random_state: int | None = 0
     n_jobs: int = 1
     verbose: bool = False
-    task_: ArrayTask = field(init=False)
+    task_: BaseTask = field(init=False)
     policy_: Policy = field(init=False)
     history_: list[dict[str, Any]] = field(init=False)
     seed_: int = field(init=False)
@@ -104,7 +68,7 @@ class Learner(ScikitEstimator):
         thread_count(self.n_jobs)
         if self.random_state is not None:
             check_integer("random_state", self.random_state, 0)
-        if not batch.inputs.max_steps.any():
+        if not batch.typical_steps.any():
             raise InputError("every training example is empty")
         if dev is not None and not len(dev):
             raise InputError("the development data has no examples")
@@ -165,12 +129,12 @@ class Learner(ScikitEstimator):
         batch = self._encode(X, Y)
         return evaluate_paths(batch, self.decode(batch, beam))
 
-    def decode(self, batch: Batch, beam: Beam | None = None) -> Paths:
+    def decode(self, batch: Batch, beam: Beam | None = None) -> Decoded:
         """The model's path for each example."""
         if beam is not None:
             check_beam(beam)
         if beam in (None, 1):
-            return roll_out(batch, self.policy_, seeds=self.seed_, n_jobs=self.n_jobs)
+            return roll_out(batch.searchable(), self.policy_, seeds=self.seed_, n_jobs=self.n_jobs)
         return decoders.decode(batch, self._weights(batch), beam, **self._decoding())
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -203,7 +167,9 @@ class Learner(ScikitEstimator):
         return DEFAULT_BEAM if beam in (None, 1) else beam
 
     def _marginals(self, batch: Batch, beam: Beam) -> list[Doubles]:
-        found = decoders.posteriors(batch, self._weights(batch), beam, **self._decoding())
+        found = decoders.posteriors(
+            batch.searchable(), self._weights(batch), beam, **self._decoding()
+        )
         return [posterior.marginals for posterior in found]
 
     def _weights(self, batch: Batch) -> Weights:
@@ -236,7 +202,7 @@ class Learner(ScikitEstimator):
         return hasattr(self, "policy_")
 
 
-def development_batch(task: ArrayTask, dev: Development | None) -> Batch | None:
+def development_batch(task: BaseTask, dev: Development | None) -> Batch | None:
     return None if dev is None else Batch.of(task, *(dev(task) if callable(dev) else dev))
 
 
@@ -247,6 +213,6 @@ def unfitted_model(option: str) -> NotFittedError:
     )
 
 
-def evaluate_paths(batch: Batch, paths: Paths) -> dict[str, Any]:
+def evaluate_paths(batch: Batch, paths: Decoded) -> dict[str, Any]:
     """Score one finished path per example, in order."""
     return batch.scores(batch.outputs(paths), batch.losses(paths))

@@ -1,1 +1,1 @@
-"""Task losses with their oracles, and the corpus metrics beside them."""
+"""The judges and metrics that several tasks share."""

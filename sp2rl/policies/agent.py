@@ -10,11 +10,11 @@ from gymnasium import spaces
 from sp2rl.arrays import Array, Flags, Floats, Ints, Longs
 from sp2rl.compiling import kernel
 from sp2rl.errors import InputError, NotFittedError
-from sp2rl.linear.decisions import Decisions
+from sp2rl.policies.blocks import LARGEST, Blocks
+from sp2rl.policies.observations import Observer, check_actions, legal_action, row_of
 from sp2rl.policies.wrapping import Wrapping
-from sp2rl.search.blocks import LARGEST, Blocks
-from sp2rl.search.observations import Observer, check_actions, legal_action, row_of
-from sp2rl.search.policy import Policy
+from sp2rl.rollouts.policy import Policy
+from sp2rl.scorers.decisions import Decisions
 
 _NUMBERS_AT_ONCE = 1 << 22
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from sp2rl.arrays import Flags, Longs, offsets, owners
-from sp2rl.linear.decisions import Decisions
-from sp2rl.linear.subsets import take_duels
-from sp2rl.search.policy import Policy
+from sp2rl.rollouts.policy import Policy
+from sp2rl.scorers.decisions import Decisions
+from sp2rl.scorers.subsets import take_duels
 
 _DUELS_AT_ONCE = 100_000
 

@@ -1,10 +1,11 @@
 """The policy that takes the action with the highest linear score."""
 
 from sp2rl.arrays import Longs
-from sp2rl.linear.decisions import Decisions, best_slots, slot_scores
-from sp2rl.linear.weights import Layout, Weights
-from sp2rl.search.episodes import GREEDY, Actor
-from sp2rl.search.policy import Policy
+from sp2rl.rollouts.episodes import GREEDY, Actor
+from sp2rl.rollouts.policy import Policy
+from sp2rl.scorers.decisions import Decisions, best_slots, slot_scores
+from sp2rl.scorers.linear.weights import Weights
+from sp2rl.search.contract import Layout
 
 
 class LinearPolicy(Policy):

@@ -1,7 +1,8 @@
 """A policy that draws, at each step, which of several policies acts."""
 
-from sp2rl.linear.weights import Layout, Weights, blend
-from sp2rl.search.policy import Policy
+from sp2rl.rollouts.policy import Policy
+from sp2rl.scorers.linear.weights import Weights, blend
+from sp2rl.search.contract import Layout
 
 
 class Mixture(Policy):

@@ -1,8 +1,9 @@
 """The two policies that need no training."""
 
-from sp2rl.linear.weights import NO_WEIGHTS, Layout, Weights, zero_weights
-from sp2rl.search.episodes import ORACLE, RANDOM, Actor
-from sp2rl.search.policy import Policy
+from sp2rl.rollouts.episodes import ORACLE, RANDOM, Actor
+from sp2rl.rollouts.policy import Policy
+from sp2rl.scorers.linear.weights import NO_WEIGHTS, Weights, zero_weights
+from sp2rl.search.contract import Layout
 
 
 class RandomPolicy(Policy):

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from sp2rl.arrays import Doubles, Longs, owners
-from sp2rl.linear.decisions import Decisions, best_slots
-from sp2rl.linear.joint import ColumnChoice, JointFeatures
-from sp2rl.search.policy import Policy
+from sp2rl.rollouts.policy import Policy
+from sp2rl.scorers.decisions import Decisions, best_slots
+from sp2rl.scorers.joint import ColumnChoice, JointFeatures
 
 
 class LeastCost(Policy):

@@ -7,10 +7,10 @@ import numpy as np
 
 from sp2rl.arrays import Doubles, Longs, owners, ranges, slices_by_size
 from sp2rl.classifiers.estimators import margins
-from sp2rl.linear.decisions import Decisions, best_slots
-from sp2rl.linear.joint import JointFeatures
-from sp2rl.linear.pair_inputs import PairInputs
-from sp2rl.search.policy import Policy
+from sp2rl.rollouts.policy import Policy
+from sp2rl.scorers.decisions import Decisions, best_slots
+from sp2rl.scorers.joint import JointFeatures
+from sp2rl.scorers.pair_inputs import PairInputs
 
 _PAIRS_AT_ONCE, _CELLS_AT_ONCE = 100_000, 1 << 24
 

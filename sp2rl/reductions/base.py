@@ -13,9 +13,9 @@ from sp2rl.classifiers.estimators import check_estimator, weight_parameter
 from sp2rl.classifiers.online import OnlineClassifier
 from sp2rl.component import Component
 from sp2rl.errors import InputError, check_flag
-from sp2rl.linear.decisions import Decisions
-from sp2rl.linear.weights import Layout
-from sp2rl.search.policy import Policy
+from sp2rl.rollouts.policy import Policy
+from sp2rl.scorers.decisions import Decisions
+from sp2rl.search.contract import Layout
 
 
 @dataclass

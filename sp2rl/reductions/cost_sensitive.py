@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 
 from sp2rl.arrays import Ints
 from sp2rl.errors import InputError, NotFittedError
-from sp2rl.linear.decisions import from_matrices
-from sp2rl.linear.weights import Layout
 from sp2rl.reductions.base import Reducing
-from sp2rl.search.policy import Policy
+from sp2rl.rollouts.policy import Policy
+from sp2rl.scorers.decisions import from_matrices
+from sp2rl.search.contract import Layout
 
 
 class CostSensitiveClassifier(Reducing):

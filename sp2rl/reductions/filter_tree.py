@@ -6,13 +6,13 @@ import numpy as np
 
 from sp2rl.classifiers.descent import Objective, Workspace
 from sp2rl.classifiers.online import Rule
-from sp2rl.linear.decisions import Decisions, join_decisions
-from sp2rl.linear.subsets import take_duels
-from sp2rl.linear.weights import zero_weights
 from sp2rl.policies import LinearPolicy, Policy
 from sp2rl.policies.knockout import Bracket, Knockout
 from sp2rl.reductions.base import Reduction, Trainer
 from sp2rl.reductions.wap import WAP
+from sp2rl.scorers.decisions import Decisions, join_decisions
+from sp2rl.scorers.linear.weights import zero_weights
+from sp2rl.scorers.subsets import take_duels
 
 
 class FilterTree(Reduction):

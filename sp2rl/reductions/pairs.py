@@ -8,7 +8,7 @@ from sp2rl.classifiers.descent import Objective, Workspace
 from sp2rl.classifiers.online import Rule
 from sp2rl.compiling import Record, jitable, kernel
 from sp2rl.errors import InputError
-from sp2rl.linear.decisions import Decisions
+from sp2rl.scorers.decisions import Decisions
 
 MAX_PAIRS = 200_000_000
 

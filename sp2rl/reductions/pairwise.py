@@ -7,14 +7,14 @@ import numpy as np
 from sp2rl.arrays import Doubles, Flags, Longs
 from sp2rl.classifiers.estimators import fit_copy, input_needs, is_linear, is_tree_model
 from sp2rl.classifiers.forests import portable
-from sp2rl.linear.decisions import Decisions
-from sp2rl.linear.joint import ColumnChoice, JointFeatures, linear_size, weights_from_columns
-from sp2rl.linear.pair_inputs import Differences, PairInputs, StateAndActions
-from sp2rl.linear.weights import Weights, blend, zero_weights
 from sp2rl.policies import LinearPolicy, Policy
 from sp2rl.policies.tournament import Tournament
 from sp2rl.reductions.base import Trainer
 from sp2rl.reductions.pairs import Pairs
+from sp2rl.scorers.decisions import Decisions
+from sp2rl.scorers.joint import ColumnChoice, JointFeatures, linear_size, weights_from_columns
+from sp2rl.scorers.linear.weights import Weights, blend, zero_weights
+from sp2rl.scorers.pair_inputs import Differences, PairInputs, StateAndActions
 
 _DENSE_CELLS = 20_000_000
 """Dense input is thinned to about this many numbers, over all of Costing's members."""

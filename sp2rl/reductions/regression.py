@@ -11,11 +11,11 @@ from sp2rl.classifiers.estimators import fit_copy, input_needs, weight_parameter
 from sp2rl.classifiers.online import Rule
 from sp2rl.compiling import jitable
 from sp2rl.errors import InputError
-from sp2rl.linear.decisions import Decisions, join_decisions
-from sp2rl.linear.joint import ColumnChoice
 from sp2rl.policies import LinearPolicy, Policy
 from sp2rl.policies.regressors import LeastCost, regression_inputs
 from sp2rl.reductions.base import Reduction, Trainer
+from sp2rl.scorers.decisions import Decisions, join_decisions
+from sp2rl.scorers.joint import ColumnChoice
 
 _CLOSE_ENOUGH = 0.01
 """An error below this share of the mean cost is not worth a write to the weights."""

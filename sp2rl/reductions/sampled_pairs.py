@@ -12,12 +12,12 @@ import numpy as np
 
 from sp2rl.arrays import Doubles, Ints, Longs
 from sp2rl.compiling import Record, kernel
-from sp2rl.linear.decisions import Decisions
 from sp2rl.policies import LinearPolicy, Policy
 from sp2rl.policies.knockout import Knockout
 from sp2rl.reductions.base import Trainer
 from sp2rl.reductions.pairs import Pairs
 from sp2rl.reductions.wap import WAP
+from sp2rl.scorers.decisions import Decisions
 
 
 class SampledPairs(WAP):

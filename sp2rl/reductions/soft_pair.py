@@ -11,7 +11,7 @@ import numpy as np
 from sp2rl.arrays import Doubles
 from sp2rl.classifiers.descent import Objective, Workspace
 from sp2rl.classifiers.online import Rule
-from sp2rl.linear.decisions import Decisions
+from sp2rl.scorers.decisions import Decisions
 
 _SHARPNESS = 3.0
 """A rival that trails the best one by the margin of 1 counts exp(-3) as much."""

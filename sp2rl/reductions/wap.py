@@ -4,14 +4,14 @@ from collections.abc import Iterable, Iterator
 
 from sp2rl.classifiers.descent import Objective
 from sp2rl.errors import InputError, check_choice, check_integer
-from sp2rl.linear.decisions import Decisions, join_decisions
-from sp2rl.linear.weights import Weights, blend
 from sp2rl.policies import LinearPolicy, Policy
 from sp2rl.reductions.base import Reduction, Trainer
 from sp2rl.reductions.costing import costing_sample
 from sp2rl.reductions.pairs import HardestPair, Pairs, all_pairs
 from sp2rl.reductions.pairwise import fit_on_pairs
 from sp2rl.reductions.soft_pair import SoftPair, has_measurements
+from sp2rl.scorers.decisions import Decisions, join_decisions
+from sp2rl.scorers.linear.weights import Weights, blend
 
 
 class WAP(Reduction):

@@ -1,1 +1,1 @@
-"""The task contract, and the rollouts that every learner and environment shares."""
+"""The task contract: what a task gives the rest of sp2rl."""

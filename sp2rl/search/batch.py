@@ -1,71 +1,134 @@
-"""Examples made ready for search."""
+"""Examples made ready for a learner or a decoder."""
 
 import copy
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sp2rl.arrays import Array, Doubles
+from sp2rl.arrays import Array, Doubles, Longs
 from sp2rl.errors import InputError, TaskError
-from sp2rl.features.items import is_frame, split_rows
 from sp2rl.features.magnitudes import check_moderate
-from sp2rl.linear.growth import Growth
-from sp2rl.linear.weights import Layout
-from sp2rl.search.contract import NO_JUDGE, Judge
+from sp2rl.search.contract import NO_JUDGE, Judge, Layout
+from sp2rl.search.examples import as_list, paired_lists
+from sp2rl.search.growth import Growth
+from sp2rl.search.inputs import Inputs
+from sp2rl.search.joint_task import JointTask
 from sp2rl.search.paths import Paths
 from sp2rl.search.problem import Problem, new_scratch
-from sp2rl.search.task import ArrayTask, Inputs, check_is_task
+from sp2rl.search.task import BaseTask, SearchTask, check_is_task, no_search_space
 
 
 @dataclass(frozen=True)
 class Batch:
-    """A prepared task with some examples, encoded. Without gold outputs `Y` is None."""
+    """A prepared task with some examples. Without gold outputs `Y` is None.
 
-    task: ArrayTask
+    The class methods give a `SearchBatch` or a `JointBatch`, as the task needs. Only `for_training`
+    and `extending` learn a vocabulary; the others encode with the one that the task has.
+    """
+
+    task: BaseTask
     X: list[Any]
     Y: list[Any] | None
+
+    @staticmethod
+    def for_training(task: BaseTask, X: Any, Y: Any) -> "Batch":
+        """Prepare a copy of `task` on these examples; `task` itself is left as it is."""
+        X, Y = _training_examples(task, X, Y)
+        return _kind(task)._preparing(task.unfitted_copy(), X, Y)
+
+    @staticmethod
+    def extending(task: BaseTask, X: Any, Y: Any) -> tuple["Batch", Growth]:
+        """Extend a copy of a prepared task to these examples; `task` itself is left as it is."""
+        X, Y = _training_examples(task, X, Y)
+        return _kind(task)._extending(copy.copy(task), X, Y)
+
+    @staticmethod
+    def for_practice(task: BaseTask, X: Any, Y: Any) -> "Batch":
+        """Encode examples to learn from, which the task may have been prepared with."""
+        return _kind(task)._encoding(task, *paired_lists(task.split_inputs(X), Y), practice=True)
+
+    @staticmethod
+    def of(task: BaseTask, X: Any, Y: Any = None) -> "Batch":
+        """Encode examples to predict or to score."""
+        X = task.split_inputs(X)
+        X, Y = (as_list("X", X), None) if Y is None else paired_lists(X, Y)
+        return _kind(task)._encoding(task, X, Y, practice=False)
+
+    def __len__(self) -> int:
+        return len(self.X)
+
+    @property
+    def layout(self) -> Layout:
+        raise NotImplementedError
+
+    @property
+    def typical_steps(self) -> Longs:
+        """About how many decisions each example takes."""
+        raise NotImplementedError
+
+    @property
+    def knows_gold(self) -> bool:
+        """Whether the features of the gold outputs can be found."""
+        raise NotImplementedError
+
+    def searchable(self) -> "SearchBatch":
+        """This batch, for code that takes actions. One without a search space refuses."""
+        raise no_search_space(self.task)
+
+    def outputs(self, decoded: Any) -> list[Any]:
+        """The outputs in what a decoder found for this batch."""
+        raise NotImplementedError
+
+    def losses(self, decoded: Any) -> Doubles:
+        """The task loss of each output that a decoder found."""
+        if self.Y is None:
+            raise InputError("a loss needs the gold outputs")
+        function = self.task.output_loss()
+        if function is None:
+            losses = decoded.losses
+        else:
+            golds = map(self.Y.__getitem__, decoded.examples.tolist())
+            losses = np.fromiter(map(function, golds, self.outputs(decoded)), np.float64)
+        valid = np.isfinite(losses) & (losses >= 0)
+        if not valid.all():
+            bad = np.argmin(valid)
+            raise TaskError(
+                f"the loss on example {decoded.examples[bad]} is {losses[bad]}, not a number from 0 up"
+            )
+        return losses
+
+    def scores(self, outputs: list[Any], losses: ArrayLike) -> dict[str, Any]:
+        """The task's corpus metrics, the mean `loss` and the number of `examples`, given one of each."""
+        metrics = self.task.metrics(self.Y or [], outputs)
+        return {**metrics, "loss": float(np.asarray(losses).mean()), "examples": len(self)}
+
+
+@dataclass(frozen=True)
+class SearchBatch(Batch):
+    """Examples as a search space with its judge. Decoders find `Paths` through it."""
+
+    task: SearchTask
     inputs: Inputs
     judge: Judge
 
     @classmethod
-    def for_training(cls, task: ArrayTask, X: Any, Y: Any) -> "Batch":
-        """Prepare a copy of `task` on these examples; `task` itself is left as it is."""
-        check_is_task(task)
-        X, Y = _training_examples(task, X, Y)
-        task = task.unfitted_copy()
+    def _preparing(cls, task: Any, X: list[Any], Y: list[Any]) -> Batch:
         inputs = task.prepare(X, Y)
         if not type(task).encode.__module__.startswith("sp2rl."):  # Built-in tasks scale theirs.
             check_moderate(inputs.rows)
         return cls(task, X, Y, inputs, task.judge(X, Y, inputs))
 
     @classmethod
-    def extending(cls, task: ArrayTask, X: Any, Y: Any) -> tuple["Batch", Growth]:
-        """Extend a copy of a prepared task to these examples; `task` itself is left as it is."""
-        X, Y = _training_examples(task, X, Y)
-        task = copy.copy(task)
+    def _extending(cls, task: Any, X: list[Any], Y: list[Any]) -> tuple[Batch, Growth]:
         inputs, growth = task.extend(X, Y)
         return cls(task, X, Y, inputs, task.judge(X, Y, inputs)), growth
 
     @classmethod
-    def for_practice(cls, task: ArrayTask, X: Any, Y: Any) -> "Batch":
-        """`of`, for examples to learn on, which the task may have been prepared with."""
-        X, Y = _paired(task.split_inputs(X), Y)
-        inputs = task.encode_with_gold(X, Y)
-        return cls(task, X, Y, inputs, task.judge(X, Y, inputs))
-
-    @classmethod
-    def of(cls, task: ArrayTask, X: Any, Y: Any = None) -> "Batch":
-        """Encode examples to predict or to score, with the vocabulary of a prepared task."""
-        X = task.split_inputs(X)
-        X, Y = (as_list("X", X), None) if Y is None else _paired(X, Y)
-        inputs = task.encode(X)
+    def _encoding(cls, task: Any, X: list[Any], Y: list[Any] | None, practice: bool) -> Batch:
+        inputs = task.encode_with_gold(X, Y) if practice else task.encode(X)
         return cls(task, X, Y, inputs, NO_JUDGE if Y is None else task.judge(X, Y, inputs))
-
-    def __len__(self) -> int:
-        return len(self.X)
 
     @property
     def layout(self) -> Layout:
@@ -76,6 +139,17 @@ class Batch:
         """See `Judge.oracle`. A judge's costs say little about a loss that replaces its own."""
         replaced = self.task.output_loss() is not None
         return "reference" if replaced and self.judge.oracle != "none" else self.judge.oracle
+
+    @property
+    def typical_steps(self) -> Longs:
+        return self.inputs.typical_steps
+
+    @property
+    def knows_gold(self) -> bool:
+        return self.oracle != "none"
+
+    def searchable(self) -> "SearchBatch":
+        return self
 
     def problem(self) -> Problem:
         """The argument for compiled loops, with fresh scratch buffers."""
@@ -89,69 +163,66 @@ class Batch:
     def new_tallies(self, count: int) -> Doubles:
         return np.zeros((count, self.judge.tally_size()))
 
-    def outputs(self, paths: Paths) -> list[Any]:
-        return self.task.outputs(self.X, paths)
-
-    def losses(self, paths: Paths) -> Doubles:
-        """The task loss of finished paths."""
-        if self.Y is None:
-            raise InputError("a loss needs the gold outputs")
-        losses, function = paths.losses, self.task.output_loss()
-        if function is not None:
-            golds = map(self.Y.__getitem__, paths.examples.tolist())
-            losses = np.fromiter(map(function, golds, self.outputs(paths)), np.float64, len(paths))
-        valid = np.isfinite(losses) & (losses >= 0)
-        if not valid.all():
-            bad = np.argmin(valid)
-            raise TaskError(
-                f"the loss on example {paths.examples[bad]} is {losses[bad]}, not a number from 0 up"
-            )
-        return losses
-
-    def scores(self, outputs: list[Any], losses: ArrayLike) -> dict[str, Any]:
-        """The task's corpus metrics, the mean `loss` and the number of `examples`, given one of each."""
-        metrics = self.task.metrics(self.Y or [], outputs)
-        return {**metrics, "loss": float(np.asarray(losses).mean()), "examples": len(self)}
+    def outputs(self, decoded: Paths) -> list[Any]:
+        return self.task.outputs(self.X, decoded)
 
 
-def as_list(name: str, items: Any) -> list[Any]:
-    """One item per example, from a list, an array, a sparse matrix or a pandas object.
+@dataclass(frozen=True)
+class JointOutputs:
+    """What a `JointTask`'s decoder found: an output for each of `examples`."""
 
-    The items of a pandas group-by are its groups.
-    """
-    if hasattr(items, "ngroups"):
-        return _groups(name, items)
-    if isinstance(items, str | bytes | Mapping) or not hasattr(items, "__iter__"):
-        raise InputError(
-            f"{name} must be a list with one item per example, not {type(items).__name__}"
-        )
-    return list(items.to_numpy() if hasattr(items, "to_numpy") else items)
+    examples: Longs
+    outputs: list[Any]
 
 
-def _groups(name: str, grouped: Any) -> list[Any]:
-    """Series as lists, and frames without the columns that they were grouped by."""
-    groups = [group for _, group in grouped]
-    if sum(map(len, groups)) != len(grouped.obj):
-        raise InputError(f"{name} has rows that belong to no group: fill in their missing keys")
-    keys = grouped.keys if isinstance(grouped.keys, list) else [grouped.keys]
-    names = [getattr(key, "name", key) for key in keys]
-    names = [name for name in names if isinstance(name, str | int)]
-    return [
-        group.tolist() if group.ndim == 1 else group.drop(columns=names, errors="ignore")
-        for group in groups
-    ]
+@dataclass(frozen=True)
+class JointBatch(Batch):
+    """Examples of a `JointTask`, as they were given. The weights are those of its joint features."""
+
+    task: JointTask
+
+    @classmethod
+    def _preparing(cls, task: Any, X: list[Any], Y: list[Any]) -> Batch:
+        task.prepare(X, Y)
+        return cls(task, X, Y)
+
+    @classmethod
+    def _extending(cls, task: Any, X: list[Any], Y: list[Any]) -> tuple[Batch, Growth]:
+        task.extend(X, Y)
+        return cls(task, X, Y), Growth()
+
+    @classmethod
+    def _encoding(cls, task: Any, X: list[Any], Y: list[Any] | None, practice: bool) -> Batch:
+        return cls(task, X, Y)
+
+    @property
+    def layout(self) -> Layout:
+        return Layout(n_actions=1, n_features=0, n_shared=self.task.size_)
+
+    @property
+    def typical_steps(self) -> Longs:
+        return np.ones(len(self), np.int64)
+
+    @property
+    def knows_gold(self) -> bool:
+        return True
+
+    def outputs(self, decoded: JointOutputs) -> list[Any]:
+        return decoded.outputs
 
 
-def _training_examples(task: ArrayTask, X: Any, Y: Any) -> tuple[list[Any], list[Any]]:
-    X, Y = _paired(task.split_inputs(X), Y)
+Decoded = Paths | JointOutputs
+"""What a decoder finds, and `Batch.outputs` and `Batch.losses` take."""
+
+
+def _kind(task: BaseTask) -> type[SearchBatch] | type[JointBatch]:
+    return SearchBatch if isinstance(task, SearchTask) else JointBatch
+
+
+def _training_examples(task: BaseTask, X: Any, Y: Any) -> tuple[list[Any], list[Any]]:
+    check_is_task(task)
+    X, Y = paired_lists(task.split_inputs(X), Y)
     if not X:
         raise InputError("there are no examples to train on")
     task.check_loss()
-    return X, Y
-
-
-def _paired(X: Any, Y: Any) -> tuple[list[Any], list[Any]]:
-    X, Y = as_list("X", X), as_list("Y", split_rows(Y) if is_frame(Y) else Y)
-    if len(X) != len(Y):
-        raise InputError(f"X has {len(X)} examples but Y has {len(Y)}")
     return X, Y

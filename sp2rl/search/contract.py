@@ -16,6 +16,14 @@ Tally = Doubles
 """The judge's running counts for one episode. Features never see it."""
 
 
+class Layout(Record):
+    """How many actions, state features and action features a problem has."""
+
+    n_actions: int
+    n_features: int
+    n_shared: int
+
+
 class ActionList(Record):
     """Collects a state's legal actions."""
 

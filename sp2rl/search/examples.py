@@ -1,24 +1,42 @@
-"""A task's examples, from any of the ways in which users name data."""
+"""Turn the `X` and `Y` that users pass into lists with one item per example."""
 
-from os import PathLike
+from collections.abc import Mapping
 from typing import Any
 
-from sp2rl.errors import InputError, check_choice
-from sp2rl.search.task import ArrayTask, format_argument
+from sp2rl.errors import InputError
+from sp2rl.features.items import is_frame, split_rows
 
 
-def read_examples(
-    task: ArrayTask, data: Any, encoding: str = "utf-8", format: str | None = None
-) -> tuple[Any, Any]:
-    """`data` is a path, a data set's name, `builtin:SPLIT`, (X, Y), or None for `builtin:train`."""
-    if data is None:
-        return task.sample_data("train")
-    if isinstance(data, str) and data.startswith("builtin:"):
-        split = data.removeprefix("builtin:")
-        check_choice("split of the built-in data", split, ("train", "dev", "test"))
-        return task.sample_data(split)
-    if isinstance(data, str | PathLike):
-        return task.read(data, encoding, **format_argument(task, format))
-    if not isinstance(data, tuple | list) or len(data) != 2:
-        raise InputError(f"data must be a path, a data set's name or (X, Y), not {data!r:.60}")
-    return data[0], data[1]
+def as_list(name: str, items: Any) -> list[Any]:
+    """One item per example, from a list, an array, a sparse matrix or a pandas object.
+
+    The items of a pandas group-by are its groups.
+    """
+    if hasattr(items, "ngroups"):
+        return _groups(name, items)
+    if isinstance(items, str | bytes | Mapping) or not hasattr(items, "__iter__"):
+        raise InputError(
+            f"{name} must be a list with one item per example, not {type(items).__name__}"
+        )
+    return list(items.to_numpy() if hasattr(items, "to_numpy") else items)
+
+
+def _groups(name: str, grouped: Any) -> list[Any]:
+    """Series as lists, and frames without the columns that they were grouped by."""
+    groups = [group for _, group in grouped]
+    if sum(map(len, groups)) != len(grouped.obj):
+        raise InputError(f"{name} has rows that belong to no group: fill in their missing keys")
+    keys = grouped.keys if isinstance(grouped.keys, list) else [grouped.keys]
+    names = [getattr(key, "name", key) for key in keys]
+    names = [name for name in names if isinstance(name, str | int)]
+    return [
+        group.tolist() if group.ndim == 1 else group.drop(columns=names, errors="ignore")
+        for group in groups
+    ]
+
+
+def paired_lists(X: Any, Y: Any) -> tuple[list[Any], list[Any]]:
+    X, Y = as_list("X", X), as_list("Y", split_rows(Y) if is_frame(Y) else Y)
+    if len(X) != len(Y):
+        raise InputError(f"X has {len(X)} examples but Y has {len(Y)}")
+    return X, Y

@@ -6,8 +6,8 @@ from sp2rl.arrays import Doubles, Floats, Ints
 from sp2rl.compiling import Record
 from sp2rl.errors import TaskError
 from sp2rl.features.rows import Rows, Vector
-from sp2rl.linear.weights import Layout, Weights, padded_width
-from sp2rl.search.contract import ActionList, FeatureList, Judge, Space, State, Tally
+from sp2rl.scorers.linear.weights import Weights, padded_width
+from sp2rl.search.contract import ActionList, FeatureList, Judge, Layout, Space, State, Tally
 
 TIE = 1e-9
 """Regrets below this are rounding error."""

@@ -13,7 +13,7 @@ from sp2rl.arrays import Array, Doubles, Flags, Floats, Ints, Longs
 from sp2rl.compiling import Record
 from sp2rl.component import Component
 from sp2rl.features.rows import NO_ROWS
-from sp2rl.linear.decisions import Decisions
+from sp2rl.scorers.decisions import Decisions
 
 _DTYPES: dict[Any, Any] = {
     Ints: np.int32,

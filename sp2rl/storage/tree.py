@@ -15,7 +15,7 @@ from sp2rl.component import Component
 from sp2rl.errors import InputError
 from sp2rl.features.items import is_frame, plain_table
 from sp2rl.limits import MAX_WEIGHTS
-from sp2rl.linear.weights import Weights
+from sp2rl.scorers.linear.weights import Weights
 from sp2rl.storage import packing
 from sp2rl.storage.archive import Members, write_member
 from sp2rl.storage.estimators import StoredEstimator, dump_estimator

@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 import joblib
 
 from sp2rl import recipes
-from sp2rl.data.datasets import is_dataset_name
+from sp2rl.data.downloads import is_dataset_name
 from sp2rl.errors import InputError, blamed_on, check_choice
 from sp2rl.search.batch import Batch
-from sp2rl.search.task import ArrayTask, Examples
+from sp2rl.search.files import Examples
+from sp2rl.search.task import BaseTask
 from sp2rl.study.fields import Fields
 
 SPLITS = ("train", "dev", "test")
@@ -42,7 +43,7 @@ class Part(NamedTuple):
 @dataclass
 class Problem:
     name: str
-    task: ArrayTask
+    task: BaseTask
     parts: dict[str, Part]
     encoding: str
     format: str | None
@@ -57,7 +58,7 @@ class Problem:
         names = "loss", *self.task.loss_settings
         return {name: settings[name] for name in names if name in settings}
 
-    def check_comparable(self, task: ArrayTask) -> None:
+    def check_comparable(self, task: BaseTask) -> None:
         for name in self._defining():
             if getattr(task, name, None) != getattr(self.task, name):
                 raise InputError(
@@ -72,7 +73,7 @@ class Problem:
         if self.metric != "loss":
             check_choice("metric", self.metric, ["loss", *scalars(task.metrics(Y[:50], Y[:50]))])
 
-    def load(self, task: ArrayTask, shelf: Shelf) -> Digests:
+    def load(self, task: BaseTask, shelf: Shelf) -> Digests:
         """Shelve the splits as `task` reads them: a setting such as a parser's `columns` matters."""
         key = repr(task)
         if key not in self._readings:
@@ -96,7 +97,7 @@ class Problem:
                         "sha1": digest,
                     }
 
-    def _read(self, task: ArrayTask, shelf: Shelf) -> Digests:
+    def _read(self, task: BaseTask, shelf: Shelf) -> Digests:
         sources = dict.fromkeys(part.source for part in self.parts.values())
         read = {
             name: recipes.read_examples(task, name, self.encoding, self.format) for name in sources

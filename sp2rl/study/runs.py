@@ -23,7 +23,7 @@ from sp2rl.compiling.fingerprint import fingerprint
 from sp2rl.errors import InputError
 from sp2rl.learners.base import Learner, evaluate_paths
 from sp2rl.search.batch import Batch
-from sp2rl.search.task import Examples
+from sp2rl.search.files import Examples
 from sp2rl.study.ledger import Outcome
 from sp2rl.study.problems import picked, scalars
 

@@ -12,7 +12,7 @@ from typing import Any
 import joblib
 
 from sp2rl.errors import InputError
-from sp2rl.search.task import Examples
+from sp2rl.search.files import Examples
 from sp2rl.study.ledger import Outcome
 from sp2rl.study.problems import Shelf
 from sp2rl.study.runs import Run, attempt, failure

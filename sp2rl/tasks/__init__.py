@@ -5,17 +5,17 @@ from typing import TYPE_CHECKING, Any
 from sp2rl.catalog import TASKS
 
 if TYPE_CHECKING:
-    from sp2rl.tasks.chunking import Chunking as Chunking
-    from sp2rl.tasks.multiclass import Multiclass as Multiclass
-    from sp2rl.tasks.multilabel import Multilabel as Multilabel
-    from sp2rl.tasks.ocr import OCR as OCR
-    from sp2rl.tasks.ordering import WordOrdering as WordOrdering
-    from sp2rl.tasks.parsing import Parsing as Parsing
-    from sp2rl.tasks.ranking import Ranking as Ranking
-    from sp2rl.tasks.segmentation import Segmentation as Segmentation
-    from sp2rl.tasks.tagging import Tagging as Tagging
-    from sp2rl.tasks.transduction import Transduction as Transduction
-    from sp2rl.tasks.vowel import VowelDuration as VowelDuration
+    from sp2rl.tasks.chunking.task import Chunking as Chunking
+    from sp2rl.tasks.multiclass.task import Multiclass as Multiclass
+    from sp2rl.tasks.multilabel.task import Multilabel as Multilabel
+    from sp2rl.tasks.ocr.task import OCR as OCR
+    from sp2rl.tasks.ordering.task import WordOrdering as WordOrdering
+    from sp2rl.tasks.parsing.task import Parsing as Parsing
+    from sp2rl.tasks.ranking.task import Ranking as Ranking
+    from sp2rl.tasks.segmentation.task import Segmentation as Segmentation
+    from sp2rl.tasks.tagging.task import Tagging as Tagging
+    from sp2rl.tasks.transduction.task import Transduction as Transduction
+    from sp2rl.tasks.vowel.task import VowelDuration as VowelDuration
 
 _ENTRIES = {entry.class_name: entry for entry in TASKS.values()}
 __all__ = list(_ENTRIES)

@@ -7,15 +7,16 @@ import numpy as np
 
 from sp2rl.arrays import Doubles
 from sp2rl.errors import InputError, check_choice, check_flag, check_integer, check_number
-from sp2rl.learners.base import Learner, hold_out, unfitted_model
-from sp2rl.learners.batch.decoded import DecodingLearner, Stopping, has_gold, require_gold
-from sp2rl.learners.batch.iterate import flat_zeros, new_iterate, snapshot
+from sp2rl.learners.base import Learner, unfitted_model
+from sp2rl.learners.batch.decoded import DecodingLearner, Stopping, require_gold
 from sp2rl.learners.batch.on_chain import ChainSearch
 from sp2rl.learners.batch.on_lattice import UPDATES
 from sp2rl.learners.batch.trainee import Rule
 from sp2rl.learners.batch.training import Training, choose_search
-from sp2rl.linear.weights import Weights
+from sp2rl.learners.splits import hold_out
 from sp2rl.policies import LinearPolicy, Policy
+from sp2rl.scorers.linear.iterate import flat_zeros, new_iterate, snapshot
+from sp2rl.scorers.linear.weights import Weights
 from sp2rl.search.batch import Batch
 
 SCHEDULES = ("constant", "sqrt", "inverse", "linear")
@@ -120,7 +121,7 @@ class BatchTrainer(DecodingLearner):
         return (stopping and stopping.best) or snapshot(model.iterate, layout)
 
     def _first_weights(self, training: Training, rng: np.random.Generator) -> Weights | None:
-        if self.init == "zeros" or not has_gold(training.search.batch):
+        if self.init == "zeros" or not training.search.batch.knows_gold:
             return None
         from sp2rl.learners.batch.pa import StructuredPA
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from sp2rl.arrays import Array, Doubles, Floats, Ints, Longs
 from sp2rl.compiling import Record, kernel
-from sp2rl.learners.batch.iterate import inner_loop
-from sp2rl.search.batch import Batch
+from sp2rl.scorers.linear.iterate import inner_loop
+from sp2rl.search.batch import SearchBatch
 from sp2rl.search.problem import Problem
 
 
@@ -25,7 +25,7 @@ class Walker(Record):
     tally: Doubles
 
 
-def new_walker(batch: Batch) -> Walker:
+def new_walker(batch: SearchBatch) -> Walker:
     return Walker(batch.problem(), batch.new_states(1)[0], batch.new_tallies(1)[0])
 
 

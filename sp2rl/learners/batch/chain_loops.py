@@ -8,8 +8,8 @@ from sp2rl.compiling.lanes import add_scaled
 from sp2rl.compiling.simd import prefetch
 from sp2rl.decoders.trellis import Trellis
 from sp2rl.features.rows import Vector
-from sp2rl.learners.batch.iterate import CLOCK, Direction, Iterate, clear, inner_loop
-from sp2rl.linear.weights import Weights
+from sp2rl.scorers.linear.iterate import CLOCK, Direction, Iterate, clear, inner_loop
+from sp2rl.scorers.linear.weights import Weights
 
 _NEGLIGIBLE = 1e-6
 """A step whose gold action is this close to certain has a gradient below float32's precision."""

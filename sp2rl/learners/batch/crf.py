@@ -10,11 +10,11 @@ from sp2rl.decoders.searcher import MOST_EXACT_STATES, Beam, exact_within
 from sp2rl.errors import InputError, check_choice, check_number
 from sp2rl.learners.batch.base import BatchTrainer, Defaults
 from sp2rl.learners.batch.decoded import Stopping
-from sp2rl.learners.batch.iterate import snapshot
 from sp2rl.learners.batch.lbfgs import Objective, descend
 from sp2rl.learners.batch.trainee import Rule, Trainee
 from sp2rl.learners.batch.training import Training
-from sp2rl.linear.weights import Weights
+from sp2rl.scorers.linear.iterate import snapshot
+from sp2rl.scorers.linear.weights import Weights
 from sp2rl.search.batch import Batch
 
 _LBFGS_ITERATIONS = 100
@@ -53,12 +53,13 @@ class CRF(BatchTrainer):
         return super()._l2(training) * (_LBFGS_L2 if by_default else 1.0)
 
     def _marginals(self, batch: Batch, beam: Beam) -> list[Doubles]:
+        batch = batch.searchable()
         if beam == "exact" and batch.inputs.chain is not None:
             return chain_marginals(batch, self._weights(batch), self.n_jobs)
         return super()._marginals(batch, beam)
 
     def _choose_beam(self, batch: Batch) -> Beam:
-        if self.beam is None and exact_within(batch.inputs, MOST_EXACT_STATES):
+        if self.beam is None and exact_within(batch, MOST_EXACT_STATES):
             return "exact"
         if isinstance(self.beam, str):
             return super()._choose_beam(batch)

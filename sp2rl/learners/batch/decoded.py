@@ -7,16 +7,16 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from sp2rl import decoders
-from sp2rl.decoders.joint_task import JointTask
 from sp2rl.decoders.searcher import DEFAULT_BEAM, MOST_EXACT_STATES, Beam, check_beam, exact_within
 from sp2rl.errors import InputError, check_flag, check_integer
-from sp2rl.learners.base import Learner, Split, development_batch
-from sp2rl.linear.growth import Growth
-from sp2rl.linear.weights import Layout, Weights, blend
+from sp2rl.learners.base import Learner, development_batch
+from sp2rl.learners.splits import Split
 from sp2rl.policies import LinearPolicy, Policy, RandomPolicy
-from sp2rl.search.batch import Batch
-from sp2rl.search.paths import Paths
-from sp2rl.search.task import ArrayTask
+from sp2rl.scorers.linear.weights import Weights, blend, grown_weights
+from sp2rl.search.batch import Batch, Decoded
+from sp2rl.search.contract import Layout
+from sp2rl.search.growth import Growth
+from sp2rl.search.task import BaseTask
 
 _CHEAP_STATES = 128
 """By default, search is exact where it expands at most this many states at each step."""
@@ -46,7 +46,7 @@ class DecodingLearner(Learner):
             return super().fit_batch(batch, dev)
         return self._fit(batch.X, batch.Y, dev and (dev.X, dev.Y))
 
-    def decode(self, batch: Batch, beam: Beam | None = None) -> Paths:
+    def decode(self, batch: Batch, beam: Beam | None = None) -> Decoded:
         if batch.task is not self.task_:  # It may have been encoded for another variant.
             batch = Batch.of(self.task_, batch.X, batch.Y)
         beam = self._own_beam(batch) if beam is None else beam
@@ -61,7 +61,7 @@ class DecodingLearner(Learner):
         On the small ones among them, the wide beam that then takes its place is still exact.
         """
         guessed = self.beam is None and self.beam_ == "exact"
-        too_large = guessed and not exact_within(batch.inputs, MOST_EXACT_STATES)
+        too_large = guessed and not exact_within(batch, MOST_EXACT_STATES)
         return MOST_EXACT_STATES if too_large else self.beam_
 
     def _origin(self) -> Learner | None:
@@ -69,8 +69,8 @@ class DecodingLearner(Learner):
         check_flag("warm_start", self.warm_start)
         return self if self.warm_start and self.__sklearn_is_fitted__() else None
 
-    def _task_to_train(self, task: ArrayTask) -> ArrayTask:
-        exact = self.beam in (None, "exact") and isinstance(task, ArrayTask)
+    def _task_to_train(self, task: BaseTask) -> BaseTask:
+        exact = self.beam in (None, "exact") and isinstance(task, BaseTask)
         return task.exact_variant() if exact else task
 
     def _fit(self, X: Any, Y: Any, dev: Any) -> Self:
@@ -79,12 +79,12 @@ class DecodingLearner(Learner):
             batch = Batch.for_training(self._task_to_train(self.task), X, Y)
         else:
             batch, growth = Batch.extending(self._continued_task(origin.task_), X, Y)
-            learner._start = _grown_weights(origin.policy_, growth, batch.layout)
+            learner._start = _starting_weights(origin.policy_, growth, batch.layout)
         Learner.fit_batch(learner, batch, development_batch(batch.task, dev))
         vars(self).update(learner.fitted_attributes())
         return self
 
-    def _continued_task(self, fitted: ArrayTask) -> ArrayTask:
+    def _continued_task(self, fitted: BaseTask) -> BaseTask:
         """`fitted`, with its features and labels, under the loss of this learner's task."""
         if type(fitted) is not type(self.task):
             raise InputError(
@@ -105,7 +105,7 @@ class DecodingLearner(Learner):
 
     def _choose_beam(self, batch: Batch) -> Beam:
         if self.beam is None:
-            return "exact" if exact_within(batch.inputs, _CHEAP_STATES) else DEFAULT_BEAM
+            return "exact" if exact_within(batch, _CHEAP_STATES) else DEFAULT_BEAM
         check_beam(self.beam)
         return self.beam if isinstance(self.beam, str) else int(self.beam)
 
@@ -113,7 +113,7 @@ class DecodingLearner(Learner):
 class Stopping:
     """Keeps the weights that are best on held-out examples, and says when to stop."""
 
-    def __init__(self, learner: DecodingLearner, held: Split) -> None:
+    def __init__(self, learner: DecodingLearner, held: Split[Batch]) -> None:
         check_integer("patience", learner.patience, 1)
         self._learner, self._held = learner, held
         self._least, self._stalls = np.inf, 0
@@ -134,24 +134,19 @@ class Stopping:
         return self._stalls >= self._learner.patience
 
 
-def _grown_weights(policy: Policy, growth: Growth, layout: Layout) -> Weights:
+def _starting_weights(policy: Policy, growth: Growth, layout: Layout) -> Weights:
     """A random component of a mixture adds nothing to its scores."""
     parts = []
     for share, part in policy.components():
         if isinstance(part, LinearPolicy):
-            parts.append((share, growth.moved(part.weights, layout)))
+            parts.append((share, grown_weights(part.weights, growth, layout)))
         elif not isinstance(part, RandomPolicy):
             raise InputError("the model to go on from must be a linear model")
     return blend(parts, layout)
 
 
-def has_gold(batch: Batch) -> bool:
-    """Whether φ(x, gold) can be found."""
-    return batch.oracle != "none" or isinstance(batch.task, JointTask)
-
-
 def require_gold(batch: Batch, learner: Learner) -> None:
-    if not has_gold(batch):
+    if not batch.knows_gold:
         raise InputError(
             f"{type(learner).__name__} needs the gold path, and {type(batch.task).__name__} "
             "has no oracle or reference policy to find it: give it one, or use probit, direct or CPI"

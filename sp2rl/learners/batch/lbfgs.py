@@ -14,11 +14,11 @@ import numpy as np
 from sp2rl.arrays import Floats, Longs
 from sp2rl.compiling import kernel, lanes
 from sp2rl.compiling.simd import LANES
-from sp2rl.learners.batch.iterate import flat_zeros, new_direction, new_iterate
 from sp2rl.learners.batch.trainee import Rule, Trainee, run_pass
 from sp2rl.learners.batch.training import Training
-from sp2rl.linear.averaging import diverged
-from sp2rl.linear.weights import Weights
+from sp2rl.scorers.linear.averaging import diverged
+from sp2rl.scorers.linear.iterate import flat_zeros, new_direction, new_iterate
+from sp2rl.scorers.linear.weights import Weights
 from sp2rl.threads import ordered_map
 
 _SHARDS, _SHARD_STEPS = 4, 1 << 13
@@ -38,7 +38,7 @@ class Objective:
         layout, examples = training.layout, training.examples
         self._rule, self._l2, self._n_jobs, self._size = rule, l2, n_jobs, len(examples)
         self.iterate = new_iterate(layout, start, average=False)
-        steps = int(training.search.batch.inputs.typical_steps[examples].sum())
+        steps = int(training.search.batch.typical_steps[examples].sum())
         self._shards = []
         for part in np.array_split(examples, min(_SHARDS, steps // _SHARD_STEPS + 1)):
             # A shard reads the common weights, and takes its steps in an array of its own.

@@ -12,9 +12,9 @@ from sp2rl.decoders.searcher import guide_of, paths_of
 from sp2rl.decoders.trellis import Trellis, new_trellis
 from sp2rl.learners.batch import chain_loops
 from sp2rl.learners.batch.chain_gold import Gold, Walker, follow_oracle, judged_loss, new_walker
-from sp2rl.learners.batch.iterate import Direction, Iterate
 from sp2rl.learners.batch.trainee import Trainee
-from sp2rl.search.batch import Batch
+from sp2rl.scorers.linear.iterate import Direction, Iterate
+from sp2rl.search.batch import SearchBatch
 from sp2rl.search.paths import Paths
 
 
@@ -76,7 +76,7 @@ class OnChain(Trainee):
 
 class OnChainWithPythonLoss(OnChain):
     interpreted: ClassVar[bool] = True
-    batch: Batch
+    batch: SearchBatch
 
     def _loss(self, path: Ints) -> float:
         return float(self.batch.losses(paths_of(self.current.copy(), [path], [np.nan]))[0])
@@ -86,11 +86,11 @@ class OnChainWithPythonLoss(OnChain):
 class ChainSearch:
     """What all the trainees on one batch share."""
 
-    batch: Batch
+    batch: SearchBatch
     gold: Gold
 
     @classmethod
-    def of(cls, batch: Batch, discount: float) -> "ChainSearch | None":
+    def of(cls, batch: SearchBatch, discount: float) -> "ChainSearch | None":
         """None if the batch is no chain, or if several paths are as good as the gold one.
 
         `discount` multiplies regrets along the gold path. Their sum overstates a path's loss where

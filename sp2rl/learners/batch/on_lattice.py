@@ -9,10 +9,10 @@ import numpy as np
 from sp2rl.arrays import Array, Doubles, Ints
 from sp2rl.decoders.expansion import NO_GUIDE, UNLIMITED
 from sp2rl.decoders.searcher import Beam, Searcher, augmentation
-from sp2rl.learners.batch.iterate import Direction, Iterate, clear
 from sp2rl.learners.batch.path_features import add_flows, add_path
 from sp2rl.learners.batch.trainee import Trainee
-from sp2rl.search.batch import Batch
+from sp2rl.scorers.linear.iterate import Direction, Iterate, clear
+from sp2rl.search.batch import SearchBatch
 
 UPDATES = ("max_violation", "early", "full")
 
@@ -20,7 +20,7 @@ UPDATES = ("max_violation", "early", "full")
 class Features:
     """Adds the features of paths to one direction."""
 
-    def __init__(self, batch: Batch, direction: Direction) -> None:
+    def __init__(self, batch: SearchBatch, direction: Direction) -> None:
         buffers = batch.new_states(1)[0], batch.new_tallies(1)[0]
         self._fixed = batch.problem(), direction, buffers
         self._add = add_path.bind(*self._fixed, np.empty(0, np.int32), (0, 0, 0.0))
@@ -139,7 +139,7 @@ def _leaders(searcher: Searcher, layers: Any) -> Any:
 
 @dataclass(frozen=True)
 class LatticeSearch:
-    batch: Batch
+    batch: SearchBatch
     beam: Beam
     update: str
 

@@ -7,11 +7,10 @@ import numpy as np
 
 from sp2rl.arrays import Doubles
 from sp2rl.compiling import kernel
-from sp2rl.decoders.joint_task import Decoded
 from sp2rl.features.rows import Vector
-from sp2rl.learners.batch.iterate import Direction, Iterate, clear
 from sp2rl.learners.batch.trainee import Trainee
-from sp2rl.search.batch import Batch
+from sp2rl.scorers.linear.iterate import Direction, Iterate, clear
+from sp2rl.search.batch import Batch, JointOutputs
 
 
 class OnOutputs(Trainee):
@@ -56,7 +55,7 @@ class OnOutputs(Trainee):
         return self.batch.task.decode(x, self._weights(), gold if weight else None, weight)
 
     def _loss(self, output: Any) -> float:
-        return self.loss_scale() * float(self.batch.losses(Decoded.of(self.current, [output]))[0])
+        return self.loss_scale() * float(self.batch.losses(JointOutputs(self.current, [output]))[0])
 
     def _contrast(self, one: Any, other: Any) -> float:
         x, task = self._example()[0], self.batch.task

@@ -4,7 +4,7 @@ from sp2rl.arrays import Array, Doubles, Ints
 from sp2rl.compiling import copy_into, jitable, kernel
 from sp2rl.decoders.lattice import WAIT, Lattice
 from sp2rl.features.rows import Vector
-from sp2rl.learners.batch.iterate import Direction
+from sp2rl.scorers.linear.iterate import Direction
 from sp2rl.search.contract import State
 from sp2rl.search.problem import Problem
 

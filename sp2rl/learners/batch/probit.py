@@ -9,9 +9,9 @@ from sp2rl.errors import check_integer, check_number
 from sp2rl.features.hashing import bucket, mix
 from sp2rl.learners.base import Learner
 from sp2rl.learners.batch.base import BatchTrainer, Defaults
-from sp2rl.learners.batch.iterate import Direction, flat_zeros, inner_loop
 from sp2rl.learners.batch.trainee import Rule, Trainee
 from sp2rl.learners.batch.training import Training
+from sp2rl.scorers.linear.iterate import Direction, flat_zeros, inner_loop
 
 _POOL = 1 << 20
 """Each ε is a window, at a random place, among this many, on a pool of standard normal numbers."""

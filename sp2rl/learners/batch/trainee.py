@@ -2,7 +2,7 @@
 
 from sp2rl.arrays import Doubles, Longs
 from sp2rl.compiling import Record, kernel
-from sp2rl.learners.batch.iterate import CLOCK, Direction, Iterate, add_to, dot
+from sp2rl.scorers.linear.iterate import CLOCK, Direction, Iterate, add_to, dot
 
 
 class Trainee(Record):

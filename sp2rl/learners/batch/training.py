@@ -5,20 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from sp2rl import progress
-from sp2rl.arrays import Doubles, Longs
+from sp2rl.arrays import Doubles, Longs, slices_by_size
 from sp2rl.decoders.expansion import NO_GUIDE
-from sp2rl.decoders.joint_task import JointTask
 from sp2rl.decoders.searcher import Beam, guide_of
 from sp2rl.errors import InputError
-from sp2rl.learners.batch.iterate import Direction, Iterate, new_direction, new_iterate
 from sp2rl.learners.batch.on_chain import ChainSearch
 from sp2rl.learners.batch.on_lattice import LatticeSearch, OnLattice
 from sp2rl.learners.batch.on_outputs import OwnSearch
 from sp2rl.learners.batch.trainee import Rule, Trainee, run_pass
-from sp2rl.linear.averaging import diverged
-from sp2rl.linear.weights import Layout
-from sp2rl.search.batch import Batch
-from sp2rl.search.rollouts import work_slices
+from sp2rl.scorers.linear.averaging import diverged
+from sp2rl.scorers.linear.iterate import Direction, Iterate, new_direction, new_iterate
+from sp2rl.search.batch import Batch, SearchBatch
+from sp2rl.search.contract import Layout
 
 Search = ChainSearch | LatticeSearch | OwnSearch
 
@@ -30,7 +28,7 @@ def choose_search(
     batch: Batch, beam: Beam, update: str, augments: bool, discount: float = 1
 ) -> Search:
     """`augments` says that the rule will add the loss to the score."""
-    if isinstance(batch.task, JointTask):
+    if not isinstance(batch, SearchBatch):
         return OwnSearch(batch)
     suits_chain = beam == "exact" and not (augments and guide_of(batch) == NO_GUIDE)
     return (suits_chain and ChainSearch.of(batch, discount)) or LatticeSearch(batch, beam, update)
@@ -49,7 +47,7 @@ class Training:
     @classmethod
     def of(cls, search: Search, examples: Longs, loss_scale: float | None) -> "Training":
         """By default, losses are scaled by length, so that an untrained model loses 1 per wrong step."""
-        batch, steps = search.batch, search.batch.inputs.typical_steps
+        batch, steps = search.batch, search.batch.typical_steps
         examples, direction = examples[steps[examples] > 0], new_direction(batch.layout)
         scale, norm = _calibrate(search, examples, direction)
         scales = np.full(len(batch), loss_scale or steps * scale, np.float64)
@@ -66,7 +64,7 @@ class Training:
         """One pass, in slices that let Ctrl-C through. Returns the mean objective."""
         total = 0.0
         with progress.bar("updates", len(order)) as advance, np.errstate(invalid="ignore"):
-            for part in work_slices(self.search.batch, order, _SLICE_STEPS):
+            for part in slices_by_size(self.search.batch.typical_steps[order] + 1, _SLICE_STEPS):
                 total += run_pass(model, rule, order[part], rates[part], float(l2))
                 if not np.isfinite(total):
                     raise diverged()
@@ -78,17 +76,17 @@ def _calibrate(search: Search, examples: Longs, direction: Direction) -> tuple[f
     """The loss scale per step of length, and the norm, from the mistakes that weights of 0 make."""
     batch = search.batch
     if isinstance(search, LatticeSearch):
-        search = LatticeSearch(batch, 1, "full")
+        search = LatticeSearch(search.batch, 1, "full")
     model = search.trainee(new_iterate(batch.layout), direction, np.ones(len(batch)))
     losses, norms, shares = [], [], []
     # Spread evenly, and twice over: sorted data may begin with examples that are all right.
     for example in np.concatenate([examples[:: len(examples) // _SAMPLE + 1], examples]):
         model.load(example)
-        loss = _guess(model) if batch.oracle == "none" else model.against_gold(0.0)
+        loss = _guess(model) if not batch.knows_gold else model.against_gold(0.0)
         if loss > 0 and (norm := model.squared_norm()) > 0:
             losses.append(loss)
             norms.append(norm / model.wrong_steps())
-            shares.append(model.wrong_steps() / batch.inputs.typical_steps[example])
+            shares.append(model.wrong_steps() / batch.typical_steps[example])
         if len(losses) == _SAMPLE:
             break
     if not np.isfinite(norms).all():

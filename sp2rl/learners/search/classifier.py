@@ -2,19 +2,22 @@
 
 import numpy as np
 
-from sp2rl.learners.base import Learner, Split
+from sp2rl.learners.search.base import SearchLearner
 from sp2rl.learners.search.collecting import Collector, require_oracle
-from sp2rl.linear.decisions import Decisions
+from sp2rl.learners.splits import Split
 from sp2rl.policies import OraclePolicy, Policy
 from sp2rl.reductions.base import Reducing
-from sp2rl.search.batch import Batch
-from sp2rl.search.rollouts import roll_out
+from sp2rl.rollouts.following import roll_out
+from sp2rl.scorers.decisions import Decisions
+from sp2rl.search.batch import SearchBatch
 
 
-class SequentialClassifier(Reducing, Learner):
+class SequentialClassifier(Reducing, SearchLearner):
     """Trains once, on gold histories with 0/1 costs. It never sees its own mistakes, or the loss."""
 
-    def _train(self, batch: Batch, dev: Batch | None, rng: np.random.Generator) -> Policy:
+    def _train_policy(
+        self, batch: SearchBatch, dev: SearchBatch | None, rng: np.random.Generator
+    ) -> Policy:
         require_oracle(batch, "the plain classifier")
         train, trainer = Split.whole(batch), self._trainer(batch.layout, rng, warm=False)
         visits = Collector(OraclePolicy()).collect(train, rng, self.n_jobs)

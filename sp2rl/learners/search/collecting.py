@@ -8,16 +8,16 @@ import numpy as np
 from sp2rl import progress
 from sp2rl.arrays import Flags, Longs
 from sp2rl.errors import InputError
-from sp2rl.learners.base import Split
+from sp2rl.learners.splits import Split
 from sp2rl.policies import OraclePolicy, Policy
-from sp2rl.search.batch import Batch
-from sp2rl.search.branching import with_rolled_out_costs
+from sp2rl.rollouts.branching import with_rolled_out_costs
+from sp2rl.rollouts.following import policy_slices, random_seeds, roll_out, roll_out_with_leads
+from sp2rl.rollouts.recording import Visits, record
+from sp2rl.search.batch import SearchBatch
 from sp2rl.search.paths import Paths
-from sp2rl.search.recording import Visits, record
-from sp2rl.search.rollouts import policy_slices, random_seeds, roll_out, roll_out_with_leads
 from sp2rl.threads import ordered_map
 
-Pricing = Callable[[Batch, Visits, np.random.Generator], Visits]
+Pricing = Callable[[SearchBatch, Visits, np.random.Generator], Visits]
 """Gives visits, which come with the judge's costs, other costs. It may leave states out."""
 
 
@@ -34,10 +34,12 @@ class Collector:
     roll_in: Policy
     roll_out: Policy | Pricing | None = None
     restarts: bool = False
-    roll_in_sees: Batch | None = None
+    roll_in_sees: SearchBatch | None = None
     margin: float = np.inf
 
-    def collect(self, split: Split, rng: np.random.Generator, n_jobs: int = 1) -> Iterator[Visits]:
+    def collect(
+        self, split: Split[SearchBatch], rng: np.random.Generator, n_jobs: int = 1
+    ) -> Iterator[Visits]:
         """One shuffled pass. With threads, the next chunks are made while this one is in use."""
         order = rng.permutation(split.examples)
         parts = [
@@ -56,7 +58,7 @@ class Collector:
 
     def visits_of(
         self,
-        batch: Batch,
+        batch: SearchBatch,
         paths: Paths,
         rng: np.random.Generator,
         skipped: Longs | None = None,
@@ -72,7 +74,9 @@ class Collector:
             else:
                 yield self.roll_out(batch, visits, rng)
 
-    def _visit(self, batch: Batch, examples: Longs, rng: np.random.Generator) -> Iterator[Visits]:
+    def _visit(
+        self, batch: SearchBatch, examples: Longs, rng: np.random.Generator
+    ) -> Iterator[Visits]:
         origins = Paths.empty(examples)
         if self.restarts:
             optimal = roll_out(batch, OraclePolicy(), examples, random_seeds(rng, len(examples)))
@@ -87,12 +91,12 @@ class Collector:
         return self.visits_of(batch, paths, rng, origins.lengths, sure)
 
 
-def best_completion(batch: Batch, learned: Policy) -> Policy | None:
+def best_completion(batch: SearchBatch, learned: Policy) -> Policy | None:
     """The best `roll_out` that the task allows: none where the judge's costs serve as they are."""
     return {"reference": OraclePolicy(), "none": learned}.get(batch.oracle)
 
 
-def require_oracle(batch: Batch, user: str) -> None:
+def require_oracle(batch: SearchBatch, user: str) -> None:
     if batch.oracle == "none":
         raise InputError(
             f"{user} follows the oracle, and {type(batch.task).__name__} has neither an oracle nor a "

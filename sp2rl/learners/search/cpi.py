@@ -4,13 +4,14 @@ import numpy as np
 
 from sp2rl.arrays import Doubles, Longs
 from sp2rl.errors import InputError, check_choice, check_flag, check_integer, check_number
-from sp2rl.learners.base import Learner, Split, hold_out
+from sp2rl.learners.search.base import SearchLearner
 from sp2rl.learners.search.collecting import Collector, best_completion, require_oracle
+from sp2rl.learners.splits import Split, hold_out
 from sp2rl.policies import Policy, RandomPolicy, mixed
 from sp2rl.reductions.base import Reducing, Trainer
-from sp2rl.search.batch import Batch
+from sp2rl.rollouts.following import random_seeds, roll_out
+from sp2rl.search.batch import SearchBatch
 from sp2rl.search.paths import Paths
-from sp2rl.search.rollouts import random_seeds, roll_out
 
 _LINE = (1.0, 0.5, 0.0)
 _SLACK, _STANDARD_ERRORS = 0.02, 1.5
@@ -20,7 +21,7 @@ _SOLVED = 0.02
 """Below this share of the random policy's loss, gains no longer count relative to the loss."""
 
 
-class CPI(Reducing, Learner):
+class CPI(Reducing, SearchLearner):
     """Trains a classifier on its own policy's states, with the oracle's costs, and mixes it in.
 
     max_iter: the most iterations.
@@ -43,7 +44,9 @@ class CPI(Reducing, Learner):
     refit: bool = True
     shrink: bool = True
 
-    def _train(self, batch: Batch, dev: Batch | None, rng: np.random.Generator) -> Policy:
+    def _train_policy(
+        self, batch: SearchBatch, dev: SearchBatch | None, rng: np.random.Generator
+    ) -> Policy:
         self._check(batch)
         train, held = hold_out(batch, dev, self.holdout, rng)
         trainer = self._trainer(batch.layout, rng, self.warm_start)
@@ -71,7 +74,7 @@ class CPI(Reducing, Learner):
         return policy
 
     def _classifier_for(
-        self, policy: Policy, train: Split, trainer: Trainer, rng: np.random.Generator
+        self, policy: Policy, train: Split[SearchBatch], trainer: Trainer, rng: np.random.Generator
     ) -> Policy:
         completion = best_completion(train.batch, policy)
         shrinks = self.shrink and completion is None and train.max_steps >= _MANY_STATES
@@ -81,7 +84,12 @@ class CPI(Reducing, Learner):
         return trainer.train(chunks, train.max_steps)
 
     def _advantage(
-        self, candidate: Policy, policy: Policy, held: Split, paths: Paths, rng: np.random.Generator
+        self,
+        candidate: Policy,
+        policy: Policy,
+        held: Split[SearchBatch],
+        paths: Paths,
+        rng: np.random.Generator,
     ) -> float:
         """The loss per example that the candidate's actions would save in the policy's states."""
         completion = policy if self.alpha == "theory" else best_completion(held.batch, policy)
@@ -97,7 +105,7 @@ class CPI(Reducing, Learner):
         policy: Policy,
         candidate: Policy,
         advantage: float,
-        held: Split,
+        held: Split[SearchBatch],
         paths: Paths,
         seeds: Longs,
     ) -> tuple[float, Policy, Paths]:
@@ -118,7 +126,7 @@ class CPI(Reducing, Learner):
         best = int(np.argmin(np.mean(losses, axis=1)))
         return trials[best if _clearly_lower(losses[best], losses[0]) else 0]
 
-    def _check(self, batch: Batch) -> None:
+    def _check(self, batch: SearchBatch) -> None:
         check_integer("max_iter", self.max_iter, 1)
         check_integer("patience", self.patience, 1)
         check_number("tol", self.tol, -np.inf)

@@ -7,14 +7,14 @@ from sp2rl.errors import InputError
 from sp2rl.learners.base import Learner, unfitted_model
 from sp2rl.policies import Policy
 from sp2rl.policies.agent import as_policy
-from sp2rl.search.batch import Batch
+from sp2rl.search.batch import SearchBatch
 
 
 class Guide(NamedTuple):
     """A policy, with the training examples in the features that it knows."""
 
     policy: Policy
-    batch: Batch
+    batch: SearchBatch
 
     @property
     def compiled(self) -> bool:
@@ -22,7 +22,7 @@ class Guide(NamedTuple):
         return not self.batch.inputs.space.interpreted and None not in actors
 
 
-def guide_from(name: str, choice: Any, batch: Batch) -> Guide:
+def guide_from(name: str, choice: Any, batch: SearchBatch) -> Guide:
     """A fitted model acts on its own features of the inputs; anything else, on the batch's."""
     if hasattr(choice, "policy_") and hasattr(choice, "task_"):
         return Guide(choice.policy_, _as_seen_by(name, choice.task_, batch))
@@ -31,7 +31,7 @@ def guide_from(name: str, choice: Any, batch: Batch) -> Guide:
     return Guide(as_policy(choice), batch)
 
 
-def _as_seen_by(name: str, task: Any, batch: Batch) -> Batch:
+def _as_seen_by(name: str, task: Any, batch: SearchBatch) -> SearchBatch:
     """The judge stays the batch's own, so the loss is the one that is being learned."""
     ours = batch.task
     if type(task) is not type(ours):

@@ -6,16 +6,17 @@ from typing import Any
 import numpy as np
 
 from sp2rl.errors import InputError, check_choice, check_flag, check_integer, check_number
-from sp2rl.learners.base import Learner, Split
+from sp2rl.learners.search.base import SearchLearner
 from sp2rl.learners.search.collecting import Collector, Pricing, require_oracle
 from sp2rl.learners.search.guides import Guide, guide_from
 from sp2rl.learners.search.pricing import RollOuts, ZeroOne
-from sp2rl.linear.decisions import Decisions
+from sp2rl.learners.splits import Split
 from sp2rl.policies import OraclePolicy, Policy, RandomPolicy, mixed
 from sp2rl.reductions.base import Reducing
-from sp2rl.search.batch import Batch
-from sp2rl.search.recording import Visits
-from sp2rl.search.rollouts import roll_out
+from sp2rl.rollouts.following import roll_out
+from sp2rl.rollouts.recording import Visits
+from sp2rl.scorers.decisions import Decisions
+from sp2rl.search.batch import SearchBatch
 
 _ROLL_INS = ("oracle", "learned", "mixed")
 _NO_ROLL_OUT = ("none", None)
@@ -23,7 +24,7 @@ _COMPILED_BUDGET, _PYTHON_BUDGET = 10_000_000, 300_000
 _JUDGE_HAS_COSTS = ("exact", "approximate")
 
 
-class Imitation(Reducing, Learner):
+class Imitation(Reducing, SearchLearner):
     """The parameters of the learners that learn from an oracle.
 
     max_iter: passes over the data. With `dev`, the best pass's policy is kept; else the last's.
@@ -48,7 +49,9 @@ class Imitation(Reducing, Learner):
     budget: int | str = "auto"
     warm_start: bool = True
 
-    def _train(self, batch: Batch, dev: Batch | None, rng: np.random.Generator) -> Policy:
+    def _train_policy(
+        self, batch: SearchBatch, dev: SearchBatch | None, rng: np.random.Generator
+    ) -> Policy:
         self._check(batch)
         train, trainer = Split.whole(batch), self._trainer(batch.layout, rng, self.warm_start)
         given = {
@@ -107,7 +110,7 @@ class Imitation(Reducing, Learner):
         return mixed(OraclePolicy(), RandomPolicy(), self.oracle_noise)
 
     def _pricing(
-        self, train: Split, given: Guide | None, learned: Policy, done: int
+        self, train: Split[SearchBatch], given: Guide | None, learned: Policy, done: int
     ) -> Pricing | None:
         if self.costs == "exact":
             return None
@@ -130,11 +133,11 @@ class Imitation(Reducing, Learner):
         fall_back = asks and self.roll_out == "mixed"
         return RollOuts(guides, budget / _count_steps(train, self.seed_), fall_back)
 
-    def _mean_loss(self, batch: Batch, policy: Policy) -> float:
+    def _mean_loss(self, batch: SearchBatch, policy: Policy) -> float:
         paths = roll_out(batch, policy, seeds=self.seed_, n_jobs=self.n_jobs)
         return float(batch.losses(paths).mean())
 
-    def _check(self, batch: Batch) -> None:
+    def _check(self, batch: SearchBatch) -> None:
         check_integer("max_iter", self.max_iter, 1)
         check_choice("costs", self.costs, ("auto", "exact", "roll_outs"))
         check_number("alpha", self.alpha, 1e-9, 1)
@@ -158,7 +161,7 @@ class Imitation(Reducing, Learner):
             raise InputError("costs='roll_outs' needs a roll_out other than 'none'")
 
 
-def _count_steps(train: Split, seed: int) -> float:
+def _count_steps(train: Split[SearchBatch], seed: int) -> float:
     """About how many states a pass visits; a task's bound on its steps may be far too high."""
     sample = train.examples[:: max(len(train.examples) // 200, 1)]
     guide = RandomPolicy() if train.batch.oracle == "none" else OraclePolicy()

@@ -6,7 +6,6 @@ import numpy as np
 
 from sp2rl.arrays import Array, Doubles
 from sp2rl.decoders.expansion import NO_GUIDE
-from sp2rl.decoders.joint_task import JointTask
 from sp2rl.decoders.searcher import DEFAULT_BEAM, MAX_BEAM, Beam, Searcher
 from sp2rl.errors import InputError, check_integer, check_number
 from sp2rl.learners.batch.base import BatchTrainer, Defaults
@@ -72,8 +71,7 @@ class LaSO(BatchTrainer):
         return SearchErrorRule(float(self.margin))
 
     def _check(self, batch: Batch) -> None:
-        if isinstance(batch.task, JointTask):
-            raise InputError("LaSO needs a search space, and a JointTask has none: use perceptron")
+        batch.searchable()
         if self.update != BatchTrainer.update:
             raise InputError("LaSO updates at every search error, so it has no use for `update`")
         check_integer("LaSO's beam", self.beam, 1, MAX_BEAM)

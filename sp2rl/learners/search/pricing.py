@@ -6,11 +6,11 @@ import numpy as np
 
 from sp2rl.arrays import Flags, ranges
 from sp2rl.learners.search.guides import Guide
-from sp2rl.linear.subsets import take_states
-from sp2rl.search.batch import Batch
-from sp2rl.search.branching import branching_steps, with_rolled_out_costs
-from sp2rl.search.recording import Visits
-from sp2rl.search.rollouts import random_seeds
+from sp2rl.rollouts.branching import branching_steps, with_rolled_out_costs
+from sp2rl.rollouts.following import random_seeds
+from sp2rl.rollouts.recording import Visits
+from sp2rl.scorers.subsets import take_states
+from sp2rl.search.batch import SearchBatch
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class ZeroOne:
 
     noise: float = 0.0
 
-    def __call__(self, batch: Batch, visits: Visits, rng: np.random.Generator) -> Visits:
+    def __call__(self, batch: SearchBatch, visits: Visits, rng: np.random.Generator) -> Visits:
         decisions = visits.decisions
         costs = np.sign(decisions.costs)
         misled = np.flatnonzero(rng.random(decisions.size()) < self.noise)
@@ -43,7 +43,7 @@ class RollOuts:
     rolled_out: list[int] = field(default_factory=list)
     """How many states of each chunk so far were rolled out."""
 
-    def __call__(self, batch: Batch, visits: Visits, rng: np.random.Generator) -> Visits:
+    def __call__(self, batch: SearchBatch, visits: Visits, rng: np.random.Generator) -> Visits:
         shares, guides = zip(*self.guides, strict=True)
         size = visits.decisions.size()
         drawn, seeds = rng.choice(len(guides), size, p=shares), random_seeds(rng, size)

@@ -13,25 +13,25 @@ from sp2rl.classifiers.online import Perceptron, Rule
 from sp2rl.compiling import jitable, kernel
 from sp2rl.errors import InputError, check_choice, check_integer, check_number
 from sp2rl.features.hashing import uniform
-from sp2rl.learners.base import Learner
-from sp2rl.linear.decisions import Decisions, slot_scores
-from sp2rl.linear.weights import Weights
+from sp2rl.learners.search.base import SearchLearner
 from sp2rl.policies import LinearPolicy, Policy
-from sp2rl.search.acting import Acting
-from sp2rl.search.batch import Batch
+from sp2rl.rollouts.acting import Acting
+from sp2rl.rollouts.episodes import GREEDY, Actor
+from sp2rl.rollouts.following import random_seeds, roll_out
+from sp2rl.rollouts.recording import record
+from sp2rl.scorers.decisions import Decisions, slot_scores
+from sp2rl.scorers.linear.weights import Weights
+from sp2rl.search.batch import SearchBatch
 from sp2rl.search.contract import NO_JUDGE, State, Tally
-from sp2rl.search.episodes import GREEDY, Actor
 from sp2rl.search.paths import Paths
 from sp2rl.search.problem import Problem
-from sp2rl.search.recording import record
-from sp2rl.search.rollouts import random_seeds, roll_out
 
 _MEMORY = 0.95
 """How much of the running mean and spread of the losses each batch keeps."""
 _LARGEST_RATIO = 5.0
 
 
-class REINFORCE(Learner):
+class REINFORCE(SearchLearner):
     """Samples episodes from a linear softmax policy, and makes the better ones likelier.
 
     It sees only each episode's final loss, never the oracle. The result acts greedily.
@@ -52,7 +52,9 @@ class REINFORCE(Learner):
     entropy: float = 0.1
     batch_size: int = 8
 
-    def _train(self, batch: Batch, dev: Batch | None, rng: np.random.Generator) -> Policy:
+    def _train_policy(
+        self, batch: SearchBatch, dev: SearchBatch | None, rng: np.random.Generator
+    ) -> Policy:
         self._check()
         descent = Descent(Perceptron(learning_rate=self.learning_rate, passes=1), batch.layout, rng)
         sampler = _Sampler(self, batch, descent.model.now, rng)
@@ -80,7 +82,7 @@ class _Sampler:
     """That of the states yielded last."""
 
     def __init__(
-        self, settings: REINFORCE, batch: Batch, weights: Weights, rng: np.random.Generator
+        self, settings: REINFORCE, batch: SearchBatch, weights: Weights, rng: np.random.Generator
     ) -> None:
         self._settings, self._batch, self._weights, self._rng = settings, batch, weights, rng
         self._mean = self._variance = math.nan

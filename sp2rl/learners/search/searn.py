@@ -5,7 +5,7 @@ from typing import Any
 from sp2rl.errors import InputError
 from sp2rl.learners.search.imitation import Imitation
 from sp2rl.policies import Policy, mixed
-from sp2rl.search.batch import Batch
+from sp2rl.search.batch import SearchBatch
 
 
 class SEARN(Imitation):
@@ -21,7 +21,7 @@ class SEARN(Imitation):
     def _aggregates(self) -> bool:
         return False
 
-    def _check(self, batch: Batch) -> None:
+    def _check(self, batch: SearchBatch) -> None:
         if self.beta != Imitation.beta:
             raise InputError(
                 "SEARN rolls out with its mixture, so it has no use for beta: set alpha"

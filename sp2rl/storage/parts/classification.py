@@ -9,7 +9,7 @@ def _without_notations(state: State) -> None:
 
 
 PARTS = [
-    Part("table-task", "sp2rl.tasks.table_task:TableTask", _without_notations),
-    Part("multiclass", "sp2rl.tasks.multiclass:Multiclass"),
-    Part("multilabel", "sp2rl.tasks.multilabel:Multilabel"),
+    Part("table-task", "sp2rl.tasks.common.table_task:TableTask", _without_notations),
+    Part("multiclass", "sp2rl.tasks.multiclass.task:Multiclass"),
+    Part("multilabel", "sp2rl.tasks.multilabel.task:Multilabel"),
 ]

@@ -25,11 +25,11 @@ def _expecting_unknown_symbols(state: State) -> None:
 
 
 PARTS = [
-    Part("parsing", "sp2rl.tasks.parsing:Parsing", _without_usual_tags),
-    Part("usual-tags", "sp2rl.features.usual_tags:UsualTags"),
-    Part("transduction", "sp2rl.tasks.transduction:Transduction", _without_brackets),
-    Part("rewrites", "sp2rl.features.rewrites:Rewrites", _expecting_unknown_symbols),
-    Part("ordering", "sp2rl.tasks.ordering:WordOrdering"),
-    Part("lexicon", "sp2rl.features.lexicon:Lexicon", _without_text),
-    Part("ngrams", "sp2rl.features.ngrams:NGrams"),
+    Part("parsing", "sp2rl.tasks.parsing.task:Parsing", _without_usual_tags),
+    Part("usual-tags", "sp2rl.tasks.parsing.usual_tags:UsualTags"),
+    Part("transduction", "sp2rl.tasks.transduction.task:Transduction", _without_brackets),
+    Part("rewrites", "sp2rl.tasks.transduction.rewrites:Rewrites", _expecting_unknown_symbols),
+    Part("ordering", "sp2rl.tasks.ordering.task:WordOrdering"),
+    Part("lexicon", "sp2rl.tasks.ordering.lexicon:Lexicon", _without_text),
+    Part("ngrams", "sp2rl.tasks.ordering.ngrams:NGrams"),
 ]

@@ -43,8 +43,8 @@ PARTS = [
     Part("random-policy", "sp2rl.policies.reference:RandomPolicy"),
     Part("oracle-policy", "sp2rl.policies.reference:OraclePolicy"),
     Part("agent-policy", "sp2rl.policies.agent:AgentPolicy"),
-    Part("column-choice", "sp2rl.linear.joint:ColumnChoice"),
-    Part("pair-differences", "sp2rl.linear.pair_inputs:Differences"),
-    Part("pair-state-and-actions", "sp2rl.linear.pair_inputs:StateAndActions"),
-    Part("layout", "sp2rl.linear.weights:Layout"),
+    Part("column-choice", "sp2rl.scorers.joint:ColumnChoice"),
+    Part("pair-differences", "sp2rl.scorers.pair_inputs:Differences"),
+    Part("pair-state-and-actions", "sp2rl.scorers.pair_inputs:StateAndActions"),
+    Part("layout", "sp2rl.search.contract:Layout"),
 ]

@@ -3,5 +3,5 @@
 from sp2rl.storage.part import Part
 
 PARTS = [
-    Part("ranking", "sp2rl.tasks.ranking:Ranking"),
+    Part("ranking", "sp2rl.tasks.ranking.task:Ranking"),
 ]

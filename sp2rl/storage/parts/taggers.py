@@ -15,8 +15,8 @@ def _letters_first(state: State) -> None:
 
 
 PARTS = [
-    Part("tagger", "sp2rl.tasks.tagger:Tagger", _without_layout),
-    Part("chunking", "sp2rl.tasks.chunking:Chunking", _letters_first),
-    Part("labelling", "sp2rl.tasks.tagging:Labelling"),
-    Part("tagging", "sp2rl.tasks.tagging:Tagging"),
+    Part("tagger", "sp2rl.tasks.common.tagger:Tagger", _without_layout),
+    Part("chunking", "sp2rl.tasks.chunking.task:Chunking", _letters_first),
+    Part("labelling", "sp2rl.tasks.tagging.task:Labelling"),
+    Part("tagging", "sp2rl.tasks.tagging.task:Tagging"),
 ]

@@ -4,7 +4,7 @@ import numpy as np
 
 from sp2rl.features.joint_scale import JointScale
 from sp2rl.features.magnitudes import Magnitudes
-from sp2rl.features.number_columns import NumberColumns
+from sp2rl.features.text.number_columns import NumberColumns
 from sp2rl.storage.part import Part, State
 
 
@@ -33,16 +33,20 @@ def _leave_joint_features_unscaled(state: State) -> None:
 
 
 PARTS = [
-    Part("sequence-task", "sp2rl.tasks.sequence:SequenceTask"),
-    Part("sequence-features", "sp2rl.features.sequences:SequenceFeatures", _leave_tokens_unscaled),
-    Part("number-columns", "sp2rl.features.number_columns:NumberColumns"),
+    Part("sequence-task", "sp2rl.tasks.common.sequence:SequenceTask"),
+    Part(
+        "sequence-features",
+        "sp2rl.features.text.sequences:SequenceFeatures",
+        _leave_tokens_unscaled,
+    ),
+    Part("number-columns", "sp2rl.features.text.number_columns:NumberColumns"),
     Part("magnitudes", "sp2rl.features.magnitudes:Magnitudes"),
     Part("vocabulary", "sp2rl.features.vocabulary:Vocabulary", _read_numbers_as_text),
     Part("rows", "sp2rl.features.rows:Rows"),
-    Part("python-task", "sp2rl.search.objects:Task"),
-    Part("joint-task", "sp2rl.decoders.joint_task:JointTask", _leave_joint_features_unscaled),
+    Part("python-task", "sp2rl.search.python.task:Task"),
+    Part("joint-task", "sp2rl.search.joint_task:JointTask", _leave_joint_features_unscaled),
     Part("joint-scale", "sp2rl.features.joint_scale:JointScale"),
-    Part("survey", "sp2rl.search.survey:Survey", _expect_no_keys),
-    Part("action-names", "sp2rl.search.named:ActionNames"),
-    Part("feature-names", "sp2rl.search.named:FeatureNames", _leave_names_unscaled),
+    Part("survey", "sp2rl.search.python.survey:Survey", _expect_no_keys),
+    Part("action-names", "sp2rl.search.python.named:ActionNames"),
+    Part("feature-names", "sp2rl.search.python.named:FeatureNames", _leave_names_unscaled),
 ]

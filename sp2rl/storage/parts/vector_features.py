@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sp2rl.features.quantiles import NO_QUANTILES
+from sp2rl.features.tables.quantiles import NO_QUANTILES
 from sp2rl.storage.part import Part, State
 
 
@@ -36,17 +36,17 @@ def _without_counts(state: State) -> None:
 
 
 PARTS = [
-    Part("vector-task", "sp2rl.tasks.vector:VectorTask"),
-    Part("vector-features", "sp2rl.features.vectors:VectorFeatures", _keep_plain_columns),
-    Part("schema", "sp2rl.features.schema:Schema", _match_exactly),
-    Part("keys", "sp2rl.features.keys:Keys"),
+    Part("vector-task", "sp2rl.tasks.common.vector:VectorTask"),
+    Part("vector-features", "sp2rl.features.tables.vectors:VectorFeatures", _keep_plain_columns),
+    Part("schema", "sp2rl.features.tables.schema:Schema", _match_exactly),
+    Part("keys", "sp2rl.features.tables.keys:Keys"),
     Part("brightness", "sp2rl.features.brightness:Brightness"),
-    Part("quantiles", "sp2rl.features.quantiles:Quantiles"),
-    Part("scaling", "sp2rl.features.scaling:Scaling"),
-    Part("landmarks", "sp2rl.features.landmarks:Landmarks"),
-    Part("ocr", "sp2rl.tasks.ocr:OCR"),
-    Part("vowel", "sp2rl.tasks.vowel:VowelDuration"),
-    Part("frame-features", "sp2rl.features.frames:FrameFeatures", _unnamed_channels),
-    Part("segmentation", "sp2rl.tasks.segmentation:Segmentation", _without_void),
-    Part("planes", "sp2rl.features.pixels:Planes", _without_counts),
+    Part("quantiles", "sp2rl.features.tables.quantiles:Quantiles"),
+    Part("scaling", "sp2rl.features.tables.scaling:Scaling"),
+    Part("landmarks", "sp2rl.features.tables.landmarks:Landmarks"),
+    Part("ocr", "sp2rl.tasks.ocr.task:OCR"),
+    Part("vowel", "sp2rl.tasks.vowel.task:VowelDuration"),
+    Part("frame-features", "sp2rl.tasks.vowel.features:FrameFeatures", _unnamed_channels),
+    Part("segmentation", "sp2rl.tasks.segmentation.task:Segmentation", _without_void),
+    Part("planes", "sp2rl.tasks.segmentation.features:Planes", _without_counts),
 ]

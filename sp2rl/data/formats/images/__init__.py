@@ -1,0 +1,1 @@
+"""Images with their masks. `image_files` chooses the reader."""

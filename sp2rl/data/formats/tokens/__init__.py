@@ -1,0 +1,1 @@
+"""Files of tokens with their tags. `token_files` chooses the reader."""

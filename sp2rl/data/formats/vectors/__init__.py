@@ -1,0 +1,1 @@
+"""Files of feature vectors with classes, sets of labels or grades."""

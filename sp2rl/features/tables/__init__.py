@@ -1,0 +1,1 @@
+"""Features of vectors and of the rows of a table."""

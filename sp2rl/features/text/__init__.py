@@ -1,0 +1,1 @@
+"""Features of tokens in a sentence."""

@@ -1,0 +1,1 @@
+"""Following a policy, recording its decisions, and pricing actions by roll-out."""

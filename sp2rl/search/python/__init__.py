@@ -1,0 +1,1 @@
+"""The adapter that fits a task in plain Python to the contract."""

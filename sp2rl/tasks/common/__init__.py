@@ -1,0 +1,1 @@
+"""The base classes and the built-in data that several tasks share."""

@@ -1,0 +1,218 @@
+"""What the tasks that label tokens from left to right share."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import field
+from typing import Any, ClassVar
+
+import numpy as np
+
+from sp2rl.arrays import Flags, Ints, Longs, lengths_of, offsets, ranges
+from sp2rl.errors import InputError, check_flag
+from sp2rl.features.hashing import mix
+from sp2rl.features.rows import Rows
+from sp2rl.features.text.sequences import History, SequenceFeatures, tag_features
+from sp2rl.features.text.tokens import COLUMNS, sequence_starts
+from sp2rl.search.chain import MAX_LINKS, Chain, markov_chain
+from sp2rl.search.contract import ActionList, FeatureList, Space, State
+from sp2rl.search.growth import Growth
+from sp2rl.search.inputs import Inputs
+from sp2rl.search.paths import Paths
+from sp2rl.search.task import ArrayTask
+from sp2rl.tasks.common.named_loss import NamedLossTask
+
+POSITION, BEGIN, END, SPAN_BEGIN, LAST_SPAN, LAST_TAG = range(6)
+"""From `LAST_SPAN` on, a state is the memory that `History` reads. Tags count from 1; 0 is none."""
+
+
+class Sequences(Space):
+    """Any of `n_labels` labels for each token. Sequence `i` has the tokens from `starts[i]` on."""
+
+    starts: Longs
+    history: History
+    n_labels: int
+
+    def start(self, example: int, state: State) -> None:
+        state[POSITION] = state[BEGIN] = state[SPAN_BEGIN] = self.starts[example]
+        state[END] = self.starts[example + 1]
+
+    def done(self, state: State) -> bool:
+        return state[POSITION] == state[END]
+
+    def actions(self, state: State, out: ActionList) -> None:
+        for label in range(self.n_labels):
+            out.add(label)
+
+    def step(self, state: State, action: int) -> None:
+        self.move_on(state, action)
+
+    def move_on(self, state: State, action: int) -> None:
+        for place in range(len(state) - 1, LAST_TAG, -1):
+            state[place] = state[place - 1]
+        state[LAST_TAG] = action + 1
+        state[POSITION] += 1
+
+    def row(self, state: State) -> int:
+        return state[POSITION]
+
+    def features(self, state: State, out: FeatureList) -> None:
+        token, span_token, memory = state[POSITION], state[SPAN_BEGIN], state[LAST_SPAN:]
+        for template in range(len(self.history.here)):
+            out.add(self.history.feature(template, token, span_token, memory), 1.0)
+
+    def prefetch(self, state: State) -> None:
+        self.history.prefetch(state[POSITION])
+        self.history.prefetch(state[SPAN_BEGIN])
+
+    def key(self, state: State) -> int:
+        """What `History` reads of the state, and the last tag, on which actions may depend."""
+        key = mix(state[LAST_TAG], state[SPAN_BEGIN] * self.history.reads_span)
+        key = mix(key, state[LAST_SPAN] * self.history.reads_last_span)
+        for tag in state[LAST_TAG + 1 :]:
+            key = mix(key, tag)
+        return key
+
+    def position(self, state: State) -> int:
+        return state[POSITION]
+
+    def begin(self, state: State) -> int:
+        return state[BEGIN]
+
+    def end(self, state: State) -> int:
+        return state[END]
+
+
+class SequenceTask(NamedLossTask):
+    """A token is a word, a tuple of columns, a dictionary or list of features, or a vector.
+
+    history: how many earlier tags the features see; 0 turns Markov features off. By default 2, or
+        1 for a learner that decodes exactly.
+    tags_alone: drop the default templates that join earlier decisions with tokens or spans, which
+        makes exact decoding fast. By default true only for a learner that decodes exactly.
+    templates: features of tokens that are columns, in place of the default ones.
+    language: a Snowball language for `stem`, which otherwise is a word's first five letters.
+    """
+
+    space_class: ClassVar[type[Sequences]] = Sequences
+    losses: ClassVar[tuple[str, ...]] = ("hamming",)
+
+    loss: str | Callable[[Any, Any], float] = "hamming"
+    history: int | None = None
+    tags_alone: bool | None = None
+    templates: Sequence[str] | None = None
+    language: str | None = None
+    features_: SequenceFeatures = field(init=False)
+
+    def learn_labels(self, Y: list[Any]) -> None:
+        raise NotImplementedError
+
+    def extend_labels(self, Y: list[Any]) -> None:
+        """Add the labels that are new after the known ones, whose actions stay as they are.
+
+        By default none is added, and data with a new label is refused.
+        """
+        fresh, known = self.unfitted_copy(), set(self.action_names())
+        fresh.learn_labels(Y)
+        if new := [name for name in fresh.action_names() if name not in known]:
+            raise InputError(
+                f"the model to go on from lacks the label {new[0]!r}, and {type(self).__name__} "
+                "has no extend_labels() to learn it: train on all the data at once"
+            )
+
+    def action_names(self) -> Sequence[str]:
+        raise NotImplementedError
+
+    def prepare(self, X: list[Any], Y: list[Any]) -> Inputs:
+        check_flag("tags_alone", self.tags_alone or False)
+        starts = sequence_starts(X)
+        check_labels(Y, np.diff(starts))
+        self.learn_labels(Y)
+        spans = self.space_class is not Sequences
+        self.features_ = SequenceFeatures(
+            templates=self.templates,
+            history=2 if self.history is None else self.history,
+            tags_alone=bool(self.tags_alone),
+            language=self.language,
+            spans=spans,
+        )
+        return self._inputs(starts, *self.features_.prepare(X, starts, len(self.action_names())))
+
+    def encode(self, X: list[Any]) -> Inputs:
+        starts = sequence_starts(X)
+        return self._inputs(starts, *self.features_.encode(X, starts))
+
+    def extend(self, X: list[Any], Y: list[Any]) -> tuple[Inputs, Growth]:
+        starts, old = sequence_starts(X), self.features_.blocks
+        check_labels(Y, np.diff(starts))
+        self.extend_labels(Y)
+        self.features_, rows, history = self.features_.extended(X, starts, len(self.action_names()))
+        new = self.features_.blocks
+        # With n times as many hashed ids, the keys of an old one fall into n neighbours.
+        hashed = np.arange(new[-1]).reshape(old[-1], new[-1] // (old[-1] or 1)) + history.first_id
+        firsts = hashed[:, :1]
+        moves = np.append(ranges(offsets(new)[:-2], np.array(old[:-1])), firsts)
+        heirs = np.reshape(np.broadcast_arrays(hashed[:, 1:], firsts), (2, -1))
+        return self._inputs(starts, rows, history), Growth(features=moves, feature_heirs=heirs)
+
+    def exact_variant(self) -> ArrayTask:
+        if self.tags_alone is not None:
+            return self
+        variant = self.unfitted_copy()
+        variant.tags_alone = True
+        if self.history is None and "tag[-2]" not in str(self.templates):
+            variant.history = 1
+        return variant
+
+    def follows(self) -> Flags:
+        """Which labels may come first, and then which after each label: (1 + labels, labels)."""
+        n_labels = len(self.action_names())
+        return np.ones((1 + n_labels, n_labels), bool)
+
+    def output(self, x: Any, actions: Ints) -> Any:
+        return self.outputs([x], Paths.single(actions))[0]
+
+    def describe(self, x: Any, actions: Ints) -> str:
+        """Each word with its label so far; the next word is in brackets."""
+        names, size = self.action_names(), int(sequence_starts([x])[-1])
+        textual = self.features_.form_ == COLUMNS
+        words = (
+            [str(token if isinstance(token, str) else token[0]) for token in x]
+            if textual
+            else list(map(str, range(size)))
+        )
+        labelled = [f"{word}/{names[action]}" for word, action in zip(words, actions, strict=False)]
+        rest = words[len(actions) :]
+        return " ".join([*labelled, *(f"[{word}]" for word in rest[:1]), *rest[1:]])
+
+    def _inputs(self, starts: Longs, rows: Rows, history: History) -> Inputs:
+        n_labels, order = len(self.action_names()), max(self.features_.history, 1)
+        small = history.sees_tags_alone() and n_labels ** (order + 1) <= MAX_LINKS
+        span_begins = np.diff(starts).max(initial=1) if history.reads_span else 1
+        return Inputs(
+            space=self.space_class(starts, history, n_labels),
+            max_steps=np.diff(starts),
+            state_size=LAST_TAG + order,
+            n_actions=n_labels,
+            n_features=self.features_.n_features,
+            max_features=len(history.here),
+            rows=rows,
+            max_width=n_labels ** (order + history.reads_last_span) * int(span_begins),
+            chain=self._chain(starts, history, order) if small else None,
+        )
+
+    def _chain(self, starts: Longs, history: History, order: int) -> Chain:
+        if getattr(self, "_automaton", (None,))[0] is not self.features_:
+            chain, tags = markov_chain(np.zeros(1, np.int64), self.follows(), order)
+            self._automaton = self.features_, chain._replace(features=tag_features(history, tags))
+        return self._automaton[1]._replace(starts=starts)
+
+
+def check_labels(Y: list[Any], lengths: Longs) -> None:
+    """Each example needs one label per token."""
+    if not set(map(type, Y)) <= {list, tuple}:
+        for index, labels in enumerate(Y):
+            if isinstance(labels, str | bytes | Mapping) or not hasattr(labels, "__len__"):
+                raise InputError(
+                    f"example {index}: its labels must be a list, not {type(labels).__name__}"
+                )
+    for index in np.flatnonzero(lengths_of(Y) != lengths)[:1]:
+        raise InputError(f"example {index} has {lengths[index]} tokens but {len(Y[index])} labels")

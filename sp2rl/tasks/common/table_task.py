@@ -1,0 +1,75 @@
+"""What the tasks that read CSV files share: a model keeps the notation of each column."""
+
+from dataclasses import field
+from typing import Any
+
+from sp2rl.arrays import Array, within
+from sp2rl.data.formats.vectors.cells import column_name
+from sp2rl.data.formats.vectors.headings import Heading, headings_of
+from sp2rl.data.formats.vectors.notation import Notation
+from sp2rl.errors import InputError
+from sp2rl.features.rows import Rows
+from sp2rl.tasks.common.vector import VectorTask
+
+
+class TableTask(VectorTask):
+    # The fields of each `Notation` in the training files, and the columns that have it.
+    notations_: dict[tuple[str, str | None, bool, bool | None], list[int]] = field(init=False)
+
+    @property
+    def notations(self) -> list[Notation | None]:
+        """The notation of each column, if the model was trained on CSV."""
+        if not self.schema or not self.notations_:
+            return []
+        notations: list[Notation | None] = [None] * self.schema.width_
+        for fields, columns in self.notations_.items():
+            notation = Notation(*fields)
+            for column in columns:
+                notations[column] = notation
+        return notations
+
+    def prepare_rows(self, vectors: list[Any]) -> Rows:
+        rows = super().prepare_rows(vectors)
+        self._keep(headings_of(vectors))
+        return rows
+
+    def extend_rows(self, vectors: list[Any]) -> tuple[Rows, Array | None]:
+        headings = [self._trained_heading(), *headings_of(vectors)]
+        extended = super().extend_rows(vectors)
+        self._keep(headings)
+        return extended
+
+    def encode_rows(self, vectors: list[Any]) -> Rows:
+        """The vectors may come from a task that did not know this model's units."""
+        if self.notations_ and (headings := headings_of(vectors)):
+            self._merged([self._trained_heading(), *headings])
+        return self.features_.encode(vectors)
+
+    def is_consistent(self) -> bool:
+        return all(
+            mark in (None, ".", ",") and within(columns, 0, self.features_.schema_.width_)
+            for (_, mark, _, _), columns in self.notations_.items()
+        )
+
+    def _trained_heading(self) -> Heading:
+        return Heading.of(self.features_.schema_.names_ or (), self.notations)
+
+    def _keep(self, headings: list[Heading]) -> None:
+        self.notations_ = {}
+        for column, notation in self._merged(headings).items():
+            self.notations_.setdefault(notation[:], []).append(column)
+
+    def _merged(self, headings: list[Heading]) -> dict[int, Notation]:
+        """The first notation of each of the model's columns. The others must have its unit."""
+        schema, merged = self.features_.schema_, dict[int, Notation]()
+        for heading in (each for each in headings if each.notations):
+            for column, notation in enumerate(heading.arranged(schema.names_, schema.width_)):
+                if notation is None:
+                    continue
+                first = merged.setdefault(column, notation)
+                if first.unit != notation.unit and not first.has_unit_of(notation):
+                    raise InputError(
+                        f"{column_name(schema.names_, column)} holds {notation.kind}, but in the "
+                        f"training data it holds {first.kind}; give all the same unit"
+                    )
+        return merged

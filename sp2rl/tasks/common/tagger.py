@@ -1,0 +1,120 @@
+"""What chunking and tagging share: files of tokens with their tags."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import asdict, field, replace
+from functools import cache
+from itertools import chain
+from typing import Any, ClassVar
+
+from sp2rl.data.formats.tokens import token_files
+from sp2rl.data.formats.tokens.layouts import Expectation, Request, TokenLayout
+from sp2rl.data.formats.tokens.tagged import Tagged
+from sp2rl.errors import InputError, check_integer
+from sp2rl.features.text.tokens import VECTORS
+from sp2rl.losses.spans import span_type
+from sp2rl.search.files import Examples, Predictor, Source
+from sp2rl.search.inputs import Inputs
+from sp2rl.tasks.common.sequence import SequenceTask
+
+
+class Tagger(SequenceTask):
+    """A column is named by its number from 1, its header, its JSON key or its CoNLL-U field.
+
+    word_column: the column of words. By default the first that holds neither ids nor tags.
+    tag_column: the column of tags. By default the one that holds span tags, or else the last.
+    feature_columns: the other columns that give features. By default those before the tag,
+        but for ids and other annotation.
+    sentence_column: the column whose value changes with each sentence. By default one of ids, if any.
+    """
+
+    formats: ClassVar[tuple[str, ...]] = token_files.FORMATS
+    adjustable: ClassVar[tuple[str, ...]] = (
+        "word_column",
+        "tag_column",
+        "feature_columns",
+        "sentence_column",
+    )
+    reads_spans: ClassVar[bool] = False
+
+    word_column: int | str | None = None
+    tag_column: int | str | None = None
+    feature_columns: Sequence[int | str] | int | str | None = None
+    sentence_column: int | str | None = None
+    layout_: dict[str, Any] | None = field(init=False)
+
+    def prepare(self, X: list[Any], Y: list[Any]) -> Inputs:
+        inputs = super().prepare(X, Y)
+        self.layout_ = vars(self).get("_layouts_read", {}).get(self.features_.n_columns)
+        return inputs
+
+    def is_consistent(self) -> bool:
+        return self.layout_ is None or TokenLayout(**self.layout_).is_consistent()
+
+    def read(
+        self, source: Source, encoding: str = "utf-8", *, format: str | None = None
+    ) -> Examples:
+        """A model that is trained with this task keeps the layout of the first file that it read."""
+        request = self._request()
+        if request.model and not request.model.n_columns and not request.trained:
+            request = replace(
+                request, model=None
+            )  # The caller makes the features from the columns.
+        found = token_files.read(source, encoding, format, request)
+        Y = self.gold_in(found)
+        if not hasattr(self, "features_"):
+            layouts = {found.n_columns: asdict(found.layout)}
+            self._layouts_read: dict[int, Any] = layouts | vars(self).get("_layouts_read", {})
+        return found.X, Y
+
+    def annotate(
+        self, source: Source, predict: Predictor, encoding: str = "utf-8", format: str | None = None
+    ) -> Iterator[str]:
+        if self.features_.form_ == VECTORS:
+            raise InputError("this model was trained on vectors, so it cannot tag a file of text")
+        return token_files.annotate(source, predict, encoding, format, self._request())
+
+    def labels_in(self, Y: list[Any]) -> Iterable[Any]:
+        return chain.from_iterable(Y)
+
+    def gold_in(self, found: Tagged) -> list[Any]:
+        """A file's tags. They are refused if the task cannot learn them or, once fitted, score them."""
+        return found.Y
+
+    def is_label(self, text: str) -> bool:
+        """Whether a cell of a file is one of the labels that this task has learned."""
+        return text in self.action_names()
+
+    def _request(self) -> Request:
+        features = self.feature_columns
+        listed: Any = features if isinstance(features, list | tuple | None) else [features]
+        request = Request(
+            span_type=span_type,
+            spans=self.reads_spans,
+            word=self.word_column,
+            tag=self.tag_column,
+            features=listed,
+            sentence=self.sentence_column,
+            model=self._expectation(),
+        )
+        for column in request.chosen:
+            if not isinstance(column, str) or not column:
+                check_integer("a column that is not named by its header", column, 1)
+        return request
+
+    def _expectation(self) -> Expectation | None:
+        if not hasattr(self, "features_"):
+            return None
+        layout = getattr(self, "layout_", None)
+        return Expectation(
+            self.features_.n_columns, cache(self.is_label), layout and TokenLayout(**layout)
+        )
+
+
+def check_shared(what: str, gold: Collection[Any], known: Collection[Any]) -> None:
+    """A score on gold labels of another tag set would be 0, whatever the model is worth."""
+    if gold and known and set(gold).isdisjoint(known):
+        found, learned = (", ".join(sorted(map(repr, names))[:4]) for names in (gold, known))
+        raise InputError(
+            f"the gold outputs share no {what} with the training data: they have {found}, "
+            f"and the model knows {learned}"
+        )

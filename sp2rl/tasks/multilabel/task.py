@@ -1,0 +1,249 @@
+"""Multilabel classification: decide each label in turn, seeing those already chosen."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import field
+from itertools import chain, compress
+from typing import Any, ClassVar
+
+import numpy as np
+
+from sp2rl.arrays import Ints, Label
+from sp2rl.data.formats.vectors.label_sets import LabelSetReader
+from sp2rl.data.formats.vectors.tables import FORMATS, Columns
+from sp2rl.errors import check_choice, check_flag, check_integer
+from sp2rl.features.hashing import mix
+from sp2rl.features.labels import sorted_labels
+from sp2rl.features.rows import Rows
+from sp2rl.features.tables.label_sets import (
+    FLAGS,
+    LISTS,
+    ROWS,
+    SETS,
+    SIGNS,
+    as_rows,
+    flag_matrix,
+    form_of,
+    learn_labels,
+    more_labels,
+    paired_flags,
+)
+from sp2rl.losses.paired import check_paired
+from sp2rl.search.contract import ActionList, FeatureList, Judge, Space, State
+from sp2rl.search.files import Examples, Predictor, Source
+from sp2rl.search.growth import Growth
+from sp2rl.search.inputs import Inputs
+from sp2rl.search.paths import Paths
+from sp2rl.tasks.common.table_task import TableTask
+from sp2rl.tasks.common.vector import lines_for, summary_of
+from sp2rl.tasks.multilabel import samples
+from sp2rl.tasks.multilabel.judge import LOSSES, SetLoss, SummedSetLoss, set_scores
+
+EXAMPLE, LABEL, KEY, N_CHOSEN, CHOSEN = range(5)
+"""The labels chosen so far stand from `CHOSEN` on."""
+
+MAX_LABELS = 10_000
+_COUNTS = 4
+_MOST_ENUMERATED = 20
+
+
+class LabelSets(Space):
+    """Action 2i leaves label i out, and 2i + 1 takes it. The chain's features start at `first_id`."""
+
+    n_labels: int
+    chain: bool
+    first_id: int
+
+    def start(self, example: int, state: State) -> None:
+        state[EXAMPLE] = example
+
+    def done(self, state: State) -> bool:
+        return state[LABEL] == self.n_labels
+
+    def actions(self, state: State, out: ActionList) -> None:
+        out.add(2 * state[LABEL])
+        out.add(2 * state[LABEL] + 1)
+
+    def step(self, state: State, action: int) -> None:
+        if action % 2:
+            state[CHOSEN + state[N_CHOSEN]] = state[LABEL]
+            state[N_CHOSEN] += 1
+            state[KEY] = mix(state[KEY], action)
+        state[LABEL] += 1
+
+    def row(self, state: State) -> int:
+        return state[EXAMPLE]
+
+    def features(self, state: State, out: FeatureList) -> None:
+        """How many labels are chosen, and which."""
+        if self.chain:
+            out.add(self.first_id + min(state[N_CHOSEN], _COUNTS - 1), 1.0)
+            for place in range(state[N_CHOSEN]):
+                out.add(self.first_id + _COUNTS + state[CHOSEN + place], 1.0)
+
+    def key(self, state: State) -> int:
+        return state[KEY] if self.chain else 0
+
+    def label(self, state: State) -> int:
+        return state[LABEL]
+
+    def n_chosen(self, state: State) -> int:
+        return state[N_CHOSEN]
+
+    def chosen(self, state: State, place: int) -> int:
+        return state[CHOSEN + place]
+
+
+class Multilabel(TableTask):
+    """An output is a row of 0 or -1 and 1, or a set or list of labels; predictions take its form.
+
+    loss: `f1` (1 − the example's F1), `hamming`, `subset`, or a function of (gold, predicted).
+    n_labels: how many of a table's last columns are labels, or how many SVMlight's labels are.
+    chain: let each decision see the earlier ones.
+    label_columns: the labels of a CSV or ARFF file, by name or from 0, where they are not last.
+    header: whether a CSV file has one; by default this is told from its first rows.
+    """
+
+    losses: ClassVar[tuple[str, ...]] = LOSSES
+    formats: ClassVar[tuple[str, ...]] = FORMATS
+    adjustable: ClassVar[tuple[str, ...]] = ("n_labels", "label_columns", "header")
+
+    loss: str | Callable[[Any, Any], float] = "f1"
+    n_labels: int | None = None
+    chain: bool = True
+    label_columns: Columns | None = None
+    header: bool | None = None
+    form_: str = field(init=False)
+    labels_: list[Label] = field(init=False)
+
+    def prepare(self, X: list[Any], Y: list[Any]) -> Inputs:
+        check_flag("chain", self.chain)
+        rows = as_rows(Y)
+        self.form_ = form_of(rows)
+        self.labels_ = learn_labels(rows, self.form_, self._label_count())
+        check_integer("the number of labels", len(self.labels_), 1, MAX_LABELS)
+        return self._inputs(self.prepare_rows(X))
+
+    def extend(self, X: list[Any], Y: list[Any]) -> tuple[Inputs, Growth]:
+        """New labels are decided last, so that each earlier decision sees what it saw before."""
+        n_chained = _COUNTS + len(self.labels_) if self.chain else 0
+        self.labels_ = more_labels(as_rows(Y), self.form_, self.labels_)
+        check_integer("the number of labels", len(self.labels_), 1, MAX_LABELS)
+        self.n_labels = self.n_labels and len(self.labels_)
+        rows, moves = self.extend_rows(X)
+        if moves is None:
+            return self._inputs(rows), Growth()
+        chained = self.features_.n_features + np.arange(n_chained)
+        return self._inputs(rows), Growth(features=np.concatenate([moves, chained]))
+
+    def encode(self, X: list[Any]) -> Inputs:
+        return self._inputs(self.encode_rows(X))
+
+    def is_consistent(self) -> bool:
+        known = self.form_ in (*ROWS, SETS, LISTS)
+        return known and 0 < len(self.labels_) <= MAX_LABELS and super().is_consistent()
+
+    def judge(self, X: list[Any], Y: list[Any], inputs: Inputs) -> Judge:
+        self.check_loss()
+        gold, size = flag_matrix(as_rows(Y), self.form_, self.labels_)[0], len(self.labels_)
+        kind = SummedSetLoss if self.chain or self.loss == "hamming" else SetLoss
+        return kind(
+            gold=np.array(gold[:, :size], order="C"),
+            sizes=gold.sum(axis=1),
+            unseen=gold[:, size:].sum(axis=1),
+            kind=LOSSES.index("hamming" if callable(self.loss) else self.loss),
+        )
+
+    def output(self, x: Any, actions: Ints) -> Any:
+        return self._shaped([int(action) % 2 for action in actions])
+
+    def outputs(self, X: list[Any], paths: Paths) -> list[Any]:
+        return list(map(self._shaped, (paths.actions % 2).reshape(-1, len(self.labels_)).tolist()))
+
+    def metrics(self, Y: list[Any], predictions: list[Any]) -> dict[str, Any]:
+        check_paired(Y, predictions)
+        sides = as_rows(Y), as_rows(predictions)
+        if hasattr(self, "labels_"):
+            form, labels = self.form_, self.labels_
+        else:
+            form = form_of(rows := [*chain(*sides)])
+            labels = learn_labels(rows, form, None)
+        gold, predicted, every = paired_flags(*sides, form, labels)
+        return set_scores(gold, predicted, list(map(str, every)))
+
+    def read(self, source: Source, encoding: str = "utf-8", format: str | None = None) -> Examples:
+        return self._reader(format).read(source, encoding)
+
+    def labels_in(self, Y: list[Any]) -> Iterable[Any]:
+        rows = as_rows(Y)
+        if (form := form_of(rows)) not in ROWS:
+            return chain.from_iterable(rows)
+        flags, labels = flag_matrix(rows, form, learn_labels(rows, form, None))
+        return map(labels.__getitem__, flags.nonzero()[1].tolist())
+
+    def annotate(
+        self, source: Source, predict: Predictor, encoding: str = "utf-8", format: str | None = None
+    ) -> Iterator[str]:
+        # Labels that were learned later come last in the model, but a file's are sorted.
+        shown = self.labels_ if self.form_ in ROWS else sorted_labels(self.labels_)
+        return lines_for(
+            source,
+            self._reader(format).inputs(source, encoding),
+            lambda X: flag_matrix(predict(X), self.form_, shown)[0].astype(int).tolist(),
+            lambda flags: ",".join(map(str, flags)),
+        )
+
+    def sample_data(self, split: str = "train") -> Examples:
+        return samples.label_sets(split)
+
+    def action_names(self) -> list[str]:
+        return [f"{sign}{label}" for label in self.labels_ for sign in "-+"]
+
+    def describe(self, x: Any, actions: Ints) -> str:
+        """Each label with its sign so far; the next one is in brackets."""
+        names, rest = self.action_names(), list(map(str, self.labels_[len(actions) :]))
+        words = [
+            *(names[action] for action in actions),
+            *(f"[{name}]" for name in rest[:1]),
+            *rest[1:],
+        ]
+        return f"{summary_of(x)}\nlabels: {' '.join(words)}"
+
+    def _reader(self, format: str | None) -> LabelSetReader:
+        if format is not None:
+            check_choice("format", format, self.formats)
+        return LabelSetReader(
+            format=format,
+            header=self.header,
+            text_columns=self.text_columns,
+            n_labels=self._label_count(),
+            label_columns=self.label_columns,
+            labels=self.labels_ if self.schema else (),
+            schema=self.schema,
+            notations=self.notations,
+        )
+
+    def _label_count(self) -> int | None:
+        if self.n_labels is not None:
+            check_integer("n_labels", self.n_labels, 1, MAX_LABELS)
+        return self.n_labels
+
+    def _shaped(self, flags: list[int]) -> Any:
+        if self.form_ == FLAGS:
+            return flags
+        if self.form_ == SIGNS:
+            return [2 * flag - 1 for flag in flags]
+        return (set if self.form_ == SETS else list)(compress(self.labels_, flags))
+
+    def _inputs(self, rows: Rows) -> Inputs:
+        size, first_id = len(self.labels_), self.features_.n_features
+        widest = 2**size if size <= _MOST_ENUMERATED else None
+        return Inputs(
+            space=LabelSets(size, bool(self.chain), first_id),
+            max_steps=np.full(len(rows.starts) - 1, size),
+            state_size=CHOSEN + size,
+            n_actions=2 * size,
+            n_features=first_id + (_COUNTS + size if self.chain else 0),
+            max_features=size if self.chain else 0,
+            rows=rows,
+            max_width=widest if self.chain else 1,
+        )

@@ -1,0 +1,144 @@
+"""Handwritten words: a letter for each small image."""
+
+import copy
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import field, replace
+from itertools import chain
+from typing import Any, ClassVar
+
+import numpy as np
+
+from sp2rl.arrays import Array, Ints, Longs
+from sp2rl.data import findings
+from sp2rl.data.formats import letters
+from sp2rl.data.formats.letters import HEIGHT, WIDTH
+from sp2rl.data.text import TextFile
+from sp2rl.features.items import flattened
+from sp2rl.features.rows import Rows
+from sp2rl.features.tables.vectors import VectorFeatures
+from sp2rl.search.contract import Judge
+from sp2rl.search.files import Examples, Predictor, Source, format_argument
+from sp2rl.search.growth import Growth
+from sp2rl.search.inputs import Inputs
+from sp2rl.tasks.common.pictures import captioned
+from sp2rl.tasks.common.vector import lines_for
+from sp2rl.tasks.ocr import samples
+from sp2rl.tasks.tagging.task import Labelling
+
+
+class OCR(Labelling):
+    """An input is a word: a vector or an image for each letter. An output is a list of letters.
+
+    history: how many earlier letters the features see.
+    scale, landmarks: as for `Multiclass`; `landmarks=0` leaves the pixels alone as features.
+    """
+
+    formats: ClassVar[tuple[str, ...]] = ("letters",)
+
+    history: int = 1
+    scale: bool = True
+    landmarks: int | None = 256
+    pixels_: VectorFeatures = field(init=False)
+
+    def prepare(self, X: list[Any], Y: list[Any]) -> Inputs:
+        starts, images = flattened(X)
+        self.pixels_ = VectorFeatures(scale=self.scale, landmarks=self.landmarks)
+        rows = self.pixels_.prepare(images, images=True)
+        return self._with_pixels(super().prepare(_blank_words(starts), _spelt(Y)), rows)
+
+    def extend(self, X: list[Any], Y: list[Any]) -> tuple[Inputs, Growth]:
+        starts, images = flattened(X)
+        self.pixels_, n_old = copy.copy(self.pixels_), self.pixels_.n_features
+        rows, moves = self.pixels_.extend(images)
+        inputs, growth = super().extend(_blank_words(starts), _spelt(Y))
+        pixels = inputs.n_features + (np.arange(n_old) if moves is None else moves)
+        history = np.asarray(growth.features)
+        return self._with_pixels(inputs, rows), replace(growth, features=np.append(history, pixels))
+
+    def encode(self, X: list[Any]) -> Inputs:
+        starts, images = flattened(X)
+        return self._with_pixels(super().encode(_blank_words(starts)), self.pixels_.encode(images))
+
+    def judge(self, X: list[Any], Y: list[Any], inputs: Inputs) -> Judge:
+        return super().judge(X, _spelt(Y), inputs)
+
+    def metrics(self, Y: list[Any], predictions: list[Any]) -> dict[str, Any]:
+        scores = super().metrics(Y, predictions)
+        right = sum(list(y) == list(guess) for y, guess in zip(Y, predictions, strict=True))
+        return {**scores, "word_accuracy": right / max(len(Y), 1)}
+
+    def read(
+        self,
+        source: Source,
+        encoding: str = "utf-8",
+        folds: Collection[int] | None = None,
+        format: str | None = None,
+    ) -> Examples:
+        """`folds` may also follow the source's name, as in `letter.data#0,2-9`."""
+        format_argument(self, format)
+        source, named = letters.select(source)
+        file, X, Y = TextFile.of(source, encoding), [], []
+        for block in letters.words(file, named if folds is None else folds):
+            for word in block:
+                if "" in word.letters:
+                    raise file.error(word.line, "a letter of this word is missing")
+                X.append(word.pixels)
+                Y.append(word.letters)
+        findings.tell(f"Taskar's letter file, with {sum(map(len, Y)):,} letters")
+        return X, Y
+
+    def labels_in(self, Y: list[Any]) -> Iterable[Any]:
+        return chain.from_iterable(Y)
+
+    def annotate(
+        self, source: Source, predict: Predictor, encoding: str = "utf-8", format: str | None = None
+    ) -> Iterator[str]:
+        format_argument(self, format)
+        source, folds = letters.select(source)
+        blocks = letters.words(TextFile.of(source, encoding), folds)
+        words = ([word.pixels for word in block] for block in blocks)
+        return lines_for(source, words, predict, lambda word: "".join(map(str, word)))
+
+    def sample_data(self, split: str = "train") -> Examples:
+        return samples.words(split)
+
+    def describe(self, x: Any, actions: Ints) -> str:
+        """The images, if they are 16 × 8, above the letters so far."""
+        images, captions = _images(x), self._captions(x, actions)
+        if images is None:
+            return " ".join(captions)
+        ink = images > images.mean()
+        blocks = np.array(list(" ▀▄█"))[ink[:, ::2] + 2 * ink[:, 1::2]]
+        lines = ["  ".join(map("".join, row)) for row in blocks.transpose(1, 0, 2)]
+        return "\n".join([*lines, "  ".join(caption.center(WIDTH) for caption in captions)])
+
+    def draw(self, x: Any, actions: Ints) -> Array | None:
+        images = _images(x)
+        return (
+            None if images is None else captioned(list(images), self._captions(x, actions), zoom=5)
+        )
+
+    def _captions(self, x: Any, actions: Ints) -> list[str]:
+        size = int(flattened([x])[0][-1])
+        return [*(str(self.labels_[action]) for action in actions), "?", *"." * size][:size]
+
+    def _with_pixels(self, inputs: Inputs, rows: Rows) -> Inputs:
+        """The base class gives the features of earlier letters, and the ids of the pixels follow them."""
+        rows.ids[:] += inputs.n_features
+        return replace(inputs, rows=rows, n_features=inputs.n_features + self.pixels_.n_features)
+
+
+def _blank_words(starts: Longs) -> list[Array]:
+    blanks = np.zeros((np.diff(starts).max(initial=0), 1))
+    return [blanks[:size] for size in np.diff(starts).tolist()]
+
+
+def _spelt(Y: list[Any]) -> list[Any]:
+    return [list(word) if isinstance(word, str) else word for word in Y]
+
+
+def _images(x: Any) -> Array | None:
+    vectors = flattened([x])[1]
+    if not vectors or np.size(vectors[0]) != HEIGHT * WIDTH:
+        return None
+    return np.array(vectors, np.float64).reshape(-1, HEIGHT, WIDTH)

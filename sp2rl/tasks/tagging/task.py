@@ -1,0 +1,75 @@
+"""Tagging: one label for each token."""
+
+from dataclasses import field
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from sp2rl.arrays import Label, unflatten
+from sp2rl.data.formats.tokens.tagged import Tagged
+from sp2rl.errors import blamed_on
+from sp2rl.features.labels import extended_labels, label_codes, sorted_labels
+from sp2rl.losses.hamming import Hamming, accuracy
+from sp2rl.losses.paired import check_paired
+from sp2rl.search.contract import Judge
+from sp2rl.search.files import Examples
+from sp2rl.search.inputs import Inputs
+from sp2rl.search.paths import Paths
+from sp2rl.tasks.common import sentences
+from sp2rl.tasks.common.sequence import SequenceTask, check_labels
+from sp2rl.tasks.common.tagger import Tagger, check_shared
+
+
+class Labelling(SequenceTask):
+    """Any of the training labels for each token, whatever a token is.
+
+    loss: `hamming` (the share of wrong labels), or a function of (gold labels, predicted labels).
+    """
+
+    labels_: list[Label] = field(init=False)
+
+    def learn_labels(self, Y: list[Any]) -> None:
+        self.labels_ = sorted_labels(chain.from_iterable(Y))
+
+    def extend_labels(self, Y: list[Any]) -> None:
+        self.labels_ = extended_labels(self.labels_, chain.from_iterable(Y))
+
+    def is_consistent(self) -> bool:
+        return bool(self.labels_)
+
+    def action_names(self) -> list[str]:
+        return list(map(str, self.labels_))
+
+    def judge(self, X: list[Any], Y: list[Any], inputs: Inputs) -> Judge:
+        check_labels(Y, inputs.max_steps)
+        return Hamming(label_codes(chain.from_iterable(Y), self.labels_))
+
+    def outputs(self, X: list[Any], paths: Paths) -> list[Any]:
+        return unflatten(np.array(self.labels_, object)[paths.actions].tolist(), paths.starts)
+
+    def metrics(self, Y: list[Any], predictions: list[Any]) -> dict[str, Any]:
+        check_paired(Y, predictions, equal_lengths=True)
+        if hasattr(self, "labels_"):
+            check_shared("label", set(chain.from_iterable(Y)), self.labels_)
+        return {"accuracy": accuracy(Y, predictions)}
+
+
+class Tagging(Labelling, Tagger):
+    """Labels are text or integers. In CoNLL-U, by default FORM predicts UPOS."""
+
+    def is_consistent(self) -> bool:
+        return Labelling.is_consistent(self) and Tagger.is_consistent(self)
+
+    def gold_in(self, found: Tagged) -> list[Any]:
+        if not hasattr(self, "labels_"):
+            return found.Y
+        # A column holds text, where JSON lines or Python may have given integers.
+        known = dict(zip(self.action_names(), self.labels_, strict=True))
+        labels = {tag: known.get(str(tag), tag) for tag in set(chain.from_iterable(found.Y))}
+        with blamed_on(found.file.name):
+            check_shared("label", set(labels.values()), self.labels_)
+        return [list(map(labels.__getitem__, tags)) for tags in found.Y]
+
+    def sample_data(self, split: str = "train") -> Examples:
+        return sentences.tagged(split)

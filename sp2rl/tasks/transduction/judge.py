@@ -1,0 +1,197 @@
+"""Edit distance, with an exact oracle for outputs that are paths through a lattice.
+
+The space gives `lattice`, `example(state)`, and `position(state)`, a place in the lattice.
+"""
+
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+
+from sp2rl.arrays import Array, Doubles, Ints, Longs, lengths_of, offsets, owners
+from sp2rl.compiling import Record, copy_into, jitable, kernel
+from sp2rl.features.vocabulary import intern
+from sp2rl.search.contract import Judge, State, Tally
+from sp2rl.tasks.transduction.rewrites import COPY, Lattice
+
+
+class Targets(Record):
+    """The right outputs: example `e` has the references from `firsts[e]` to `firsts[e + 1]`.
+
+    Reference `r` is the `tokens` from `starts[r]` on. `copies` has the token that a copy of each
+    position of the lattice writes.
+    """
+
+    firsts: Longs
+    starts: Longs
+    tokens: Ints
+    copies: Ints
+
+    def size(self, reference: int) -> int:
+        return self.starts[reference + 1] - self.starts[reference]
+
+    def row(self, example: int, reference: int) -> int:
+        """Where a tally begins to hold a place for each prefix of this reference."""
+        first = self.firsts[example]
+        return self.starts[reference] - self.starts[first] + reference - first
+
+    def written(self, lattice: Lattice, position: int, place: int) -> int:
+        token = lattice.tokens[place]
+        return self.copies[position] if token == COPY else token
+
+    def extend(
+        self, lattice: Lattice, reference: int, position: int, run: int, row: Doubles
+    ) -> None:
+        """Turn the distances of an output from each gold prefix into those after a run."""
+        gold = self.tokens[self.starts[reference] : self.starts[reference + 1]]
+        for place in range(lattice.run_starts[run], lattice.run_starts[run + 1]):
+            _append(row, gold, self.written(lattice, position, place))
+
+
+class EditDistance(Judge):
+    """Edits per gold token or, if `whole`, 1 for an output with any. The best reference counts.
+
+    A tally has the output's distance from each prefix of each reference, in `room` places, and as
+    many spare ones. `ahead` has, for each reference from `ahead_starts` on, a table (positions + 1,
+    gold + 1) of the fewest edits between what the lattice can still write and each gold suffix.
+    """
+
+    oracle: ClassVar[Literal["exact"]] = "exact"
+    targets: Targets
+    ahead_starts: Longs
+    ahead: Array
+    room: int
+    whole: bool
+
+    def tally_size(self) -> int:
+        return 2 * self.room
+
+    def start(self, space: Any, state: State, tally: Tally) -> None:
+        example, targets = space.example(state), self.targets
+        for reference in range(targets.firsts[example], targets.firsts[example + 1]):
+            for prefix in range(targets.size(reference) + 1):
+                tally[targets.row(example, reference) + prefix] = prefix
+
+    def track(self, space: Any, state: State, action: int, tally: Tally) -> None:
+        example, position, targets = space.example(state), space.position(state), self.targets
+        run = space.lattice.run(position, action)
+        for reference in range(targets.firsts[example], targets.firsts[example + 1]):
+            row = tally[targets.row(example, reference) :]
+            targets.extend(space.lattice, reference, position, run, row)
+
+    def loss(self, space: Any, state: State, tally: Tally) -> float:
+        example, targets, least = space.example(state), self.targets, np.inf
+        for reference in range(targets.firsts[example], targets.firsts[example + 1]):
+            size = targets.size(reference)
+            least = min(least, self._scaled(tally[targets.row(example, reference) + size], size))
+        return least
+
+    def costs(self, space: Any, state: State, tally: Tally, actions: Ints, out: Doubles) -> None:
+        example, position, lattice = space.example(state), space.position(state), space.lattice
+        targets, row = self.targets, tally[self.room :]
+        out[: len(actions)] = np.inf
+        for reference in range(targets.firsts[example], targets.firsts[example + 1]):
+            size, begin = targets.size(reference), targets.row(example, reference)
+            steps = position + 1 - lattice.starts[example]
+            ahead = self.ahead_starts[reference] + steps * (size + 1)
+            for slot in range(len(actions)):
+                copy_into(row, tally[begin : begin + size + 1])
+                targets.extend(
+                    lattice, reference, position, lattice.run(position, actions[slot]), row
+                )
+                least = np.inf
+                for prefix in range(size + 1):
+                    least = min(least, row[prefix] + self.ahead[ahead + prefix])
+                out[slot] = min(out[slot], self._scaled(least, size))
+        row[:] = 0
+
+    def _scaled(self, edits: float, size: int) -> float:
+        return min(edits, 1.0) if self.whole else edits / max(size, 1)
+
+
+def edit_distance(lattice: Lattice, targets: Targets, whole: bool) -> EditDistance:
+    widths, examples = np.diff(targets.starts) + 1, owners(targets.firsts)
+    starts = offsets((np.diff(lattice.starts)[examples] + 1) * widths)
+    room = int(np.diff(offsets(widths)[targets.firsts]).max(initial=1))
+    judge = EditDistance(targets, starts, np.empty(starts[-1], np.int32), room, bool(whole))
+    _look_ahead(judge, lattice, examples, np.empty(room))
+    return judge
+
+
+def fewest_edits(judge: EditDistance) -> Array:
+    """For each reference, its distance from the nearest output that the lattice can write."""
+    return judge.ahead[judge.ahead_starts[:-1]]
+
+
+@kernel
+def _look_ahead(judge: EditDistance, lattice: Lattice, examples: Longs, row: Doubles) -> None:
+    """The same recurrence as forwards, on the reversed gold output and reversed runs."""
+    targets = judge.targets
+    for reference in range(len(examples)):
+        example = examples[reference]
+        gold = targets.tokens[targets.starts[reference] : targets.starts[reference + 1]][::-1]
+        width, end = len(gold) + 1, judge.ahead_starts[reference + 1]
+        for suffix in range(width):
+            judge.ahead[end - 1 - suffix] = suffix
+        for position in range(lattice.starts[example + 1] - 1, lattice.starts[example] - 1, -1):
+            later, now = judge.ahead[end - width : end], judge.ahead[end - 2 * width : end - width]
+            end -= width
+            now[:] = 1 << 30
+            for choice in range(lattice.n_choices(position)):
+                run = lattice.run(position, choice)
+                copy_into(row, later[::-1])
+                for place in range(
+                    lattice.run_starts[run + 1] - 1, lattice.run_starts[run] - 1, -1
+                ):
+                    _append(row, gold, targets.written(lattice, position, place))
+                for suffix in range(width):
+                    now[width - 1 - suffix] = min(now[width - 1 - suffix], row[suffix])
+
+
+@jitable
+def _append(row: Doubles, gold: Ints, token: int) -> None:
+    """Levenshtein's recurrence for one more token of output."""
+    diagonal = row[0]
+    row[0] += 1
+    for place in range(len(gold)):
+        substituted = diagonal + (gold[place] != token)
+        diagonal = row[place + 1]
+        row[place + 1] = min(substituted, diagonal + 1, row[place] + 1)
+
+
+def distances(Y: Sequence[Sequence[Any]], predictions: Sequence[Sequence[Any]]) -> Doubles:
+    """The Levenshtein distance of each pair: insertions, deletions and substitutions cost 1."""
+    both = [sequence for pair in zip(Y, predictions, strict=True) for sequence in pair]
+    lengths, found = lengths_of(both), np.empty(len(Y))
+    codes = intern(token for sequence in both for token in sequence)[1]
+    _measure(offsets(lengths), codes, np.empty(lengths.max(initial=0) + 1), found)
+    return found
+
+
+@kernel
+def _measure(starts: Longs, codes: Ints, row: Doubles, out: Doubles) -> None:
+    for pair in range(len(out)):
+        gold = codes[starts[2 * pair] : starts[2 * pair + 1]]
+        for prefix in range(len(gold) + 1):
+            row[prefix] = prefix
+        for token in codes[starts[2 * pair + 1] : starts[2 * pair + 2]]:
+            _append(row, gold, token)
+        out[pair] = row[len(gold)]
+
+
+def error_rates(
+    references: Sequence[Sequence[Sequence[Any]]], predictions: Sequence[Sequence[Any]]
+) -> dict[str, float]:
+    """The share of outputs with any mistake, and edits per gold token, pooled over the corpus.
+
+    Each prediction is compared with the nearest of its references, and of those with the longest.
+    """
+    firsts, golds = offsets(lengths_of(references)), list(chain.from_iterable(references))
+    examples, sizes = owners(firsts), lengths_of(golds)
+    edits = distances(golds, [predictions[example] for example in examples.tolist()])
+    nearest = np.lexsort((-sizes, edits, examples))[firsts[:-1]]
+    return {
+        "sequence_error_rate": int(np.count_nonzero(edits[nearest])) / max(len(nearest), 1),
+        "token_error_rate": float(edits[nearest].sum()) / max(int(sizes[nearest].sum()), 1),
+    }

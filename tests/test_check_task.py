@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 from own_tasks import Counting, FullParity, Parity, Rewriting, Sorting, WalkSpace, WalkTask, Worth
 
-import sp2rl
 from sp2rl import TaskError, check_task
 from sp2rl.tasks import Chunking
 

@@ -133,7 +133,7 @@ def flattened(groups: list[Any]) -> tuple[Longs, list[Any]]:
     return offsets(lengths_of(groups)), list(chain.from_iterable(groups))
 
 
-class Block(NamedTuple):
+class ItemBlock(NamedTuple):
     """Items of one form, from item `first` on: a matrix, sparse rows, or a list of dictionaries.
 
     It is `typed` if a reader has told its numbers from its categories already.
@@ -151,13 +151,13 @@ class Block(NamedTuple):
         return isinstance(self.names[0], int) if self.names else self.width is None
 
 
-def blocks(items: list[Any]) -> Iterator[Block]:
+def blocks(items: list[Any]) -> Iterator[ItemBlock]:
     """Cut items into runs of one form, small enough to convert at once."""
     first = 0
     for _, group in groupby(items, _form):
         run = list(group)
         if isinstance(run[0], Mapping):
-            yield Block(first, run, 0, None)
+            yield ItemBlock(first, run, 0, None)
         elif isinstance(run[0], SparseRow):
             yield _sparse_block(first, run)
         elif hasattr(run[0], "tocsr"):
@@ -186,7 +186,7 @@ def _from_scipy(row: Any) -> SparseRow:
     return SparseRow(row.indices, row.data, row.shape[-1])
 
 
-def _sparse_block(first: int, run: list[SparseRow]) -> Block:
+def _sparse_block(first: int, run: list[SparseRow]) -> ItemBlock:
     indices, values = [row.indices for row in run], [row.values for row in run]
     lengths, ids, width = lengths_of(indices), np.concatenate(indices), run[0].width
     if (lengths != lengths_of(values)).any():
@@ -195,10 +195,10 @@ def _sparse_block(first: int, run: list[SparseRow]) -> Block:
     if len(ids) and not 0 <= ids.min() <= ids.max() <= last:
         raise InputError(f"a sparse vector's indices must be from 0 to {last:,}")
     rows = Rows(offsets(lengths), ids.astype(np.int32), as_numbers(np.concatenate(values)))
-    return Block(first, rows, width, run[0].names)
+    return ItemBlock(first, rows, width, run[0].names)
 
 
-def _dense_blocks(first: int, run: list[Any]) -> Iterator[Block]:
+def _dense_blocks(first: int, run: list[Any]) -> Iterator[ItemBlock]:
     """An item with more axes, such as an image, is flattened."""
     if isinstance(run[0], str | bytes) or not hasattr(run[0], "__len__"):
         raise InputError(
@@ -216,4 +216,4 @@ def _dense_blocks(first: int, run: list[Any]) -> Iterator[Block]:
             # NumPy has made text or times of the numbers too.
             cells = np.array(part, object)
         cells = cells.reshape(len(part), cells[0].size)
-        yield Block(first + begin, cells, cells.shape[1], names, type(run[0]) is Named)
+        yield ItemBlock(first + begin, cells, cells.shape[1], names, type(run[0]) is Named)

@@ -14,7 +14,7 @@ from sp2rl.errors import InputError, blamed_on, check_choice, check_integer, che
 from sp2rl.learners.base import Learner
 from sp2rl.study.fields import Fields, label_of, merged
 from sp2rl.study.ledger import Cell, Outline, levels_of
-from sp2rl.study.problems import Problem, read_problem
+from sp2rl.study.problems import StudyProblem, read_problem
 
 MAX_RUNS = 100_000
 
@@ -34,7 +34,7 @@ Factors = dict[str, dict[str, dict[str, Any]]]
 class PlannedCell(Cell):
     """`candidates` has a learner for each combination of the tuned settings."""
 
-    problem: Problem
+    problem: StudyProblem
     candidates: dict[str, Learner]
 
 
@@ -46,7 +46,7 @@ class Study(Outline):
     diagnose: bool
 
     @property
-    def problems(self) -> list[Problem]:
+    def problems(self) -> list[StudyProblem]:
         return list({cell.problem.name: cell.problem for cell in self.cells}.values())
 
 
@@ -56,13 +56,13 @@ def read_study(
     trust: Sequence[type] = (),
 ) -> Study:
     if isinstance(source, Mapping):
-        return _Reader(source, Path(), quick, trust).study("Study")
+        return _StudyReader(source, Path(), quick, trust).study("Study")
     table, path = recipes.read_toml(source), Path(source)
     with blamed_on(os.fspath(source)):
-        return _Reader(table, path.parent, quick, trust).study(path.stem)
+        return _StudyReader(table, path.parent, quick, trust).study(path.stem)
 
 
-class _Reader:
+class _StudyReader:
     def __init__(
         self, table: Mapping[str, Any], folder: Path, quick: bool, trust: Sequence[type]
     ) -> None:
@@ -158,7 +158,7 @@ class _Reader:
     def _candidates(
         self,
         recipe: recipes.Recipe,
-        problem: Problem,
+        problem: StudyProblem,
         settings: dict[str, Any],
         tuned: dict[str, list[Any]],
     ) -> dict[str, Learner]:

@@ -33,7 +33,7 @@ _DEFINING = {
 """Settings that decide which outputs are right, so that a model cannot be scored under other ones."""
 
 
-class Part(NamedTuple):
+class DataSplit(NamedTuple):
     """Some `rows` of a source, or all of it."""
 
     source: str
@@ -41,10 +41,10 @@ class Part(NamedTuple):
 
 
 @dataclass
-class Problem:
+class StudyProblem:
     name: str
     task: BaseTask
-    parts: dict[str, Part]
+    parts: dict[str, DataSplit]
     encoding: str
     format: str | None
     metric: str
@@ -131,7 +131,7 @@ class Problem:
 
 def read_problem(
     name: str, fields: Fields, recipe: recipes.Recipe, folder: Path, quick: bool
-) -> Problem:
+) -> StudyProblem:
     data = dict(recipe.data)
     given = fields.table("data").only([*SPLITS, "encoding", "format"])
     for key in given.values:
@@ -144,19 +144,19 @@ def read_problem(
     for split in ("train", "test", *rows.values):
         if split not in sources:
             raise fields.error("data", f"needs {split}: a file, or a data set's name")
-    parts = {split: Part(source, _rows(rows, split)) for split, source in sources.items()}
+    parts = {split: DataSplit(source, _rows(rows, split)) for split, source in sources.items()}
     for one, other in combinations(parts, 2):
         if _overlap(parts[one], parts[other]):
             raise fields.error(
                 "rows", f"must keep {one} and {other} apart: both read {parts[one].source}"
             )
     if quick:
-        parts = {split: Part(f"builtin:{split}") for split in parts}
+        parts = {split: DataSplit(f"builtin:{split}") for split in parts}
     settings = fields.table("settings").settings()
     with blamed_on(fields.path):
         task = recipes.make_task(recipe, settings)
     encoding, metric = data.get("encoding", "utf-8"), fields.get("metric", str, "loss")
-    return Problem(name, task, parts, encoding, data.get("format"), metric, quick)
+    return StudyProblem(name, task, parts, encoding, data.get("format"), metric, quick)
 
 
 def picked(examples: Examples, rows: Iterable[int]) -> Examples:
@@ -179,7 +179,7 @@ def _rows(fields: Fields, split: str) -> range | None:
     return range(*bounds)
 
 
-def _overlap(one: Part, other: Part) -> bool:
+def _overlap(one: DataSplit, other: DataSplit) -> bool:
     if Path(one.source).resolve() != Path(other.source).resolve():
         return False
     if one.rows is None or other.rows is None:

@@ -11,7 +11,7 @@ import numpy as np
 from sp2rl.arrays import Array, Ints, Longs, lengths_of, offsets, owners, ranges, within
 from sp2rl.component import Component
 from sp2rl.errors import InputError
-from sp2rl.features.items import MAX_INDEX, Block, Category, Names, blocks
+from sp2rl.features.items import MAX_INDEX, Category, ItemBlock, Names, blocks
 from sp2rl.features.labels import label_codes
 from sp2rl.features.rows import NO_ROWS, Rows, known_only, matrix_rows
 from sp2rl.features.table_cells import BOTH, CATEGORICAL, LARGEST_CELL, NUMERIC, as_numbers, kind_of
@@ -119,18 +119,18 @@ class Schema(Component):
             and within(self.text_columns_, 0, self.width_)
         )
 
-    def _learn_keys(self, parts: list[Block], text_keys: list[Any]) -> None:
+    def _learn_keys(self, parts: list[ItemBlock], text_keys: list[Any]) -> None:
         items = _dictionaries(parts)
         items = self.keys_.learn(items, text_keys) if hasattr(self, "keys_") else items
         named_rows([items], self.vocabulary_, grow=True, dtype=np.float64)
         self.width_ = len(self.vocabulary_)
 
-    def _learn_indices(self, parts: list[Block], known: Ints) -> None:
+    def _learn_indices(self, parts: list[ItemBlock], known: Ints) -> None:
         used = [part.names or part.cells.ids for part in parts if part.indexed]
         self.indices_ = np.unique(np.concatenate([known, *used])).astype(np.int32)
         self.width_ = len(self.indices_)
 
-    def _learn_columns(self, parts: list[Block], texts: list[Any]) -> None:
+    def _learn_columns(self, parts: list[ItemBlock], texts: list[Any]) -> None:
         first = parts[0]
         self.width_ = first.width or 0
         if first.names and len(set(first.names)) == len(first.names):
@@ -171,7 +171,7 @@ class Schema(Component):
         text_of = str if self.exact_ else as_text
         return [cell if type(cell) is str else text_of(cell) for cell in cells.tolist()]
 
-    def _learn_categories(self, parts: list[Block], known: list[list[str]]) -> None:
+    def _learn_categories(self, parts: list[ItemBlock], known: list[list[str]]) -> None:
         """A column on its own is all that there is to learn from, so it is no identifier."""
         tables = [self._arranged(part) for part in parts] if self.text_columns_ else []
         self.categories_ = []
@@ -184,7 +184,7 @@ class Schema(Component):
     def _title(self, column: int) -> str:
         return f"column {self.names_[column]!r}" if self.names_ else f"column {column}"
 
-    def _check_no_new_column(self, parts: list[Block]) -> None:
+    def _check_no_new_column(self, parts: list[ItemBlock]) -> None:
         for names in dict.fromkeys(part.names for part in parts):
             if self.names_ and names:
                 new = set(range(len(names))).difference(places_of(self.names_, names))
@@ -194,7 +194,7 @@ class Schema(Component):
                         "remove the column, or train a new model"
                     )
 
-    def _check_shared(self, parts: list[Block]) -> None:
+    def _check_shared(self, parts: list[ItemBlock]) -> None:
         if hasattr(self, "keys_"):
             self.keys_.check_shared(_dictionaries(parts))
         elif self.form_ == INDICES and self.width_:
@@ -207,7 +207,7 @@ class Schema(Component):
             columns = zip(self.text_columns_, self.categories_, strict=True)
             check_some_known([(self._counts(tables, column), known) for column, known in columns])
 
-    def _checked_rows(self, block: Block) -> Rows:
+    def _checked_rows(self, block: ItemBlock) -> Rows:
         rows = self._rows(block)
         if not float(np.abs(rows.values).max(initial=0)) <= LARGEST_CELL:
             place = np.argmin(np.abs(rows.values) <= np.float64(LARGEST_CELL))
@@ -219,7 +219,7 @@ class Schema(Component):
             )
         return rows
 
-    def _rows(self, block: Block) -> Rows:
+    def _rows(self, block: ItemBlock) -> Rows:
         form = _form(block)
         if form == self.form_ == DICTIONARIES:
             items = self.keys_.read(block.cells) if hasattr(self, "keys_") else block.cells
@@ -240,13 +240,13 @@ class Schema(Component):
         """If so, a column's place does not tell its index."""
         return self.form_ == INDICES and bool((np.diff(self.indices_) > 1).any())
 
-    def _indexed_rows(self, block: Block) -> Rows:
+    def _indexed_rows(self, block: ItemBlock) -> Rows:
         if block.names:
             rows = _numbers(block.cells)
             return renumbered(rows, _places_in(self.indices_, np.array(block.names))[rows.ids])
         return renumbered(block.cells, _places_in(self.indices_, block.cells.ids))
 
-    def _sparse_rows(self, block: Block) -> Rows:
+    def _sparse_rows(self, block: ItemBlock) -> Rows:
         order = self._order(block)
         if order is None:
             return block.cells
@@ -254,13 +254,13 @@ class Schema(Component):
         places[order] = np.arange(self.width_)
         return renumbered(block.cells, places[block.cells.ids])
 
-    def _arranged(self, block: Block) -> Array:
+    def _arranged(self, block: ItemBlock) -> Array:
         if not isinstance(block.cells, np.ndarray):
             raise InputError("the model has columns of text, so it takes plain rows of cells")
         order = self._order(block)
         return block.cells if order is None else block.cells[:, order]
 
-    def _order(self, block: Block) -> list[int] | None:
+    def _order(self, block: ItemBlock) -> list[int] | None:
         """Where the block has each of the model's columns; None if they are in place."""
         if self.names_ and block.names and not block.indexed and list(block.names) != self.names_:
             return places_of(self.names_, block.names)
@@ -307,13 +307,13 @@ def places_of(wanted: list[str], names: Names) -> list[int]:
     return places
 
 
-def _form(block: Block) -> str:
+def _form(block: ItemBlock) -> str:
     if isinstance(block.cells, list):
         return DICTIONARIES
     return INDICES if block.indexed else COLUMNS
 
 
-def _dictionaries(parts: list[Block]) -> list[Any]:
+def _dictionaries(parts: list[ItemBlock]) -> list[Any]:
     return [item for part in parts if _form(part) == DICTIONARIES for item in part.cells]
 
 

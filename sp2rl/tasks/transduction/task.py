@@ -12,7 +12,7 @@ import numpy as np
 from sp2rl.arrays import Ints, lengths_of, offsets, unflatten
 from sp2rl.data.formats.pairs import pair_files
 from sp2rl.data.formats.pairs.lexicons import brackets_of
-from sp2rl.data.formats.pairs.pair_layouts import FORMATS, Options, Trained, mostly
+from sp2rl.data.formats.pairs.pair_layouts import FORMATS, PairOptions, Trained, mostly
 from sp2rl.data.text import TextFile
 from sp2rl.errors import InputError, blamed_on, check_choice, check_flag, check_integer
 from sp2rl.features.hashing import mix
@@ -295,7 +295,7 @@ class Transduction(NamedLossTask):
         runs = self.rewrites_.written(symbols, choices)
         return ["+".join(map(str, run[:: self._direction])) or "∅" for run in runs]
 
-    def _options(self, format: str | None) -> Options:
+    def _options(self, format: str | None) -> PairOptions:
         format_argument(self, format)
         check_choice("split", self.split, ("characters", "words"))
         check_choice("output_split", self.output_split, ("auto", "characters", "tokens"))
@@ -303,7 +303,7 @@ class Transduction(NamedLossTask):
         if rewrites := getattr(self, "rewrites_", None):
             symbols, tokens = set(rewrites.symbols_), set(map(str, rewrites.tokens_))
             trained = Trained(symbols, tokens, self.text_output_, rewrites.framed)
-        return Options(format, self.split == "words", self.output_split, MAX_LENGTH, trained)
+        return PairOptions(format, self.split == "words", self.output_split, MAX_LENGTH, trained)
 
     def _inputs(self, inputs: list[Any], lattice: Lattice) -> Inputs:
         hashes = feature_hashes(inputs) if self.rewrites_.framed else None

@@ -9,7 +9,7 @@ from itertools import chain
 from typing import Any
 
 from sp2rl.data.formats.pairs.lexicons import brackets_of, headword
-from sp2rl.data.formats.pairs.pair_layouts import Layout, Options, mostly
+from sp2rl.data.formats.pairs.pair_layouts import PairLayout, PairOptions, mostly
 
 _FIX = (
     "keep only the input, a tab and the output, or give --format: lexicon if all after the first "
@@ -22,7 +22,7 @@ _FEWEST_OUTPUTS = 10
 Doubt = tuple[int, str] | None
 
 
-def find_doubt(inputs: list[str], Y: list[Any], layout: Layout, options: Options) -> Doubt:
+def find_doubt(inputs: list[str], Y: list[Any], layout: PairLayout, options: PairOptions) -> Doubt:
     """The place of a pair that shows that the file was misread, and the cause."""
     as_text, spaced = isinstance(Y[0], str), layout.separator == " " and layout.features is None
     if not as_text and (spaced or not options.format) and _is_title(Y):
@@ -36,7 +36,7 @@ def find_doubt(inputs: list[str], Y: list[Any], layout: Layout, options: Options
     return _find_third_field(Y, layout) if as_text else _find_column(Y, options)
 
 
-def is_cut_phrase(output: str | None, layout: Layout, options: Options) -> bool:
+def is_cut_phrase(output: str | None, layout: PairLayout, options: PairOptions) -> bool:
     """Whether what was cut off at a space begins with a word that a model reads but never writes."""
     trained = options.trained
     if not (output and trained and layout.gaps) or options.format or layout.features:
@@ -55,7 +55,7 @@ def _is_title(Y: list[list[str]]) -> bool:
     return lonely[0] and sum(lonely) == 1
 
 
-def _find_mark(inputs: list[str], options: Options) -> Doubt:
+def _find_mark(inputs: list[str], options: PairOptions) -> Doubt:
     """A mark that nearly all inputs have is syntax, such as another separator or JSON's quotes."""
     words = list(map(headword, inputs))
     for mark in dict.fromkeys("".join(words[:3])):
@@ -68,7 +68,7 @@ def _find_mark(inputs: list[str], options: Options) -> Doubt:
     return None
 
 
-def _find_third_field(Y: list[str], layout: Layout) -> Doubt:
+def _find_third_field(Y: list[str], layout: PairLayout) -> Doubt:
     """Text with a space does not show where the input ends, unless brackets or a wide gap do."""
     if "  " in layout.gaps and not mostly(lambda y: "  " in y, Y):
         return None
@@ -78,7 +78,7 @@ def _find_third_field(Y: list[str], layout: Layout) -> Doubt:
     return None
 
 
-def _find_column(Y: list[list[str]], options: Options) -> Doubt:
+def _find_column(Y: list[list[str]], options: PairOptions) -> Doubt:
     """The sounds that begin or end words occur elsewhere too, unlike the cells of another column."""
     places = [place for place, y in enumerate(Y) if len(y) > 1]
     if len(places) < _FEWEST_OUTPUTS:

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from sp2rl.data import findings
 from sp2rl.data.formats.pairs import lexicons, pair_doubts
 from sp2rl.data.formats.pairs.pair_layouts import (
-    Layout,
-    Options,
+    PairLayout,
+    PairOptions,
     find_layout,
     is_header,
     mostly,
@@ -27,7 +27,7 @@ _composed = partial(unicodedata.normalize, "NFC")
 """Both ways to encode `é` are one."""
 
 
-class _Row(NamedTuple):
+class _PairLine(NamedTuple):
     """A blank line has an empty `text`. `output` is None where a line has no cell for it."""
 
     number: int
@@ -37,7 +37,7 @@ class _Row(NamedTuple):
 
 
 @collector_paused()
-def read(file: TextFile, options: Options) -> tuple[list[Any], list[Any]]:
+def read(file: TextFile, options: PairOptions) -> tuple[list[Any], list[Any]]:
     """Inputs and outputs in the forms that `Transduction` takes."""
     layout = find_layout(file, options, gold=True)
     _tell(layout)
@@ -67,7 +67,7 @@ def annotate(
     file: TextFile,
     predict: Callable[[list[Any]], list[Any]],
     find_fault: Callable[[list[Any]], tuple[int, str] | None],
-    options: Options,
+    options: PairOptions,
 ) -> Iterator[str]:
     """Each input with its predicted output, and its features. Blank lines stay.
 
@@ -88,9 +88,9 @@ def annotate(
         raise file.error(None, "the file has no inputs")
 
 
-def _long_blocks(rows: Iterator[_Row]) -> Iterator[list[_Row]]:
+def _long_blocks(rows: Iterator[_PairLine]) -> Iterator[list[_PairLine]]:
     """The last block is joined to the one before: in a short one, a rare symbol would seem common."""
-    waiting: list[list[_Row]] = []
+    waiting: list[list[_PairLine]] = []
     for block in in_blocks((len(row.text) + 1, row) for row in rows):
         if len(waiting) == 2:
             yield waiting.pop(0)
@@ -98,7 +98,7 @@ def _long_blocks(rows: Iterator[_Row]) -> Iterator[list[_Row]]:
     yield list(chain.from_iterable(waiting))
 
 
-def _line(row: _Row, output: Any, layout: Layout) -> str:
+def _line(row: _PairLine, output: Any, layout: PairLayout) -> str:
     cells = [row.text, output if isinstance(output, str) else " ".join(map(str, output))]
     if row.features is not None:
         # A file of lemmas and features alone gets SIGMORPHON's usual order.
@@ -106,13 +106,13 @@ def _line(row: _Row, output: Any, layout: Layout) -> str:
     return "\t".join(cells) + "\n"
 
 
-def _input(row: _Row, layout: Layout, options: Options) -> Any:
+def _input(row: _PairLine, layout: PairLayout, options: PairOptions) -> Any:
     text = lexicons.headword(row.text) if layout.marked else row.text
     x = _TOKEN.findall(_composed(text)) if options.words else text
     return x if row.features is None else {"input": x, "features": row.features}
 
 
-def _rows(file: TextFile, layout: Layout, options: Options) -> Iterator[_Row]:
+def _rows(file: TextFile, layout: PairLayout, options: PairOptions) -> Iterator[_PairLine]:
     """All lines but the comments and a header."""
     is_first = True
     for number, line in enumerate(file, 1):
@@ -122,7 +122,7 @@ def _rows(file: TextFile, layout: Layout, options: Options) -> Iterator[_Row]:
         if not text and any(rest):
             raise file.error(number, "the input before the output is empty")
         if not text:
-            yield _Row(number, "", "", None)
+            yield _PairLine(number, "", "", None)
             continue
         if len(_TOKEN.findall(text) if options.words else text) > options.limit:
             cause = f"the input has more than the limit of {options.limit:,} symbols"
@@ -135,14 +135,14 @@ def _rows(file: TextFile, layout: Layout, options: Options) -> Iterator[_Row]:
             if is_header(text, rest):
                 findings.tell(f"line {number} is a header")
                 continue
-        row = _Row(number, text, *_output_and_features(file, number, rest, layout))
+        row = _PairLine(number, text, *_output_and_features(file, number, rest, layout))
         if "\t" not in line and pair_doubts.is_cut_phrase(row.output, layout, options):
             raise file.error(number, pair_doubts.CUT_PHRASE)
         yield row
 
 
 def _output_and_features(
-    file: TextFile, number: int, rest: list[str], layout: Layout
+    file: TextFile, number: int, rest: list[str], layout: PairLayout
 ) -> tuple[str | None, str | None]:
     """From the cells after the input."""
     if layout.features is None:
@@ -166,8 +166,8 @@ def _output_and_features(
     return rest[0] if rest else None, features
 
 
-def _gold_rows(file: TextFile, layout: Layout, options: Options) -> list[_Row]:
-    rows: list[_Row] = []
+def _gold_rows(file: TextFile, layout: PairLayout, options: PairOptions) -> list[_PairLine]:
+    rows: list[_PairLine] = []
     for row in _rows(file, layout, options):
         if row.text and not row.output and not rows and row.features is None:
             cause = "the first input has no output; if it is a title, remove it"
@@ -191,13 +191,15 @@ def _gold_rows(file: TextFile, layout: Layout, options: Options) -> list[_Row]:
     return rows
 
 
-def _one_variant_each(rows: list[_Row], outputs: list[str]) -> tuple[list[_Row], list[str]]:
+def _one_variant_each(
+    rows: list[_PairLine], outputs: list[str]
+) -> tuple[list[_PairLine], list[str]]:
     variants = list(map(lexicons.variants, outputs))
     repeated = [row for row, own in zip(rows, variants, strict=True) for _ in own]
     return repeated, list(chain.from_iterable(variants))
 
 
-def _is_text(rows: list[_Row], outputs: list[str], options: Options) -> bool:
+def _is_text(rows: list[_PairLine], outputs: list[str], options: PairOptions) -> bool:
     """Whether the outputs stand for their characters, or are tokens separated by spaces."""
     if options.output_split != "auto":
         return options.output_split == "characters"
@@ -214,7 +216,7 @@ def _is_text(rows: list[_Row], outputs: list[str], options: Options) -> bool:
     return unspaced or n_tokens < _FEWEST_TOKENS_PER_LETTER * n_letters
 
 
-def _tell(layout: Layout) -> None:
+def _tell(layout: PairLayout) -> None:
     findings.tell(f"separated by {_SEPARATORS[layout.separator]}")
     if layout.features is None:
         findings.tell("the input is the first field")

@@ -52,7 +52,7 @@ class Trained(NamedTuple):
         return mostly(self.tokens.__contains__, tokens, 0.8)
 
 
-class Options(NamedTuple):
+class PairOptions(NamedTuple):
     """The task's settings. `words` says that inputs are cut at spaces, and `limit` is their most."""
 
     format: str | None
@@ -63,7 +63,7 @@ class Options(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Layout:
+class PairLayout:
     """`separator` is a tab, a space or that of a CSV file. `features` is the place of their cell.
 
     `marked` says that the conventions of lexicons apply, such as comments and numbered variants.
@@ -95,12 +95,12 @@ class Layout:
         return cells
 
 
-def find_layout(file: TextFile, options: Options, gold: bool) -> Layout:
+def find_layout(file: TextFile, options: PairOptions, gold: bool) -> PairLayout:
     """What `options.format` leaves open is taken from the first lines.
 
     `gold` says that the file must have outputs. Otherwise a whole line may be an input.
     """
-    layout = Layout("\t", marked=options.format != "pairs" and not options.words)
+    layout = PairLayout("\t", marked=options.format != "pairs" and not options.words)
     lines = [line for line in file.head[:_SAMPLE] if line.strip() and not layout.is_comment(line)]
     layout = replace(layout, separator=_separator(file, lines, options, gold))
     wanted = options.format == "unimorph" or bool(options.trained and options.trained.has_features)
@@ -144,7 +144,7 @@ def without_numbers(cells: list[str]) -> list[str]:
     return [cell for cell in filled if not NUMBER.fullmatch(cell)] or filled[:1]
 
 
-def _separator(file: TextFile, lines: list[str], options: Options, gold: bool) -> str:
+def _separator(file: TextFile, lines: list[str], options: PairOptions, gold: bool) -> str:
     if options.format == "lexicon":
         return " "
     if options.format == "csv":
@@ -167,7 +167,7 @@ def _separator(file: TextFile, lines: list[str], options: Options, gold: bool) -
 
 def _has_outputs(file: TextFile, lines: list[str], mark: str, trained: Trained) -> bool:
     """Whether outputs follow this separator in a file to predict. A doubtful file is refused."""
-    rows = list(map(_spaced(Layout(mark, marked=True), lines).cells, lines))
+    rows = list(map(_spaced(PairLayout(mark, marked=True), lines).cells, lines))
     if mark != " " and is_header(rows[0][0], rows[0][1:]):
         return True
     rests = (" ".join(without_numbers(row[1:])) for row in rows)
@@ -187,13 +187,13 @@ def _has_outputs(file: TextFile, lines: list[str], mark: str, trained: Trained) 
     )
 
 
-def _spaced(layout: Layout, lines: list[str]) -> Layout:
+def _spaced(layout: PairLayout, lines: list[str]) -> PairLayout:
     """Where two spaces usually follow the input, one space is a part of it."""
     is_wide = mostly(_WIDE_GAP.match, lines)
     return replace(layout, gaps=("  ", " ") if is_wide else (" ",))
 
 
-def _check_numbers(file: TextFile, rows: list[list[str]], layout: Layout) -> None:
+def _check_numbers(file: TextFile, rows: list[list[str]], layout: PairLayout) -> None:
     """Refuse a column of a few whole numbers, such as persons. Counts are more, or mostly 1."""
     numbers = [[cell for cell in row if cell.isdecimal()] for row in rows if len(row) == 2]
     counts = Counter(own[0] for own in numbers if len(own) == 1)

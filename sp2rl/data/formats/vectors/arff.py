@@ -13,7 +13,7 @@ from sp2rl.arrays import lengths_of, offsets, owners, within
 from sp2rl.data.formats.vectors.arff_header import Header, split_cells, unquoted
 from sp2rl.data.formats.vectors.cells import (
     BLOCK_CHARACTERS,
-    Part,
+    RowChunk,
     at_least_one,
     mixed_table,
     numbers,
@@ -33,7 +33,7 @@ class Arff(Header):
 
     def parts(
         self, features: list[int], is_text: Sequence[bool], labels: list[int]
-    ) -> Iterator[Part]:
+    ) -> Iterator[RowChunk]:
         """Rows of the `features` attributes. The labels of each part are lists of cells."""
         attributes = [self.attributes[column] for column in features]
         dates = [
@@ -57,19 +57,23 @@ class Arff(Header):
             ((len(line), (number, line)) for number, line in self._lines), BLOCK_CHARACTERS
         )
 
-    def _quick_part(self, lines: list[int], texts: list[str], columns: "_Columns") -> Part | None:
+    def _quick_part(
+        self, lines: list[int], texts: list[str], columns: "_Columns"
+    ) -> RowChunk | None:
         if any(columns.is_text) or columns.dates:
             return None
         found = plain_rows(texts, ",", len(self.attributes), columns.features, columns.labels)
-        return found and Part(lines, list(Named.of(found[0], columns.names)), found[1])
+        return found and RowChunk(lines, list(Named.of(found[0], columns.names)), found[1])
 
-    def _dense_part(self, lines: list[int], texts: list[str], columns: "_Columns") -> Part:
+    def _dense_part(self, lines: list[int], texts: list[str], columns: "_Columns") -> RowChunk:
         rows = [self._cells(line, text) for line, text in zip(lines, texts, strict=True)]
         table = np.array(rows, object)
         for column in columns.dates:
             table[:, column] = list(map(partial(self._seconds, column), lines, table[:, column]))
         matrix = mixed_table(self.file, lines, table[:, columns.features].tolist(), columns.is_text)
-        return Part(lines, list(Named.of(matrix, columns.names)), table[:, columns.labels].tolist())
+        return RowChunk(
+            lines, list(Named.of(matrix, columns.names)), table[:, columns.labels].tolist()
+        )
 
     def _seconds(self, column: int, line: int, cell: str) -> str:
         attribute = self.attributes[column]
@@ -82,14 +86,14 @@ class Arff(Header):
                 f"{attribute.pattern or 'in ISO 8601'}, not {cell!r:.40}",
             ) from None
 
-    def _sparse_part(self, lines: list[int], texts: list[str], columns: "_Columns") -> Part:
+    def _sparse_part(self, lines: list[int], texts: list[str], columns: "_Columns") -> RowChunk:
         places = np.full(len(self.attributes), -1, np.int32)
         places[columns.features] = np.arange(len(columns.features))
         rows, labels = self._quick_entries(texts, columns) or self._each_entry(
             lines, texts, columns
         )
         rows = known_only(rows._replace(ids=places[rows.ids]))
-        return Part(lines, sparse_rows(rows, len(columns.features), columns.names), labels)
+        return RowChunk(lines, sparse_rows(rows, len(columns.features), columns.names), labels)
 
     def _quick_entries(
         self, texts: list[str], columns: "_Columns"

@@ -17,7 +17,7 @@ _INTEGER = re.compile(r"[+-]?(?:0|[1-9][0-9]{0,17})")
 _DECIMAL = re.compile(r"[+-]?(?:0|[1-9][0-9]{0,14})(?:\.0*|(?:\.[0-9]*)?[eE][+-][0-9]{1,2})")
 
 
-class Part(NamedTuple):
+class RowChunk(NamedTuple):
     """Some rows of a file: their line numbers, their features, and their label cells, if any."""
 
     lines: list[int]

@@ -13,7 +13,7 @@ from sp2rl.data.formats.vectors import idx, svmlight
 from sp2rl.data.formats.vectors.arff import Arff
 from sp2rl.data.formats.vectors.cells import (
     SPREADSHEET_ERROR,
-    Part,
+    RowChunk,
     column_name,
     is_number,
     label_of,
@@ -106,7 +106,7 @@ def _last_class(table: Table, columns: list[int]) -> int:
     return usable[-1] if nominal else columns[-1]
 
 
-def _svmlight_parts(file: TextFile) -> Iterator[Part]:
+def _svmlight_parts(file: TextFile) -> Iterator[RowChunk]:
     for part in svmlight.parts(file):
         for line, head in zip(part.lines, part.labels, strict=True):
             if len(head.label.replace(",", " ").split()) > 1:

@@ -12,7 +12,7 @@ import numpy as np
 from sp2rl.arrays import Array
 from sp2rl.data import findings
 from sp2rl.data.formats.vectors import dates
-from sp2rl.data.formats.vectors.cells import Part, column_name, is_number
+from sp2rl.data.formats.vectors.cells import RowChunk, column_name, is_number
 from sp2rl.data.formats.vectors.csv_cells import read_cells
 from sp2rl.data.formats.vectors.headers import is_header
 from sp2rl.data.formats.vectors.headings import Heading
@@ -102,7 +102,7 @@ class Delimited:
         is_text: Sequence[bool],
         labels: list[int],
         earlier: Sequence[Notation | None],
-    ) -> Iterator[Part]:
+    ) -> Iterator[RowChunk]:
         """Rows of the `features` columns. The labels of each part are lists of cells.
 
         `earlier` has the notation of each feature in the training data, where that is known.
@@ -136,7 +136,7 @@ class Delimited:
                 elif column in cells:
                     table[:, place] = cells[column]
             tags = [list(map(_with_point, cells[c]) if comma else cells[c]) for c in labels]
-            yield Part(
+            yield RowChunk(
                 lines,
                 [Named.of(row, heading) for row in table],
                 list(zip(*tags, strict=True)) or [()] * len(rows),

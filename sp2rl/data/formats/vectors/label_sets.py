@@ -14,7 +14,7 @@ from sp2rl.data import findings
 from sp2rl.data.downloads import locate
 from sp2rl.data.formats.vectors import svmlight
 from sp2rl.data.formats.vectors.arff import Arff
-from sp2rl.data.formats.vectors.cells import Part, column_name, label_of
+from sp2rl.data.formats.vectors.cells import RowChunk, column_name, label_of
 from sp2rl.data.formats.vectors.tables import Columns, Table, TableReader, columns_of
 from sp2rl.data.text import TextFile, collector_paused
 from sp2rl.features.tables.label_sets import NamedFlags
@@ -125,7 +125,7 @@ def _mulan_names(arff: Arff) -> list[str]:
     return [label.attrib["name"] for label in labels]
 
 
-def _add_flag_values(file: TextFile, part: Part, values: dict[str, int]) -> None:
+def _add_flag_values(file: TextFile, part: RowChunk, values: dict[str, int]) -> None:
     """Add to `values` the 0 or 1 that each new spelling of a flag stands for."""
     for cell in dict.fromkeys(chain.from_iterable(part.labels)):
         if cell in values:

@@ -15,7 +15,7 @@ import numpy as np
 
 from sp2rl.data import findings
 from sp2rl.data.formats.vectors import svmlight
-from sp2rl.data.formats.vectors.cells import Part, column_name, is_number, label_of
+from sp2rl.data.formats.vectors.cells import RowChunk, column_name, is_number, label_of
 from sp2rl.data.formats.vectors.delimited import Delimited
 from sp2rl.data.formats.vectors.query_sizes import SUFFIXES, QuerySizes, find_sizes
 from sp2rl.data.formats.vectors.tables import TableReader
@@ -31,7 +31,7 @@ _GRADE_NAMES = ("label", "relevance", "grade", "target")
 _Query = int | str
 
 
-class _Row(NamedTuple):
+class _Document(NamedTuple):
     place: int
     line: int
     label: str
@@ -91,7 +91,7 @@ class _Layout:
     listed: QuerySizes | None = None
     tables: TableReader | None = None
 
-    def rows(self, file: TextFile) -> Iterator[tuple[_Query, _Row]]:
+    def rows(self, file: TextFile) -> Iterator[tuple[_Query, _Document]]:
         parts = _table_parts(file, self.tables) if self.tables else svmlight.parts(file)
         rows = chain.from_iterable(zip(*part, strict=True) for part in parts)
         queries = self.listed.queries() if self.listed else None
@@ -99,7 +99,7 @@ class _Layout:
             if not queries and not head.query:
                 raise file.error(line, "expected a query, as in `2 qid:17 1:0.5 2:1`")
             query = next(queries) if queries else label_of(head.query)
-            yield query, _Row(place, line, head.label, vector)
+            yield query, _Document(place, line, head.label, vector)
 
     def sizes(self, file: TextFile) -> Counter[_Query]:
         if not self.listed:
@@ -132,7 +132,7 @@ def _layout(file: TextFile, encoding: str, format: str | None, tables: TableRead
     return _Layout(listed, replace(tables, header=header))
 
 
-def _table_parts(file: TextFile, reader: TableReader) -> Iterator[Part]:
+def _table_parts(file: TextFile, reader: TableReader) -> Iterator[RowChunk]:
     """The grade is the column with a usual name, or else the first that is not a model's feature."""
     table = Delimited(file, None, reader.header, _GRADE_NAMES, reader.schema)
     others = sorted(set(table.usable) - set(reader.known_features(table) or ()))
@@ -146,7 +146,7 @@ def _table_parts(file: TextFile, reader: TableReader) -> Iterator[Part]:
 
 def _whole_queries(
     file: TextFile, layout: _Layout, sizes: Counter[_Query]
-) -> Iterator[tuple[int, list[_Row]]]:
+) -> Iterator[tuple[int, list[_Document]]]:
     begun = defaultdict(list)
     for query, row in layout.rows(file):
         begun[query].append(row)
@@ -156,7 +156,7 @@ def _whole_queries(
         raise file.error(None, "the file changed while it was read")
 
 
-def _documents(rows: list[_Row]) -> Any:
+def _documents(rows: list[_Document]) -> Any:
     """A matrix where the rows are dense and alike."""
     vectors = [row.vector for row in rows]
     names = getattr(vectors[0], "names", None)
@@ -165,7 +165,7 @@ def _documents(rows: list[_Row]) -> Any:
     return vectors
 
 
-def _grade(file: TextFile, row: _Row) -> float:
+def _grade(file: TextFile, row: _Document) -> float:
     if not row.label:
         raise file.error(row.line, "the relevance grade is missing")
     if not is_number(row.label) or not -1 <= float(row.label) <= MAX_GRADE:

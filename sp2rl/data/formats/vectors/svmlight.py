@@ -11,7 +11,7 @@ from sp2rl.arrays import Array, offsets, owners
 from sp2rl.data.formats.vectors.cells import (
     BLOCK_CHARACTERS,
     SPREADSHEET_ERROR,
-    Part,
+    RowChunk,
     at_least_one,
     check_numbers,
     is_number,
@@ -44,7 +44,7 @@ def first_fields(file: TextFile) -> list[list[str]]:
     return paired if 2 * (len(paired) + lone) >= len(rows) else []
 
 
-def parts(file: TextFile) -> Iterator[Part]:
+def parts(file: TextFile) -> Iterator[RowChunk]:
     """The labels of each part are `Head`s."""
     return at_least_one(
         file, (_part(file, block) for block in in_blocks(_rows(file), BLOCK_CHARACTERS))
@@ -79,7 +79,7 @@ def _split(line: str) -> tuple[Head, str]:
     return head, line[query.end() if query else begin :].replace(",", " ")
 
 
-def _part(file: TextFile, block: list[tuple[int, Head, str]]) -> Part:
+def _part(file: TextFile, block: list[tuple[int, Head, str]]) -> RowChunk:
     lines, heads, texts = map(list, zip(*block, strict=True))
     rows = pair_rows(texts)
     if rows is None:
@@ -89,7 +89,7 @@ def _part(file: TextFile, block: list[tuple[int, Head, str]]) -> Part:
     _check_bare_labels(file, block)
     if (row := row_with_repeat(rows)) is not None:
         raise file.error(lines[row], "a feature index occurs twice")
-    return Part(lines, _vectors(rows), heads)
+    return RowChunk(lines, _vectors(rows), heads)
 
 
 def pair_rows(texts: list[str]) -> Rows | None:

@@ -10,7 +10,7 @@ from sp2rl.data import findings
 from sp2rl.data.formats.vectors import svmlight
 from sp2rl.data.formats.vectors.arff import Arff
 from sp2rl.data.formats.vectors.arff_header import is_arff
-from sp2rl.data.formats.vectors.cells import Part, column_name
+from sp2rl.data.formats.vectors.cells import RowChunk, column_name
 from sp2rl.data.formats.vectors.delimited import Delimited
 from sp2rl.data.formats.vectors.notation import Notation
 from sp2rl.data.text import TextFile
@@ -63,7 +63,7 @@ class TableReader:
                 return places_of(self.schema.names_, tuple(table.names))
         return table.usable if self.schema and len(table.usable) == self.schema.width_ else None
 
-    def parts(self, table: Table, labels: list[int]) -> Iterator[Part]:
+    def parts(self, table: Table, labels: list[int]) -> Iterator[RowChunk]:
         """The features are a trained model's columns, or else all but the `labels`."""
         texts = set() if self.schema else set(columns_of(table, "text_columns", self.text_columns))
         features = self.known_features(table) or sorted(texts.union(table.usable) - set(labels))

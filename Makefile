@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint test-rl test-install
+.PHONY: demo test lint test-rl test-install study
 
 demo: $(VENV)/installed
 	$(BIN)/sp2rl demo
@@ -21,6 +21,14 @@ test-rl: $(VENV)/installed-rl $(VENV)/installed-test
 
 test-install:
 	PYTHON=$(PYTHON) .ci/installs
+
+# Run examples/studies/NAME.toml, and renew the files that are kept of it. Its tables lose their plots.
+study: KEPT = benchmarks/results/studies/$(NAME)
+study: $(VENV)/installed-study
+	$(BIN)/sp2rl study examples/studies/$(NAME).toml --out build/studies/$(NAME)
+	mkdir -p $(KEPT)
+	for file in $$(git -C $(KEPT) ls-files); do cp build/studies/$(NAME)/$$file $(KEPT)/$$file || exit; done
+	sed '/^!\[/,+3d' build/studies/$(NAME)/results.md > $(KEPT)/results.md
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -11,7 +11,7 @@ import sp2rl
 
 
 @pytest.mark.parametrize("package", [sp2rl, sp2rl.tasks], ids=lambda package: package.__name__)
-def test_every_exported_name_is_also_imported_for_type_checkers(package):
+def test_type_checkers_see_what_is_exported(package):
     tree = ast.parse(Path(package.__file__).read_text("utf-8"))
     declared = {
         alias.name: resolve_name(f"{node.module}:{alias.name}")
@@ -20,7 +20,9 @@ def test_every_exported_name_is_also_imported_for_type_checkers(package):
         for alias in node.names
         if alias.asname == alias.name and not alias.name.startswith("_")
     }
-    assert declared == {name: getattr(package, name) for name in package.__all__}
+    # A task needs only its line in the catalogue; without an import here, its type is `Any`.
+    names = declared if package is sp2rl.tasks else package.__all__
+    assert declared == {name: getattr(package, name) for name in names}
 
 
 def test_the_package_is_marked_as_typed():

@@ -4,6 +4,8 @@ import importlib
 import io
 import json
 import pkgutil
+import subprocess
+import sys
 import zipfile
 from pathlib import Path
 
@@ -21,7 +23,7 @@ from sp2rl.classifiers.estimators import boosted_trees, fit_copy
 from sp2rl.classifiers.forests import binned, portable
 from sp2rl.component import Component
 from sp2rl.storage import format1
-from sp2rl.storage.parts import BY_TAG, BY_TARGET
+from sp2rl.storage.tags import BY_TAG, BY_TARGET, STORED_CLASSES
 from sp2rl.storage.trust import name_of
 from sp2rl.tasks import Multiclass, Tagging
 
@@ -51,7 +53,16 @@ def test_every_component_has_a_tag_and_every_tag_a_class():
     leaves = {cls for cls in own if not own & {*cls.__subclasses__()}}
     assert {cls.__name__ for cls in leaves if name_of(cls) not in BY_TARGET} == NEVER_STORED
     assert all(name_of(pkgutil.resolve_name(target)) == target for target in BY_TARGET)
-    assert len(BY_TARGET) == len(BY_TAG) and set(format1._TAGS.values()) <= set(BY_TAG)
+    assert len(BY_TARGET) == len(BY_TAG) == len(STORED_CLASSES)
+    assert set(format1._TAGS.values()) <= set(BY_TAG)
+
+
+def test_loading_imports_no_task_that_the_file_does_not_name():
+    script = "import sys, sp2rl; sp2rl.load(sys.argv[1]); print(*sys.modules)"
+    command = [sys.executable, "-c", script, RELEASED / "v1-ranking-cpi.sp2rl"]
+    modules = [name.split(".") for name in subprocess.check_output(command, text=True).split()]
+    in_tasks = [name[2:] for name in modules if name[:2] == ["sp2rl", "tasks"] and len(name) > 3]
+    assert {folder for folder, file in in_tasks if file != "parts"} == {"common", "ranking"}
 
 
 @pytest.mark.parametrize("path", sorted(RELEASED.glob("*-cpi.sp2rl")), ids=lambda path: path.stem)

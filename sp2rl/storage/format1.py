@@ -8,8 +8,8 @@ from pkgutil import resolve_name
 from typing import Any
 
 from sp2rl.storage.estimators import StoredEstimator, dictionaries
-from sp2rl.storage.parts import BY_TAG
 from sp2rl.storage.soundness import check_part
+from sp2rl.storage.tags import BY_TAG
 
 
 def upgrade(manifest: dict[str, Any], estimators: dict[str, StoredEstimator]) -> None:

@@ -14,8 +14,8 @@ from sp2rl.storage import format1
 from sp2rl.storage.archive import Members, write_member
 from sp2rl.storage.atomic import atomic_write
 from sp2rl.storage.estimators import StoredEstimator, dictionaries
-from sp2rl.storage.parts import BY_TAG
 from sp2rl.storage.soundness import rehearse
+from sp2rl.storage.tags import BY_TAG
 from sp2rl.storage.tree import Reader, Writer
 from sp2rl.storage.trust import Trust
 from sp2rl.version import __version__

@@ -19,10 +19,10 @@ from sp2rl.scorers.linear.weights import Weights
 from sp2rl.storage import packing
 from sp2rl.storage.archive import Members, write_member
 from sp2rl.storage.estimators import StoredEstimator, dump_estimator
-from sp2rl.storage.part import Part, State
-from sp2rl.storage.parts import BY_TAG, BY_TARGET
 from sp2rl.storage.soundness import check_part
+from sp2rl.storage.tags import BY_TAG, BY_TARGET
 from sp2rl.storage.trust import MissingFunction, Trust, name_of
+from sp2rl.stored import StoredClass, StoredState
 
 _COLLECTIONS = {"tuple": tuple, "set": set, "frozenset": frozenset}
 _MAPPINGS: dict[str, Any] = {"dict": dict, "counter": Counter, "ordered": OrderedDict}
@@ -36,7 +36,7 @@ def _is_column(value: Any) -> bool:
     return hasattr(value, "to_numpy") and hasattr(value, "tolist")
 
 
-def _parts_of(cls: type) -> list[Part]:
+def _listed_bases(cls: type) -> list[StoredClass]:
     """The listed classes among `cls` and its bases, bases first."""
     names = map(name_of, reversed(cls.__mro__))
     return [BY_TARGET[name] for name in names if name in BY_TARGET]
@@ -102,7 +102,7 @@ class Writer:
 
     def _name(self, cls: type) -> dict[str, str]:
         """A tag for a class of sp2rl, and the module and name of a user's."""
-        self.versions |= {part.tag: part.version for part in _parts_of(cls)}
+        self.versions |= {part.tag: part.version for part in _listed_bases(cls)}
         name = name_of(cls)
         if name in BY_TARGET:
             return {"tag": BY_TARGET[name].tag}
@@ -181,9 +181,9 @@ class Reader:
             return resolve_name(BY_TAG[content["tag"]].target)
         return self._trust.find_class(content["class"])
 
-    def _migrated(self, cls: type, params: dict[str, Any], fitted: dict[str, Any]) -> State:
-        state = State(self._named(params), self._named(fitted))
-        for part in _parts_of(cls):
+    def _migrated(self, cls: type, params: dict[str, Any], fitted: dict[str, Any]) -> StoredState:
+        state = StoredState(self._named(params), self._named(fitted))
+        for part in _listed_bases(cls):
             for migrate in part.migrations[self._versions.get(part.tag, 1) - 1 :]:
                 migrate(state)
         return state

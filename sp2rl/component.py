@@ -53,9 +53,10 @@ class Component:
         return {k: v for k, v in vars(self).items() if k.endswith("_") and not k.startswith("_")}
 
     def is_consistent(self) -> bool:
-        """Whether the sizes and indices in a model file are ones that prediction can follow.
+        """Whether an object that came from a model file keeps the invariants of its class.
 
-        The loader has checked the parts of this one, and that its attributes have their types.
+        Override this only for what `sp2rl.constraints` cannot declare. The loader calls it last,
+        when it has checked the inner objects and the declared types, shapes and ranges.
         """
         return True
 

@@ -13,6 +13,7 @@ from sp2rl.policies import OraclePolicy
 from sp2rl.rollouts.following import roll_out
 from sp2rl.scorers.linear.weights import grown_weights
 from sp2rl.search.batch import Batch
+from sp2rl.storage.soundness import check_part
 from sp2rl.tasks import OCR, Multiclass, Segmentation, VowelDuration
 
 FORMS = {
@@ -41,7 +42,8 @@ def test_extending_adds_features_and_keeps_the_values_of_the_old(form, scale):
     assert np.array_equal(rows.to_scipy(grown.n_features).toarray(), after[20:])
     new = np.delete(after, moves, axis=1)
     assert new[20:].any(axis=1).all() and not new[:20].any()
-    assert grown.is_consistent() and copy.copy(grown).extend(first)[1] is None
+    check_part(grown)
+    assert copy.copy(grown).extend(first)[1] is None
 
 
 def test_a_new_key_with_an_offset_is_learned():

@@ -1,12 +1,13 @@
 """Boosted trees: scikit-learn's histogram boosting fits them, and sp2rl stores and evaluates them."""
 
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 
-from sp2rl.arrays import Array, Doubles, Floats, Ints, Longs, offsets, within
+from sp2rl.arrays import Array, Doubles, Floats, Ints, Longs, offsets
 from sp2rl.compiling import Record, kernel
 from sp2rl.component import Component
+from sp2rl.constraints import AtLeast, Indices, Shape
 from sp2rl.errors import InputError
 
 _LEAF = -1
@@ -43,10 +44,10 @@ class Forest(Record):
     A node's number is the threshold on its feature, or a leaf's value.
     """
 
-    roots: Longs
-    features: Ints
-    numbers: Doubles
-    children: Ints
+    roots: Annotated[Longs, Shape(None), Indices("features")]
+    features: Annotated[Ints, Shape(None), AtLeast(_LEAF)]
+    numbers: Annotated[Doubles, Shape("features")]
+    children: Annotated[Ints, Shape("features", 2)]
 
 
 class BoostedTrees(Component):
@@ -74,15 +75,10 @@ class BoostedTrees(Component):
         return cls(forest=forest, baseline=baseline)
 
     def is_consistent(self) -> bool:
-        roots, features, children = self.forest.roots, self.forest.features, self.forest.children
-        size, inner = len(features), np.flatnonzero(features != _LEAF)
-        return (
-            (roots.ndim, features.shape, self.forest.numbers.shape) == (1, (size,), (size,))
-            and children.shape == (size, 2)
-            and within(roots, 0, size)
-            and within(features, _LEAF, np.iinfo(np.int32).max)
-            and bool(((inner[:, None] < children[inner]) & (children[inner] < size)).all())
-        )
+        """Children come after their parent, so that every descent ends at a leaf."""
+        inner = np.flatnonzero(self.forest.features != _LEAF)
+        children = self.forest.children[inner]
+        return bool(((inner[:, None] < children) & (children < len(self.forest.features))).all())
 
     def decision_function(self, X: Array) -> Doubles:
         if self.forest.features.max(initial=_LEAF) >= X.shape[1]:

@@ -7,12 +7,13 @@ differences between the outputs of one input, so sizes are measured on those.
 from collections.abc import Sequence
 from dataclasses import field
 from functools import cached_property
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 
-from sp2rl.arrays import Array, Doubles, Flags, Longs, lengths_of, offsets, within
+from sp2rl.arrays import Array, Doubles, Flags, Longs, lengths_of, offsets
 from sp2rl.component import Component
+from sp2rl.constraints import Finite, Indices, Shape
 
 Sparse = tuple[Longs, Doubles]
 """Places in φ, each at most once, and their values."""
@@ -30,11 +31,11 @@ class JointScale(Component):
     Places of moderate size stay as they are. Those not `settled_` have had no value but 0.
     """
 
-    places_: Longs = field(init=False)
-    counts_: Longs = field(init=False)
-    offsets_: Doubles = field(init=False)
-    factors_: Doubles = field(init=False)
-    settled_: Flags = field(init=False)
+    places_: Annotated[Longs, Shape(None), Indices("settled_")] = field(init=False)
+    counts_: Annotated[Longs, Shape("places_"), Indices("settled_")] = field(init=False)
+    offsets_: Annotated[Doubles, Shape("places_"), Finite()] = field(init=False)
+    factors_: Annotated[Doubles, Shape("places_"), Finite()] = field(init=False)
+    settled_: Annotated[Flags, Shape(None)] = field(init=False)
 
     @classmethod
     def unscaled(cls, settled: Flags) -> Self:
@@ -43,14 +44,6 @@ class JointScale(Component):
         scale.offsets_ = scale.factors_ = np.empty(0)
         scale.settled_ = settled
         return scale
-
-    def is_consistent(self) -> bool:
-        tables = self.places_, self.counts_, self.offsets_, self.factors_
-        return (
-            {table.shape for table in tables} == {(len(self.places_),)}
-            and within([self.places_, self.counts_], 0, len(self.settled_))
-            and bool(np.isfinite([self.offsets_, self.factors_]).all())
-        )
 
     def extended(self, differences: list[Sparse], vectors: list[Sparse]) -> Self:
         """A copy that also scales the unsettled places, by `vectors` where no difference has them."""

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from dataclasses import field
 from itertools import compress, count
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from sp2rl.arrays import Ints, Longs
 from sp2rl.compiling import kernel
 from sp2rl.compiling.simd import prefetch
 from sp2rl.component import Component
+from sp2rl.constraints import Between, Shape
 from sp2rl.errors import InputError
 from sp2rl.features.hashing import hash_strings
 from sp2rl.features.rows import Rows, known_only
@@ -37,16 +38,13 @@ class Vocabulary(Component):
     """
 
     numbers_as_text: bool = False
-    keys_: Longs = field(init=False)
+    keys_: Annotated[Longs, Shape(Between(0, _ID_MASK - 1))] = field(init=False)
 
     def __post_init__(self) -> None:
         self.keys_ = np.empty(0, np.int64)
 
     def __len__(self) -> int:
         return len(self.keys_)
-
-    def is_consistent(self) -> bool:
-        return self.keys_.ndim == 1 and len(self) < _ID_MASK
 
     def ids(self, keys: Longs) -> Ints:
         """Each key's id, or -1 for an unknown key."""

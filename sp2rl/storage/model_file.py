@@ -14,7 +14,7 @@ from sp2rl.storage import format1
 from sp2rl.storage.archive import Members, write_member
 from sp2rl.storage.atomic import atomic_write
 from sp2rl.storage.estimators import StoredEstimator, dictionaries
-from sp2rl.storage.soundness import rehearse
+from sp2rl.storage.rehearsal import rehearse
 from sp2rl.storage.tags import BY_TAG
 from sp2rl.storage.tree import Reader, Writer
 from sp2rl.storage.trust import Trust

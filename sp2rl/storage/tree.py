@@ -21,7 +21,7 @@ from sp2rl.storage.archive import Members, write_member
 from sp2rl.storage.estimators import StoredEstimator, dump_estimator
 from sp2rl.storage.soundness import check_part
 from sp2rl.storage.tags import BY_TAG, BY_TARGET
-from sp2rl.storage.trust import MissingFunction, Trust, name_of
+from sp2rl.storage.trust import MissingFunction, Trust, is_built_in, name_of
 from sp2rl.stored import StoredClass, StoredState
 
 _COLLECTIONS = {"tuple": tuple, "set": set, "frozenset": frozenset}
@@ -106,7 +106,7 @@ class Writer:
         name = name_of(cls)
         if name in BY_TARGET:
             return {"tag": BY_TARGET[name].tag}
-        if name.startswith("sp2rl."):
+        if is_built_in(cls):
             raise InputError(f"a model file cannot hold a {cls.__name__}")
         return {"class": name}
 

@@ -14,7 +14,12 @@ class UntrustedError(InputError):
     """A model file needs code that the caller has not named."""
 
 
+def is_built_in(cls: type) -> bool:
+    return cls.__module__.startswith("sp2rl.")
+
+
 def name_of(code: Any) -> str:
+    """The `module:name` of a class or a function, or of the class of any other object."""
     owner = code if hasattr(code, "__qualname__") else type(code)
     return f"{owner.__module__}:{owner.__qualname__}"
 

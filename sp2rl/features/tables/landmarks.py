@@ -1,10 +1,13 @@
 """Features under which a linear model approximates a Gaussian kernel's (Nyström's method)."""
 
+from typing import Annotated
+
 import numpy as np
 
 from sp2rl.arrays import Array, Floats, Ints, owners
 from sp2rl.compiling import Record, kernel
 from sp2rl.compiling.simd import add_rows
+from sp2rl.constraints import AtLeast, Finite, Shape
 from sp2rl.features.rows import Rows
 
 SHARPNESS = 3.0
@@ -18,8 +21,8 @@ _CHUNK = 512
 class Landmarks(Record):
     """Some training vectors, as the columns of `points`, and the map that decorrelates them."""
 
-    points: Floats
-    mixing: Floats
+    points: Annotated[Floats, Shape(None, "mixing")]
+    mixing: Annotated[Floats, Shape(AtLeast(1), "mixing"), Finite()]
     gamma: float
 
 

@@ -4,10 +4,13 @@ That happens under a long tail, beside outliers, and to times and other numbers 
 that stand among zeros.
 """
 
+from typing import Annotated
+
 import numpy as np
 
-from sp2rl.arrays import Doubles, Flags, Ints, Longs, offsets, owners, places_among, within
+from sp2rl.arrays import Doubles, Flags, Ints, Longs, offsets, owners, places_among
 from sp2rl.compiling import Record, jitable, kernel
+from sp2rl.constraints import Finite, Shape
 from sp2rl.features.rows import Rows
 from sp2rl.features.summary import Summary, varying
 
@@ -20,13 +23,8 @@ _GAP = 0.2
 class Quantiles(Record):
     """For each of the `columns`, a row of `knots`: evenly spaced quantiles of its nonzero values."""
 
-    columns: Ints
-    knots: Doubles
-
-    def fits(self, n_columns: int) -> bool:
-        shape = (self.columns.size, _STEPS + 1)
-        flat = self.columns.ndim == 1 and within(self.columns, 0, n_columns)
-        return flat and self.knots.shape == shape and bool(np.isfinite(self.knots).all())
+    columns: Annotated[Ints, Shape(None)]
+    knots: Annotated[Doubles, Shape("columns", _STEPS + 1), Finite()]
 
 
 NO_QUANTILES = Quantiles(np.empty(0, np.int32), np.empty((0, _STEPS + 1)))

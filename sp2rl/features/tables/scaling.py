@@ -1,9 +1,12 @@
 """Bring columns to one scale without making sparse data dense."""
 
+from typing import Annotated
+
 import numpy as np
 
 from sp2rl.arrays import Doubles, Ints, Longs, places_among
 from sp2rl.compiling import Record, kernel
+from sp2rl.constraints import Finite, Indices, Shape
 from sp2rl.features.rows import Rows
 from sp2rl.features.summary import SMALLEST, Summary, summarise
 
@@ -15,9 +18,9 @@ _MOSTLY, _TAIL = 0.8, 2.5
 class Scaling(Record):
     """A value becomes (value - mean) × factor. Only the `centred` columns have a mean."""
 
-    means: Doubles
-    factors: Doubles
-    centred: Ints
+    means: Annotated[Doubles, Shape(None), Finite()]
+    factors: Annotated[Doubles, Shape("means"), Finite()]
+    centred: Annotated[Ints, Shape(None), Indices("means")]
 
 
 def learn_scaling(summary: Summary, size: float, bounded: bool = False) -> Scaling:

@@ -4,12 +4,13 @@ import copy
 from collections import Counter
 from dataclasses import field
 from itertools import chain
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
-from sp2rl.arrays import Array, Ints, Longs, lengths_of, offsets, owners, ranges, within
+from sp2rl.arrays import Array, Ints, Longs, lengths_of, offsets, owners, ranges
 from sp2rl.component import Component
+from sp2rl.constraints import Between, Indices, OneOf, Shape
 from sp2rl.errors import InputError
 from sp2rl.features.items import MAX_INDEX, Category, ItemBlock, Names, blocks
 from sp2rl.features.labels import label_codes
@@ -42,15 +43,15 @@ class Schema(Component):
 
     optional_attributes: ClassVar[tuple[str, ...]] = ("indices_", "vocabulary_", "keys_")
 
-    form_: str = field(init=False)
-    width_: int = field(init=False)
-    names_: list[str] | None = field(init=False)
-    text_columns_: list[int] = field(init=False)
-    categories_: list[list[str]] = field(init=False)
-    means_: list[float | None] = field(init=False)
+    form_: Annotated[str, OneOf(COLUMNS, INDICES, DICTIONARIES)] = field(init=False)
+    width_: Annotated[int, Between(0, MAX_INDEX + 1)] = field(init=False)
+    names_: Annotated[list[str] | None, Shape("width_")] = field(init=False)
+    text_columns_: Annotated[list[int], Indices("width_")] = field(init=False)
+    categories_: Annotated[list[list[str]], Shape("text_columns_")] = field(init=False)
+    means_: Annotated[list[float | None], Shape("text_columns_")] = field(init=False)
     exact_: bool = field(init=False)
-    indices_: Ints = field(init=False)
-    vocabulary_: Vocabulary = field(init=False)
+    indices_: Annotated[Ints, Shape("width_")] = field(init=False)
+    vocabulary_: Annotated[Vocabulary, Shape("width_")] = field(init=False)
     keys_: Keys = field(init=False)
 
     @property
@@ -107,17 +108,10 @@ class Schema(Component):
         return list(map(self._checked_rows, parts))
 
     def is_consistent(self) -> bool:
+        """Each form has the optional attribute that it reads, and dictionaries have no columns."""
         if self.form_ == DICTIONARIES:
-            return self.width_ == len(self.vocabulary_) and not self.categories_
-        if self.form_ == INDICES and self.indices_.shape != (self.width_,):
-            return False
-        return (
-            self.form_ in (COLUMNS, INDICES)
-            and 0 <= self.width_ <= MAX_INDEX + 1
-            and (self.names_ is None or len(self.names_) == self.width_)
-            and len(self.text_columns_) == len(self.categories_) == len(self.means_)
-            and within(self.text_columns_, 0, self.width_)
-        )
+            return hasattr(self, "vocabulary_") and not self.categories_
+        return self.form_ == COLUMNS or hasattr(self, "indices_")
 
     def _learn_keys(self, parts: list[ItemBlock], text_keys: list[Any]) -> None:
         items = _dictionaries(parts)

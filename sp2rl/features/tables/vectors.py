@@ -2,13 +2,14 @@
 
 import copy
 from dataclasses import field
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
-from sp2rl.arrays import Array, Floats, Ints, Longs, lengths_of, places_among, within
+from sp2rl.arrays import Array, Floats, Ints, Longs, lengths_of, places_among
 from sp2rl.compiling import copy_into, kernel
 from sp2rl.component import Component
+from sp2rl.constraints import Has, Indices, Shape
 from sp2rl.errors import InputError, check_flag, check_integer
 from sp2rl.features.brightness import Brightness, Pixels
 from sp2rl.features.rows import Rows, check_finite, join_rows
@@ -53,11 +54,13 @@ class VectorFeatures(Component):
     schema_: Schema = field(init=False)
     rounded_: bool = field(init=False)
     brightness_: Brightness | None = field(init=False)
-    not_pixels_: Ints = field(init=False)
-    quantiles_: Quantiles = field(init=False)
-    scaling_: Scaling | None = field(init=False)
-    landmarks_: Landmarks | None = field(init=False)
-    compared_: Ints | None = field(init=False)
+    not_pixels_: Annotated[Ints, Shape(None), Indices("schema_.n_ids")] = field(init=False)
+    quantiles_: Annotated[Quantiles, Has(columns=Indices("schema_.n_ids"))] = field(init=False)
+    scaling_: Annotated[Scaling | None, Has(means=Shape("n_columns"))] = field(init=False)
+    landmarks_: Annotated[Landmarks | None, Has(points=Shape("_n_compared", None))] = field(
+        init=False
+    )
+    compared_: Annotated[Ints | None, Shape(None), Indices("n_columns")] = field(init=False)
 
     @property
     def n_columns(self) -> int:
@@ -66,6 +69,10 @@ class VectorFeatures(Component):
     @property
     def n_features(self) -> int:
         return self.n_columns + (len(self.landmarks_.mixing) if self.landmarks_ else 0) + 1
+
+    @property
+    def _n_compared(self) -> int:
+        return self.n_columns if self.compared_ is None else len(self.compared_)
 
     def prepare(self, items: list[Any], text_columns: Any = None, images: bool = False) -> Rows:
         """`text_columns` are the names, places or keys that hold categories.
@@ -86,8 +93,7 @@ class VectorFeatures(Component):
             )
         parts = self._with_quantiles(parts)
         self.compared_ = self._columns_to_compare()
-        n_compared = self.n_columns if self.compared_ is None else len(self.compared_)
-        count = min(self._landmark_count(len(items), n_compared), len(items))
+        count = min(self._landmark_count(len(items), self._n_compared), len(items))
         size = _SIZE_BESIDE_KERNEL if count else _SIZE_ALONE
         self.scaling_ = None
         if self.scale:
@@ -100,7 +106,7 @@ class VectorFeatures(Component):
             chosen = np.random.default_rng(0).choice(len(items), count, replace=False)
             sample = self.schema_.encode_parts([items[i] for i in chosen], strict=False)
             rows = self._compared(join_rows(list(map(self._scaled, self._with_quantiles(sample)))))
-            self.landmarks_ = landmarks_at(rows, n_compared)
+            self.landmarks_ = landmarks_at(rows, self._n_compared)
         return self._expanded(parts, len(items))
 
     def extend(self, items: list[Any], text_columns: Any = None) -> tuple[Rows, Array | None]:
@@ -131,30 +137,6 @@ class VectorFeatures(Component):
 
     def encode(self, items: list[Any]) -> Rows:
         return self._expanded(self._with_quantiles(self._read(items)), len(items))
-
-    def is_consistent(self) -> bool:
-        if not self.quantiles_.fits(self.schema_.n_ids):
-            return False
-        if self.not_pixels_.ndim != 1 or not within(self.not_pixels_, 0, self.schema_.n_ids):
-            return False
-        size, scaling, landmarks = self.n_columns, self.scaling_, self.landmarks_
-        if scaling and not (
-            scaling.means.shape == scaling.factors.shape == (size,)
-            and np.isfinite([scaling.means, scaling.factors]).all()
-            and scaling.centred.ndim == 1
-            and within(scaling.centred, 0, size)
-        ):
-            return False
-        count = self.n_features - size - 1
-        if self.compared_ is not None:
-            if self.compared_.ndim != 1 or not within(self.compared_, 0, size):
-                return False
-            size = len(self.compared_)
-        return not landmarks or (
-            count > 0
-            and (landmarks.points.shape, landmarks.mixing.shape) == ((size, count), (count, count))
-            and np.isfinite(landmarks.mixing).all().item()
-        )
 
     def _learn_images(
         self, items: list[Any], parts: list[Rows], summary: Summary, expected: bool

@@ -1,9 +1,10 @@
 """What the tasks that read CSV files share: a model keeps the notation of each column."""
 
 from dataclasses import field
-from typing import Any
+from typing import Annotated, Any
 
-from sp2rl.arrays import Array, within
+from sp2rl.arrays import Array
+from sp2rl.constraints import Indices, OneOf
 from sp2rl.data.formats.vectors.cells import column_name
 from sp2rl.data.formats.vectors.headings import Heading, headings_of
 from sp2rl.data.formats.vectors.notation import Notation
@@ -11,10 +12,14 @@ from sp2rl.errors import InputError
 from sp2rl.features.rows import Rows
 from sp2rl.tasks.common.vector import VectorTask
 
+_Notation = tuple[str, Annotated[str | None, OneOf(".", ",")], bool, bool | None]
+
 
 class TableTask(VectorTask):
     # The fields of each `Notation` in the training files, and the columns that have it.
-    notations_: dict[tuple[str, str | None, bool, bool | None], list[int]] = field(init=False)
+    notations_: Annotated[dict[_Notation, list[int]], Indices("features_.schema_.width_")] = field(
+        init=False
+    )
 
     @property
     def notations(self) -> list[Notation | None]:
@@ -44,12 +49,6 @@ class TableTask(VectorTask):
         if self.notations_ and (headings := headings_of(vectors)):
             self._merged([self._trained_heading(), *headings])
         return self.features_.encode(vectors)
-
-    def is_consistent(self) -> bool:
-        return all(
-            mark in (None, ".", ",") and within(columns, 0, self.features_.schema_.width_)
-            for (_, mark, _, _), columns in self.notations_.items()
-        )
 
     def _trained_heading(self) -> Heading:
         return Heading.of(self.features_.schema_.names_ or (), self.notations)

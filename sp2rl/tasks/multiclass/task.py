@@ -3,11 +3,12 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import field
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
 from sp2rl.arrays import Array, Doubles, Ints, Label
+from sp2rl.constraints import AtLeast, Shape
 from sp2rl.data.formats.vectors.classes import ClassReader
 from sp2rl.data.formats.vectors.tables import FORMATS
 from sp2rl.errors import InputError, check_choice
@@ -79,7 +80,7 @@ class Multiclass(TableTask):
     classes: Sequence[Any] | None = None
     label_column: int | str | None = None
     header: bool | None = None
-    labels_: list[Label] = field(init=False)
+    labels_: Annotated[list[Label], Shape(AtLeast(1))] = field(init=False)
 
     def prepare(self, X: list[Any], Y: list[Any]) -> Inputs:
         self.labels_ = self._classes_for(_plain(Y))
@@ -94,9 +95,6 @@ class Multiclass(TableTask):
 
     def encode(self, X: list[Any]) -> Inputs:
         return self._inputs(self.encode_rows(X))
-
-    def is_consistent(self) -> bool:
-        return bool(self.labels_) and super().is_consistent()
 
     def judge(self, X: list[Any], Y: list[Any], inputs: Inputs) -> Judge:
         self.check_loss()

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import field
 from itertools import chain, compress
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
 from sp2rl.arrays import Ints, Label
+from sp2rl.constraints import Between, OneOf, Shape
 from sp2rl.data.formats.vectors.label_sets import LabelSetReader
 from sp2rl.data.formats.vectors.tables import FORMATS, Columns
 from sp2rl.errors import check_choice, check_flag, check_integer
@@ -112,8 +113,8 @@ class Multilabel(TableTask):
     chain: bool = True
     label_columns: Columns | None = None
     header: bool | None = None
-    form_: str = field(init=False)
-    labels_: list[Label] = field(init=False)
+    form_: Annotated[str, OneOf(*ROWS, SETS, LISTS)] = field(init=False)
+    labels_: Annotated[list[Label], Shape(Between(1, MAX_LABELS))] = field(init=False)
 
     def prepare(self, X: list[Any], Y: list[Any]) -> Inputs:
         check_flag("chain", self.chain)
@@ -137,10 +138,6 @@ class Multilabel(TableTask):
 
     def encode(self, X: list[Any]) -> Inputs:
         return self._inputs(self.encode_rows(X))
-
-    def is_consistent(self) -> bool:
-        known = self.form_ in (*ROWS, SETS, LISTS)
-        return known and 0 < len(self.labels_) <= MAX_LABELS and super().is_consistent()
 
     def judge(self, X: list[Any], Y: list[Any], inputs: Inputs) -> Judge:
         self.check_loss()

@@ -5,20 +5,20 @@ from collections import Counter
 from dataclasses import field
 from functools import partial
 from itertools import chain
-from typing import Self
+from typing import Annotated, Self
 from unicodedata import normalize
 
 import numpy as np
 
-from sp2rl.arrays import Flags, Ints, Longs, lengths_of, offsets, within
+from sp2rl.arrays import Flags, Ints, Longs, lengths_of, offsets
 from sp2rl.component import Component
+from sp2rl.constraints import AtLeast, Has, Indices, Offsets, Shape
 from sp2rl.features.hashing import hash_strings
 from sp2rl.features.vocabulary import intern
 from sp2rl.tasks.ordering.ngrams import (
     NGrams,
     count_ngrams,
     has_all_ngrams,
-    is_trie,
     with_boundaries,
     without_sentences,
 )
@@ -31,6 +31,10 @@ _UNKNOWN = 1
 _composed = partial(normalize, "NFC")
 """Both ways to encode `é` are one."""
 
+_BagHashes = Annotated[Longs, Shape(None)]
+_Starts = Annotated[Longs, Shape("text_[0] + 1"), Offsets("text_[2]")]
+_Ids = Annotated[Ints, Shape(None), Indices("classes_", first=_UNKNOWN)]
+
 
 class Lexicon(Component):
     """A rare word shares an id with others of its ending, so an unseen word finds a trained one.
@@ -40,12 +44,14 @@ class Lexicon(Component):
     bags, where each starts, and their ids. A file of format 1 has none.
     """
 
-    words_: dict[str, int] = field(init=False)
-    endings_: dict[str, int] = field(init=False)
-    classes_: Ints = field(init=False)
-    ngrams_: NGrams = field(init=False)
-    later_words_: dict[str, int] = field(init=False)
-    text_: tuple[Longs, Longs, Ints] | None = field(init=False)
+    words_: Annotated[dict[str, int], Indices("classes_", first=_UNKNOWN)] = field(init=False)
+    endings_: Annotated[dict[str, int], Indices("classes_", first=_UNKNOWN)] = field(init=False)
+    classes_: Annotated[Ints, Shape(AtLeast(_UNKNOWN + 1), len(_CLASS_COUNTS))] = field(init=False)
+    ngrams_: Annotated[NGrams, Has(words=Shape(AtLeast("classes_ + 1")))] = field(init=False)
+    later_words_: Annotated[
+        dict[str, int], Indices("classes_ + later_words_", first="classes_")
+    ] = field(init=False)
+    text_: tuple[_BagHashes, _Starts, _Ids] | None = field(init=False)
 
     def fit(self, sentences: list[list[str]]) -> Self:
         counts = _counted(sentences)
@@ -97,16 +103,6 @@ class Lexicon(Component):
         left_out = counted & (counted_bags % _FOLDS == needed[:, None])
         return without_sentences(self.ngrams_, starts, ids, left_out), versions
 
-    def is_consistent(self) -> bool:
-        size = len(self.classes_)
-        return (
-            self.classes_.shape == (size, len(_CLASS_COUNTS))
-            and within([_UNKNOWN, *self.words_.values(), *self.endings_.values()], _UNKNOWN, size)
-            and within(list(self.later_words_.values()), size, size + len(self.later_words_))
-            and is_trie(self.ngrams_, size)
-            and (self.text_ is None or _is_text(*self.text_, size))
-        )
-
     def ids(self, words: list[str]) -> Ints:
         """What the classes and the n-grams know these words as."""
         distinct, codes = intern(words, len(words))
@@ -136,15 +132,6 @@ def _counted(sentences: list[list[str]]) -> Counter[str]:
 
 def _bag_hashes(sentences: list[list[str]]) -> Longs:
     return hash_strings([" ".join(sorted(map(_composed, words))) for words in sentences])
-
-
-def _is_text(bags: Longs, starts: Longs, ids: Ints, n_ids: int) -> bool:
-    return (
-        (bags.ndim, ids.ndim, starts.shape) == (1, 1, (bags.size + 1,))
-        and (starts[0], starts[-1]) == (0, len(ids))
-        and bool((np.diff(starts) >= 0).all())
-        and within(ids, _UNKNOWN, n_ids)
-    )
 
 
 def _endings(word: str) -> list[str]:

@@ -2,11 +2,13 @@
 
 import math
 from functools import cached_property
+from typing import Annotated
 
 import numpy as np
 
-from sp2rl.arrays import Array, Doubles, Flags, Floats, Ints, Longs, offsets, owners, within
+from sp2rl.arrays import Array, Doubles, Flags, Floats, Ints, Longs, offsets, owners
 from sp2rl.compiling import Record
+from sp2rl.constraints import Offsets, Shape
 
 BOUNDARY = 0
 """The word before and after each sentence."""
@@ -23,9 +25,9 @@ class NGrams(Record):
     shorter contexts when it is a context itself.
     """
 
-    starts: Longs
-    words: Ints
-    shares: Floats
+    starts: Annotated[Longs, Shape("words + 1"), Offsets("words", first=1)]
+    words: Annotated[Ints, Shape(None)]
+    shares: Annotated[Floats, Shape("words", 1, 2)]
 
     def child(self, node: int, word: int) -> int:
         if node == NO_NODE:
@@ -50,19 +52,6 @@ class NGrams(Record):
 
     def log_ratio(self, version: int, context: int, word: int, shorter: float) -> float:
         return math.log(self.chance(version, context, word, shorter) / shorter)
-
-
-def is_trie(ngrams: NGrams, n_words: int) -> bool:
-    """Whether every word has a node, and every node its children and one version of its shares."""
-    size = len(ngrams.words)
-    shapes = ngrams.starts.shape, ngrams.words.shape, ngrams.shares.shape
-    return (
-        shapes == ((size + 1,), (size,), (size, 1, 2))
-        and n_words < size
-        and within(ngrams.starts, 1, size + 1)
-        and (ngrams.starts[0], ngrams.starts[-1]) == (1, size)
-        and bool((np.diff(ngrams.starts) >= 0).all())
-    )
 
 
 def with_boundaries(starts: Longs, words: Ints) -> tuple[Longs, Ints]:

@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import field
 from itertools import chain
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
 from sp2rl.arrays import Ints, Longs, lengths_of, offsets, owners
+from sp2rl.constraints import Between
 from sp2rl.data.formats import lines
 from sp2rl.data.text import TextFile
 from sp2rl.errors import InputError
@@ -78,7 +79,7 @@ class WordOrdering(NamedLossTask):
 
     loss: str | Callable[[Any, Any], float] = "bleu"
     lexicon_: Lexicon = field(init=False)
-    n_buckets_: int = field(init=False)
+    n_buckets_: Annotated[int, Between(1, _MOST_BUCKETS)] = field(init=False)
 
     def prepare(self, X: list[Any], Y: list[Any]) -> Inputs:
         sentences = _sentences(_sorted_bags(X), Y)
@@ -97,9 +98,6 @@ class WordOrdering(NamedLossTask):
 
     def encode(self, X: list[Any]) -> Inputs:
         return self._inputs(_sorted_bags(X), self.lexicon_.ngrams_, np.zeros(len(X), np.int64))
-
-    def is_consistent(self) -> bool:
-        return 0 < self.n_buckets_ <= _MOST_BUCKETS
 
     def judge(self, X: list[Any], Y: list[Any], inputs: Inputs) -> Judge:
         self.check_loss()

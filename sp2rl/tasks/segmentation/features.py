@@ -2,12 +2,14 @@
 
 import hashlib
 from dataclasses import field
+from typing import Annotated
 
 import numpy as np
 
 from sp2rl.arrays import Array, Doubles, Floats, Ints, Longs
 from sp2rl.compiling import kernel
 from sp2rl.component import Component
+from sp2rl.constraints import AtLeast, Between, Shape
 from sp2rl.features.summary import moments
 
 N_COLOURS = 3
@@ -30,13 +32,17 @@ class Planes(Component):
     is expected are evidence for that label anywhere in the image.
     """
 
-    centre_: Doubles = field(init=False)
-    axes_: Doubles = field(init=False)
-    places_: Floats = field(init=False)
-    colours_: Floats = field(init=False)
-    means_: Floats = field(init=False)
-    scales_: Floats = field(init=False)
-    counted_: tuple[Longs, Doubles] | None = field(init=False)
+    centre_: Annotated[Doubles, Shape(None)] = field(init=False)
+    axes_: Annotated[Doubles, Shape("centre_", Between(N_COLOURS, _MOST_COMPONENTS))] = field(
+        init=False
+    )
+    places_: Annotated[Floats, Shape(AtLeast(1), _PRIOR_SIZE, _PRIOR_SIZE)] = field(init=False)
+    colours_: Annotated[Floats, Shape("places_", _BINS**N_COLOURS)] = field(init=False)
+    means_: Annotated[Floats, Shape("_n_planes")] = field(init=False)
+    scales_: Annotated[Floats, Shape("means_")] = field(init=False)
+    counted_: tuple[Longs, Annotated[Doubles, Shape("places_", _N_COUNTS)]] | None = field(
+        init=False
+    )
     """A digest of each training example, and the sum of their `_counts`. None in format 1."""
 
     def fit(self, images: list[Array], masks: list[Ints], n_labels: int) -> "Planes":
@@ -54,18 +60,9 @@ class Planes(Component):
         self.means_, self.scales_ = raw.mean(axis=0), 1 / np.maximum(raw.std(axis=0), 0.05)
         return self
 
-    def is_consistent(self) -> bool:
-        n_labels, (n_channels, n_components) = len(self.places_), self.axes_.shape
-        return (
-            self.centre_.shape == (n_channels,)
-            and N_COLOURS <= n_components <= _MOST_COMPONENTS
-            and self.places_.shape == (max(n_labels, 1), _PRIOR_SIZE, _PRIOR_SIZE)
-            and self.colours_.shape == (n_labels, _BINS**N_COLOURS)
-            and (not self.counted_ or self.counted_[1].shape == (n_labels, _N_COUNTS))
-            and self.means_.shape == self.scales_.shape
-            and self.means_.shape
-            == (n_components + _N_COMMON + _N_PER_LABEL * len(self._shown(self.places_)),)
-        )
+    @property
+    def _n_planes(self) -> int:
+        return self.axes_.shape[1] + _N_COMMON + _N_PER_LABEL * len(self._shown(self.places_))
 
     def __len__(self) -> int:
         return len(self.means_)

@@ -8,11 +8,12 @@ from itertools import chain, pairwise
 from numbers import Integral
 from os import fspath
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
 from sp2rl.arrays import Array, Doubles, Ints, offsets, owners
+from sp2rl.constraints import AtLeast, Between, Has, Shape
 from sp2rl.data import findings
 from sp2rl.data.formats.images import image_files as image_files
 from sp2rl.data.formats.images import pictures
@@ -61,13 +62,13 @@ class Segmentation(NamedLossTask):
     loss: str | Callable[[Any, Any], float] = "iou"
     background: int = 0
     void: int | str | None = "auto"
-    labels_: list[int] = field(init=False)
+    labels_: Annotated[list[int], Shape(Between(1, MAX_LABELS))] = field(init=False)
     has_background_: bool = field(init=False)
     void_: int | None = field(init=False)
-    n_channels_: int = field(init=False)
+    n_channels_: Annotated[int, AtLeast(1)] = field(init=False)
     brightness_: Brightness | None = field(init=False)
-    palette_: Doubles | None = field(init=False)
-    planes_: Planes | None = field(init=False)
+    palette_: Annotated[Doubles | None, Shape(AtLeast(1), "n_channels_")] = field(init=False)
+    planes_: Annotated[Planes | None, Has(centre_=Shape("n_channels_"))] = field(init=False)
 
     def prepare(self, X: list[Any], Y: list[Any]) -> Inputs:
         check_integer("background", self.background, -(1 << 62), 1 << 62)
@@ -107,12 +108,9 @@ class Segmentation(NamedLossTask):
         return self._inputs(images, [self._actions(mask, self.void_) for mask in masks])
 
     def is_consistent(self) -> bool:
-        if not (1 if self.has_background_ else 2) <= len(self.labels_) <= MAX_LABELS:
-            return False
-        if self.planes_ is None:
-            palette = np.asarray(self.palette_)
-            return palette.shape[1:] == (self.n_channels_,) and palette.size > 0
-        return len(self.planes_.centre_) == self.n_channels_
+        """There are two labels to choose from, and one of the two kinds of pixel features."""
+        has_choice = self.has_background_ or len(self.labels_) > 1
+        return has_choice and (self.planes_ is not None or self.palette_ is not None)
 
     def judge(self, X: list[Any], Y: list[Any], inputs: Inputs) -> Judge:
         self.check_loss()

@@ -8,13 +8,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import field
 from functools import cached_property
 from itertools import chain, pairwise
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 
-from sp2rl.arrays import Ints, Label, Longs, lengths_of, offsets, within
+from sp2rl.arrays import Ints, Label, Longs, lengths_of, offsets
 from sp2rl.compiling import Record
 from sp2rl.component import Component
+from sp2rl.constraints import AtLeast, Indices, Shape
 from sp2rl.errors import InputError
 from sp2rl.features.labels import extended_labels, label_codes
 from sp2rl.tasks.transduction.alignment import Pairs, align
@@ -55,6 +56,9 @@ class Lattice(Record):
         return self.choices[self.choice_starts[self.symbols[position]] + choice]
 
 
+_RunIds = Annotated[list[int], Shape(AtLeast(1))]
+
+
 class Rewrites(Component):
     """`choices_` has each symbol's runs, commonest first, and last that of unknown symbols.
 
@@ -66,8 +70,8 @@ class Rewrites(Component):
     framed: bool = False
     symbols_: list[Label] = field(init=False)
     tokens_: list[Label] = field(init=False)
-    runs_: list[list[int]] = field(init=False)
-    choices_: list[list[int]] = field(init=False)
+    runs_: Annotated[list[list[int]], Indices("tokens_", first=COPY)] = field(init=False)
+    choices_: Annotated[list[_RunIds], Shape("symbols_ + 1"), Indices("runs_")] = field(init=False)
     novelty_: float = field(init=False)
     """The share of training inputs with a symbol that no other has: about as many new ones will."""
 
@@ -90,14 +94,6 @@ class Rewrites(Component):
         vars(grown).update(copy.deepcopy(self.fitted_attributes()))
         grown._learn(inputs, outputs)
         return grown
-
-    def is_consistent(self) -> bool:
-        return (
-            len(self.choices_) == len(self.symbols_) + 1
-            and all(self.choices_)
-            and within(list(chain.from_iterable(self.choices_)), 0, len(self.runs_))
-            and within(list(chain.from_iterable(self.runs_)), COPY, len(self.tokens_))
-        )
 
     @property
     def copying(self) -> bool:

@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import field
 from functools import partial
 from itertools import chain
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 from unicodedata import normalize
 
 import numpy as np
 
 from sp2rl.arrays import Ints, lengths_of, offsets, unflatten
+from sp2rl.constraints import Between, OneOf, Shape
 from sp2rl.data.formats.pairs import pair_files
 from sp2rl.data.formats.pairs.lexicons import brackets_of
 from sp2rl.data.formats.pairs.pair_layouts import FORMATS, PairOptions, Trained, mostly
@@ -111,10 +112,10 @@ class Transduction(NamedLossTask):
     backwards: bool = True
     max_choices: int = 32
     rewrites_: Rewrites = field(init=False)
-    vowels_: Ints = field(init=False)
-    n_buckets_: int = field(init=False)
+    vowels_: Annotated[Ints, Shape("rewrites_.choices_")] = field(init=False)
+    n_buckets_: Annotated[int, Between(1, _MOST_BUCKETS)] = field(init=False)
     text_output_: bool = field(init=False)
-    brackets_: str = field(init=False)
+    brackets_: Annotated[str, OneOf("", "//", "[]")] = field(init=False)
     """What stands around the outputs, such as the slashes of IPA. It is added, not learned."""
 
     def prepare(self, X: list[Any], Y: list[Any]) -> Inputs:
@@ -153,13 +154,6 @@ class Transduction(NamedLossTask):
         if fault := find_stranger(self.rewrites_, inputs, lattice, self._direction):
             raise InputError(f"example {fault[0]}: {fault[1]}")
         return self._inputs(inputs, lattice)
-
-    def is_consistent(self) -> bool:
-        return (
-            self.vowels_.shape == (len(self.rewrites_.choices_),)
-            and 0 < self.n_buckets_ <= _MOST_BUCKETS
-            and self.brackets_ == brackets_of(self.brackets_)
-        )
 
     def judge(self, X: list[Any], Y: list[Any], inputs: Inputs) -> Judge:
         self.check_loss()

@@ -1,12 +1,13 @@
 """Features of the boundaries in a signal. None tells a position or the signal's length."""
 
 from dataclasses import field
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from sp2rl.arrays import Array, Doubles, Floats, Longs, lengths_of, offsets
 from sp2rl.component import Component
+from sp2rl.constraints import AtLeast, Shape
 from sp2rl.errors import InputError, blamed_on
 from sp2rl.features.items import split_rows
 from sp2rl.features.summary import moments
@@ -24,8 +25,8 @@ class FrameFeatures(Component):
     """
 
     names_: list[str] | None = field(init=False)
-    means_: Doubles = field(init=False)
-    deviations_: Doubles = field(init=False)
+    means_: Annotated[Doubles, Shape(AtLeast(1))] = field(init=False)
+    deviations_: Annotated[Doubles, Shape("means_")] = field(init=False)
 
     def prepare(self, X: list[Any]) -> None:
         names = getattr(split_rows(X[0]), "names", None)
@@ -33,9 +34,6 @@ class FrameFeatures(Component):
         frames = np.concatenate(self.signals(X, None))
         self.means_, deviations = moments(frames)
         self.deviations_ = np.where(deviations > 0, deviations, np.inf)
-
-    def is_consistent(self) -> bool:
-        return self.means_.shape == self.deviations_.shape == (max(self.means_.size, 1),)
 
     def signals(self, X: list[Any], width: int | None) -> list[Doubles]:
         """Each input as a matrix of frames, all of one width. A flat list is one channel."""

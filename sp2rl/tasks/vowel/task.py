@@ -3,11 +3,12 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import field
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
 from sp2rl.arrays import Array, Doubles, Floats, Ints, Longs, lengths_of
+from sp2rl.constraints import Between, Shape
 from sp2rl.data import findings
 from sp2rl.data.formats import utterances
 from sp2rl.data.text import in_blocks
@@ -122,8 +123,10 @@ class VowelDuration(NamedLossTask):
     max_length: int | None = None
     recrop: int | None = None
     features_: FrameFeatures = field(init=False)
-    lengths_: Longs = field(init=False)
-    log_length_: Doubles = field(init=False)
+    lengths_: Annotated[
+        Longs, Shape(2), Between("lengths_[0]", "lengths_[1]"), Between(1, _LONGEST)
+    ] = field(init=False)
+    log_length_: Annotated[Doubles, Shape(2)] = field(init=False)
 
     def prepare(self, X: list[Any], Y: list[Any]) -> Inputs:
         self.features_ = FrameFeatures()
@@ -158,12 +161,6 @@ class VowelDuration(NamedLossTask):
             n_shared=edges.shape[1] + most,
             max_features=most,
             max_width=n_actions,
-        )
-
-    def is_consistent(self) -> bool:
-        return (
-            self.lengths_.shape == self.log_length_.shape == (2,)
-            and 1 <= self.lengths_[0] <= self.lengths_[1] <= _LONGEST
         )
 
     def judge(self, X: list[Any], Y: list[Any], inputs: Inputs) -> Judge:

@@ -11,6 +11,7 @@ from sp2rl.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from sp2rl import classifiers as classifiers
+    from sp2rl import constraints as constraints
     from sp2rl import decoders as decoders
     from sp2rl import policies as policies
     from sp2rl import reductions as reductions
@@ -73,7 +74,7 @@ _TARGETS = {
     **{entry.class_name: entry.target for entry in LEARNERS.values()},
     **{
         name: f"sp2rl.{name}"
-        for name in ("classifiers", "decoders", "policies", "reductions", "tasks")
+        for name in ("classifiers", "constraints", "decoders", "policies", "reductions", "tasks")
     },
     **{name: f"sp2rl.{module}:{name}" for module, names in _EXPORTS.items() for name in names},
 }

@@ -7,7 +7,7 @@ from sp2rl import InputError
 from sp2rl.data import findings
 from sp2rl.data.formats import conllu
 from sp2rl.data.text import TextFile
-from sp2rl.tasks.parsing import trees
+from sp2rl.tasks.parsing import treebanks
 
 WORDS = [
     {"ID": "1", "FORM": "#tag", "UPOS": "NOUN", "HEAD": "2", "DEPREL": "nsubj", "NE": "B-X"},
@@ -39,7 +39,7 @@ def test_fields_are_read_by_name(write, names):
     path = write(text_of(names))
     assert conllu.is_conllu(TextFile(path))
     with findings.collected() as found:
-        X, Y = trees.read(TextFile(path), ["form", "upos", "xpos"])
+        X, Y = treebanks.read(TextFile(path), ["form", "upos", "xpos"])
     assert X == [[("#tag", "NOUN", "_"), ("10 000", "NUM", "_")]] * 2
     assert Y == [[(2, "nsubj"), (0, "root")]] * 2
     assert found[0] == "CoNLL-U Plus"

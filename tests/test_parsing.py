@@ -16,8 +16,7 @@ from sp2rl.policies import OraclePolicy
 from sp2rl.rollouts.following import roll_out
 from sp2rl.search.batch import Batch
 from sp2rl.tasks import Parsing
-from sp2rl.tasks.parsing.judge import has_crossing_arcs
-from sp2rl.tasks.parsing.trees import first_fault
+from sp2rl.tasks.parsing.trees import first_fault, has_crossing_arcs
 
 SAMPLE = """\
 # sent_id = 1

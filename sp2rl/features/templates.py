@@ -1,78 +1,84 @@
-"""Feature templates for sequences, such as `pos[-1] word[0]` or `tag[-1] suffix3[0]`."""
+"""The templates of sequence tasks: the places that they can name, and the default ones."""
 
-import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from sp2rl.errors import InputError
-from sp2rl.features.text.attributes import WORD_ATTRIBUTE
+from sp2rl.features.text.template_language import (
+    Atom,
+    Places,
+    Template,
+    parse_templates,
+    template_text,
+)
 
 MAX_HISTORY = 16
-_ATOM = re.compile(r"([a-z]+\d*)\[([+-]?\d{1,4}|span)\]")
-_COLUMN = re.compile(r"pos|column([1-9]\d{0,3})")
+_TAGS = [Atom("tag", -back) for back in range(1, MAX_HISTORY + 1)]
+_PREVIOUS_SPAN = Atom("span", -1)
 
 
-class Atom(NamedTuple):
-    """An attribute of the token `offset` places from the current one."""
+class SequenceTemplate(NamedTuple):
+    """A template whose atoms are sorted by what they read.
 
-    attribute: str
-    offset: int
-
-
-class Template(NamedTuple):
-    """A conjunction of atoms here, atoms of the open span's first token, and earlier decisions."""
+    Attributes
+    ----------
+    text
+        Its standard spelling.
+    here
+        The atoms of words at an offset from the current token.
+    at_span
+        The atoms of the open span's first word, each with the offset 0.
+    tags
+        For each earlier tag that it reads, how many tokens ago that was chosen.
+    previous_span
+        Whether it reads the type of the last finished span.
+    """
 
     text: str
-    here: tuple[Atom, ...]
-    at_span: tuple[Atom, ...]
+    here: Template
+    at_span: Template
     tags: tuple[int, ...]
     previous_span: bool
 
     @property
     def has_history(self) -> bool:
+        """Whether its value depends on earlier decisions, and so is not known before the search."""
         return bool(self.at_span or self.tags or self.previous_span)
 
 
-def column_of(attribute: str) -> int:
-    """The column, counted from 0, that an attribute reads."""
-    match = _COLUMN.fullmatch(attribute)
-    return 0 if match is None else int(match[1] or 2) - 1
+def sequence_templates(texts: Sequence[str], n_columns: int, spans: bool) -> list[SequenceTemplate]:
+    """Read templates for tokens of `n_columns` columns, in a task with or without `spans`."""
+    places = Places(
+        words=["span"] if spans else [],
+        offsets=True,
+        n_columns=n_columns,
+        decisions=[*_TAGS, _PREVIOUS_SPAN] if spans else _TAGS,
+    )
+    return [_sorted_atoms(template, n_columns) for template in parse_templates(texts, places)]
 
 
-def parse_template(text: str, n_columns: int) -> Template:
-    here, at_span, tags, previous_span = [], [], [], False
-    if not isinstance(text, str) or not text.split():
-        raise InputError(f"a template is text such as 'pos[-1] word[0]', not {text!r}")
-    for part in [] if text == "bias" else text.split():
-        match = _ATOM.fullmatch(part)
-        name, place = match.groups() if match else ("", "")
-        if part == "span[-1]":
-            previous_span = True
-        elif name == "tag" and place.startswith("-") and int(place):
-            tags.append(-int(place))
-        elif not (WORD_ATTRIBUTE.fullmatch(name) or _COLUMN.fullmatch(name)):
-            raise InputError(
-                f"template {text!r}: cannot read {part!r}; write NAME[OFFSET] with word, lower, stem, "
-                "case, prefixN, suffixN, pos or columnN, or tag[-N], or span[-1]"
-            )
-        elif column_of(name) >= n_columns:
-            raise InputError(
-                f"template {text!r} reads column {column_of(name) + 1}, but tokens have {n_columns}"
-            )
-        elif place == "span":
-            at_span.append(Atom(name, 0))
-        else:
-            here.append(Atom(name, int(place)))
-    return Template(" ".join(text.split()), tuple(here), tuple(at_span), tuple(tags), previous_span)
-
-
-def with_history(templates: Sequence[Template], history: int) -> list[str]:
-    """The templates that `history` earlier tags allow, and every run of those tags."""
-    runs = [
-        " ".join(f"tag[-{back}]" for back in range(depth, 0, -1)) for depth in range(1, history + 1)
+def _sorted_atoms(template: Template, n_columns: int) -> SequenceTemplate:
+    all_tags = [f"column{number}" for number in range(2, n_columns + 1)]
+    of_words = [
+        Atom(name, atom.place)
+        for atom in template
+        if atom not in (*_TAGS, _PREVIOUS_SPAN)
+        for name in (all_tags if atom.attribute == "fine" else [atom.attribute])
     ]
+    return SequenceTemplate(
+        text=template_text(template),
+        here=tuple(atom for atom in of_words if atom.place != "span"),
+        at_span=tuple(Atom(atom.attribute, 0) for atom in of_words if atom.place == "span"),
+        tags=tuple(-int(atom.place) for atom in template if atom in _TAGS),
+        previous_span=_PREVIOUS_SPAN in template,
+    )
+
+
+def with_history(templates: Sequence[SequenceTemplate], history: int) -> list[str]:
+    """The texts of the bias, of the templates that `history` earlier tags allow, and of the
+    runs of the last 1 to `history` tags. None comes twice."""
+    runs = [template_text(tuple(reversed(_TAGS[:depth]))) for depth in range(1, history + 1)]
     kept = [t.text for t in templates if max(t.tags, default=t.has_history) <= history]
-    return list(dict.fromkeys([*kept, *runs]))
+    return list(dict.fromkeys(["bias", *kept, *runs]))
 
 
 def _split(text: str) -> list[str]:
@@ -104,9 +110,23 @@ _FURTHER_COLUMN = _split("C[-1], C[0], C[1], C[-1] C[0], C[0] C[1], tag[-1] C[0]
 def default_templates(
     n_columns: int, spans: bool, skipped: Collection[int] = (), pos: bool = True
 ) -> list[str]:
-    """For tokens of `n_columns` columns: the word, then perhaps its POS, then anything else.
+    """The templates that chunking and tagging use unless they are given others.
 
-    `skipped` lists columns to leave out, from 0. `pos` says whether the second may be a POS.
+    Parameters
+    ----------
+    n_columns : int
+        How many columns a token has: the word, then perhaps its part of speech, then any others.
+    spans : bool
+        Whether to include templates of spans, which only chunking has.
+    skipped : collection of int, default=()
+        Columns that no template should read, counted from 0.
+    pos : bool, default=True
+        Whether the second column is a part of speech. If not, it is treated like the later ones.
+
+    Returns
+    -------
+    list of str
+        A new list, to change or add to.
     """
     read = [column for column in range(n_columns) if column not in skipped]
     has_word = 0 in read

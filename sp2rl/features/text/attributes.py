@@ -1,4 +1,4 @@
-"""Properties of words that templates can name, worked out once per distinct word."""
+"""The attributes of words that templates can name, worked out once for each distinct word."""
 
 import re
 import unicodedata
@@ -8,11 +8,28 @@ from sp2rl.arrays import Longs
 from sp2rl.errors import check_choice
 from sp2rl.features.hashing import Strings, hash_strings, pack_strings
 
-WORD_ATTRIBUTE = re.compile(r"word|lower|stem|case|(prefix|suffix)([1-9])")
+WORD_ATTRIBUTES = ("word", "lower", "stem", "case", "prefixN", "suffixN", "pos", "columnN", "fine")
+"""What a template can read of a token, with N for a number."""
+
+OF_SPELLING = re.compile(r"word|lower|stem|case|(prefix|suffix)[1-9]")
+"""The attributes that `WordAttributes` works out from the word itself."""
+_OF_COLUMNS = re.compile(r"pos|fine|column([1-9]\d{0,3})")
 _STEM_LENGTH = 5
 
 
+def is_word_attribute(name: str) -> bool:
+    return bool(OF_SPELLING.fullmatch(name) or _OF_COLUMNS.fullmatch(name))
+
+
+def column_of(attribute: str) -> int:
+    """The column of a token, counted from 0, that an attribute reads. For `fine`, the first of them."""
+    match = _OF_COLUMNS.fullmatch(attribute)
+    return 0 if match is None else int(match[1] or 2) - 1
+
+
 class _CharacterClasses(dict[int, str]):
+    """A table for `str.translate` that maps a character to `A`, `a`, `0` or itself."""
+
     def __missing__(self, point: int) -> str:
         char = chr(point)
         self[point] = (
@@ -25,11 +42,11 @@ _CLASSES = _CharacterClasses()
 
 
 class WordAttributes:
-    """Hashes of each word's attributes.
+    """Hashes attributes of the spelling of a list of words.
 
-    `word` is as written. `lower`, `prefixN` and `suffixN` are in lower case. `case` is the run of
-    character classes (`Aa-0` for "Covid-19"). `stem` is Snowball's for `language`, else `prefix5`.
-    An accent is the same whether it is composed with its letter or not.
+    `word` is the word as written. `lower`, `prefixN` and `suffixN` are in lower case. `case` is the
+    run of character classes (`Aa-0` for "Covid-19"). `stem` is Snowball's stem for `language`, or
+    without one `prefix5`. An accent is the same whether it is composed with its letter or not.
     """
 
     def __init__(self, words: list[str], language: str | None = None) -> None:
@@ -38,6 +55,7 @@ class WordAttributes:
         self._language = language
 
     def hashes(self, attribute: str) -> Longs:
+        """One hash of the attribute for each word."""
         if attribute == "word":
             return self._written.hashes()
         if attribute == "case":
@@ -74,6 +92,7 @@ class WordAttributes:
 
 
 def check_language(language: str | None) -> None:
+    """Refuse a language that Snowball has no stemmer for."""
     if language is not None:
         from snowballstemmer import algorithms
 

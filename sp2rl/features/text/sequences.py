@@ -1,36 +1,33 @@
-"""The features of a sequence task: those of each token, and those of the decisions before it."""
+"""Learn which features a sequence task's tokens have, and encode tokens by them."""
 
 import copy
 from collections.abc import Sequence
 from dataclasses import field
-from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from sp2rl.arrays import Array, Ints, Longs, within
-from sp2rl.compiling import Record, kernel
-from sp2rl.compiling.simd import LANES, prefetch
+from sp2rl.arrays import Longs, within
+from sp2rl.compiling.simd import LANES
 from sp2rl.component import Component
 from sp2rl.errors import InputError, check_integer
 from sp2rl.features import familiarity
 from sp2rl.features.dictionaries import NamedFeatures
 from sp2rl.features.familiarity import Tags
-from sp2rl.features.hashing import bucket, hash_strings, mix
 from sp2rl.features.magnitudes import Magnitudes
-from sp2rl.features.rows import ALL_ONES, Rows, check_finite, side_by_side
-from sp2rl.features.templates import MAX_HISTORY, default_templates, parse_template, with_history
+from sp2rl.features.rows import Rows, check_finite, side_by_side
+from sp2rl.features.templates import (
+    MAX_HISTORY,
+    default_templates,
+    sequence_templates,
+    with_history,
+)
 from sp2rl.features.text import tokens
 from sp2rl.features.text.attributes import check_language
+from sp2rl.features.text.history import History
 from sp2rl.features.text.number_columns import NumberColumns, follows_words
-from sp2rl.features.text.windows import (
-    Column,
-    Conjunctions,
-    conjunctions,
-    hash_corpus,
-    token_keys,
-    token_rows,
-)
+from sp2rl.features.text.template_plan import TemplatePlan, plan_templates
+from sp2rl.features.text.windows import Column, hash_corpus, token_keys, token_rows
 from sp2rl.features.vocabulary import Vocabulary
 from sp2rl.limits import check_weight_count
 
@@ -38,62 +35,57 @@ WEIGHT_BUDGET = 1 << 26
 """Past this many features × actions, the rarest features are dropped."""
 
 
-class History(Record):
-    """Features of earlier decisions, hashed into `size` ids from `first_id` on.
+class _ParsedTokens(NamedTuple):
+    """The tokens of a corpus. Their form decides which one of the three optional fields is set."""
 
-    A *memory* is the type of the last finished span, then the earlier tags, latest first. Template
-    `i` sums `factors[i]` times the memory, and two of a token's `keys`: column `here[i]` of the
-    current token and column `at_span[i]` of the open span's first. Column 0 is a constant.
+    starts: Longs
+    columns: Sequence[Column] = ()
+    named: NamedFeatures | None = None
+    vectors: Rows | None = None
+
+
+class _RawFeatures(NamedTuple):
+    """Features whose real values are not scaled yet.
+
+    `rows` has those of each token, `numbers` those of its columns of numbers, if it has any, and
+    `keys` is for `History`.
     """
 
+    starts: Longs
+    rows: Rows
+    numbers: Rows | None
     keys: Longs
-    here: Longs
-    at_span: Longs
-    factors: Array
-    first_id: int
-    size: int
-    reads_span: bool
-    reads_last_span: bool
-
-    def sees_tags_alone(self) -> bool:
-        return not (self.reads_span or self.reads_last_span or self.here.any())
-
-    def prefetch(self, token: int) -> None:
-        width = self.keys.shape[1]
-        prefetch(self.keys, token * width)
-        prefetch(self.keys, (token + 1) * width - 1)
-
-    def feature(self, template: int, token: int, span_token: int, memory: Array) -> int:
-        # Unsigned indices spare numba's check for negative ones.
-        here = self.keys[np.uint64(token), np.uint64(self.here[template])]
-        at_span = self.keys[np.uint64(span_token), np.uint64(self.at_span[template])]
-        key = np.uint64(here) + np.uint64(at_span) * np.uint64(3)
-        for place in range(self.factors.shape[1]):
-            if self.factors[template, place]:  # Also keeps LLVM from vectorising three items.
-                key += self.factors[template, place] * np.uint64(memory[place])
-        return self.first_id + bucket(mix(template, key), self.size)
-
-
-def tag_features(history: History, tags: Longs) -> Rows:
-    """For a history that sees tags alone: its features after each row of `tags`, latest first."""
-    memories = np.pad(tags, ((0, 0), (1, 0)))
-    ids = np.empty((len(tags), len(history.here)), np.int32)
-    constant = token_keys(hash_corpus([], np.arange(2), [], None), conjunctions([()], []))
-    _fill_tag_features(history._replace(keys=constant), memories, ids)
-    return Rows(np.arange(len(tags) + 1) * ids.shape[1], ids.ravel(), ALL_ONES)
-
-
-@kernel
-def _fill_tag_features(history: History, memories: Longs, ids: Ints) -> None:
-    for node in range(len(ids)):
-        for template in range(ids.shape[1]):
-            ids[node, template] = history.feature(template, 0, 0, memories[node])
 
 
 class SequenceFeatures(Component):
-    """Learns the form and the vocabulary of tokens, and encodes them.
+    """Turns tokens into a row of features each, and into the `History` of earlier decisions.
 
-    After `prepare`: `keys_` and `tags_` (by column) are what `familiarity` expects of later tokens.
+    Parameters
+    ----------
+    templates, history, tags_alone, language
+        As for `SequenceTask`, with the defaults settled.
+    spans : bool, default=False
+        Whether the task has spans for templates to read.
+
+    Attributes
+    ----------
+    form_ : str
+        The form of the tokens: columns, named features or vectors.
+    width_ : int
+        How many columns or dimensions a token has.
+    templates_ : list of str
+        All the templates in use, in their standard spelling.
+    vocabulary_ : Vocabulary
+        The ids of the features that were seen in training.
+    numbers_ : NumberColumns
+        The columns that hold numbers.
+    magnitudes_ : Magnitudes
+        How real values are scaled.
+    n_hashed_ : int
+        How many ids the features of earlier decisions are hashed into.
+    keys_, tags_
+        The usual keys of named features, and the counts of tags by column. `familiarity` refuses
+        later input that is unlike them.
     """
 
     templates: Sequence[str] | None = None
@@ -121,12 +113,16 @@ class SequenceFeatures(Component):
 
     @property
     def blocks(self) -> list[int]:
-        """How many ids there are of each kind, in order: those of the tokens, of their columns of
-        numbers, of what is derived from numbers, and of earlier decisions."""
+        """The sizes of the four consecutive ranges of feature ids.
+
+        They are for the tokens' own features, their columns of numbers, the features derived from
+        numbers, and earlier decisions.
+        """
         own = self.width_ + 1 if self.form_ == tokens.VECTORS else len(self.vocabulary_)
         return [own, len(self.numbers_.vocabulary_), self.magnitudes_.n_derived, self.n_hashed_]
 
     def prepare(self, X: list[Any], starts: Longs, n_actions: int) -> tuple[Rows, History]:
+        """Learn the features of the training data, and encode it."""
         check_integer("history", self.history, 0, MAX_HISTORY)
         check_language(self.language)
         X = tokens.spread(X)
@@ -144,6 +140,7 @@ class SequenceFeatures(Component):
         return self._finished(found._replace(rows=rows), learn=True)
 
     def encode(self, X: list[Any], starts: Longs) -> tuple[Rows, History]:
+        """Encode tokens by the features that were learned. Unknown features are left out."""
         parsed = self._parse(X, starts)
         if parsed.named and self.keys_:
             familiarity.check_keys(parsed.named, starts, self.keys_, self.vocabulary_)
@@ -152,9 +149,10 @@ class SequenceFeatures(Component):
         return self._finished(self._extract(parsed, grow=False), learn=False)
 
     def extended(self, X: list[Any], starts: Longs, n_actions: int) -> tuple[Self, Rows, History]:
-        """A copy that also has the features of `X`, and their encoding by it.
+        """Return a copy that has also learned the features of `X`, and `X` as that copy encodes it.
 
-        Each of the `blocks` keeps its ids in front, but the last: that grows by a whole factor.
+        In each of the first three `blocks`, new ids follow the old ones. The last block is hashed, so
+        it grows by a whole factor: then each old id splits into neighbouring new ones.
         """
         parsed, grown = self._parse(X, starts), copy.copy(self)
         grown.n_hashed_ *= max(self._hashed_size(starts, n_actions) // (self.n_hashed_ or 1), 1)
@@ -184,12 +182,14 @@ class SequenceFeatures(Component):
         return self.blocks[self.form_ == tokens.COLUMNS]
 
     def _hashed_size(self, starts: Longs, n_actions: int) -> int:
+        """How many ids to give the features of earlier decisions, for this much training data."""
         plan = self._plan()
         n_contexts = int(np.count_nonzero(plan.here + plan.at_span))
         wanted = n_contexts * int(starts[-1]) // 24 + len(plan.here) * 8 * n_actions**2
         return min(wanted, _budget(n_actions) // 4)
 
-    def _expectations(self, parsed: "_Parsed") -> tuple[list[str], Tags]:
+    def _expectations(self, parsed: _ParsedTokens) -> tuple[list[str], Tags]:
+        """The values of `keys_` and `tags_` for these training tokens."""
         tags = {
             index: familiarity.tag_counts(parsed.columns[0], column, parsed.starts)
             for index, column in enumerate(parsed.columns)
@@ -198,43 +198,42 @@ class SequenceFeatures(Component):
         keys = familiarity.usual_keys(parsed.named) if parsed.named else []
         return keys, {index: counts for index, counts in tags.items() if counts}
 
-    def _choose_templates(self, columns: list[Column]) -> list[str]:
-        if isinstance(self.templates, str) or not isinstance(self.templates, Sequence | None):
-            raise InputError(f"templates must be a list of texts, not {self.templates!r}")
-        numbers, texts = self.numbers_, self.templates
-        if texts is None:
+    def _choose_templates(self, columns: Sequence[Column]) -> list[str]:
+        """The given templates, or the default ones for these columns, with those of `history`."""
+        if self.templates is None:
+            numbers = self.numbers_
             skipped = set(numbers.columns_) - set(numbers.categories_)
             pos = 1 not in numbers.columns_ or follows_words(columns[0], columns[1])
             texts = default_templates(self.n_columns, self.spans, skipped, pos)
-        parsed = [parse_template(text, self.n_columns) for text in texts]
-        if self.tags_alone and self.templates is None:
-            parsed = [template for template in parsed if not template.has_history]
-        for template in parsed if self.templates is not None else ():
+            defaults = sequence_templates(texts, self.n_columns, self.spans)
+            kept = [one for one in defaults if not (self.tags_alone and one.has_history)]
+            return with_history(kept, self.history)
+        given = sequence_templates(self.templates, self.n_columns, self.spans)
+        for template in given:
             if 0 < self.history < max(template.tags, default=0):
                 raise InputError(
                     f"template {template.text!r} looks back further than history={self.history}"
                 )
-            if not self.spans and (template.at_span or template.previous_span):
-                raise InputError(f"template {template.text!r} needs spans, and this task has none")
-        return with_history([parse_template("bias", 0), *parsed], self.history)
+        return with_history(given, self.history)
 
-    def _parse(self, X: list[Any], starts: Longs) -> "_Parsed":
+    def _parse(self, X: list[Any], starts: Longs) -> _ParsedTokens:
         as_text = self.vocabulary_.numbers_as_text
         X = X if as_text else tokens.spread(X)
         if self.form_ == tokens.COLUMNS:
-            parsed = _Parsed(starts, tokens.text_columns(X, self.width_), None, None)
+            parsed = _ParsedTokens(starts, columns=tokens.text_columns(X, self.width_))
             n_tokens = len(parsed.columns[0][1])
         elif self.form_ == tokens.NAMED:
             named = tokens.named_tokens(X, as_text)
-            parsed, n_tokens = _Parsed(starts, [], named, None), len(named.starts) - 1
+            parsed, n_tokens = _ParsedTokens(starts, named=named), len(named.starts) - 1
         else:
             rows = tokens.vector_rows(X, self.width_)
-            parsed, n_tokens = _Parsed(starts, [], None, rows), len(rows.starts) - 1
+            parsed, n_tokens = _ParsedTokens(starts, vectors=rows), len(rows.starts) - 1
         if n_tokens != starts[-1]:
             raise InputError(f"the tokens are not {self.form_}, as they were in training")
         return parsed
 
-    def _extract(self, parsed: "_Parsed", grow: bool) -> "_Extracted":
+    def _extract(self, parsed: _ParsedTokens, grow: bool) -> _RawFeatures:
+        """Find the features of the tokens. With `grow`, unknown ones join the vocabulary."""
         plan, columns = self._plan(), list(parsed.columns)
         numbers = self.numbers_.read(columns, grow) if self.numbers_.columns_ else None
         corpus = hash_corpus(columns, parsed.starts, plan.attributes, self.language)
@@ -242,10 +241,10 @@ class SequenceFeatures(Component):
             rows = parsed.named.rows(self.vocabulary_, grow, np.float64)
         else:
             rows = parsed.vectors or token_rows(corpus, plan.static, self.vocabulary_, grow)
-        return _Extracted(parsed.starts, rows, numbers, token_keys(corpus, plan.contexts))
+        return _RawFeatures(parsed.starts, rows, numbers, token_keys(corpus, plan.contexts))
 
-    def _finished(self, found: "_Extracted", learn: bool) -> tuple[Rows, History]:
-        """Scales the real values; with `learn`, first learns the size of those that are new."""
+    def _finished(self, found: _RawFeatures, learn: bool) -> tuple[Rows, History]:
+        """Scale the real values. With `learn`, first learn the size of those that are new."""
         rows = found.rows
         if found.numbers or self.form_ != tokens.COLUMNS:
             values = found.numbers or rows
@@ -254,81 +253,12 @@ class SequenceFeatures(Component):
             values = self.magnitudes_.scaled(values)
             check_finite(values)
             rows = side_by_side(rows, values, len(self.vocabulary_)) if found.numbers else values
-        return rows, self._history(found.keys)
+        return rows, self._plan().history(found.keys, sum(self.blocks[:-1]), self.n_hashed_)
 
-    def _history(self, keys: Longs) -> History:
-        plan = self._plan()
-        return History(
-            keys=keys,
-            here=plan.here,
-            at_span=plan.at_span,
-            factors=plan.factors,
-            first_id=sum(self.blocks[:-1]),
-            size=self.n_hashed_,
-            reads_span=bool(plan.at_span.any()),
-            reads_last_span=bool(plan.factors[:, 0].any()),
-        )
-
-    def _plan(self) -> "_Plan":
-        return _make_plan(tuple(self.templates_), self.n_columns, self.history)
+    def _plan(self) -> TemplatePlan:
+        return plan_templates(tuple(self.templates_), self.n_columns, self.history, self.spans)
 
 
 def _budget(n_actions: int) -> int:
-    """The most features; rows of weights are padded."""
+    """The most features that fit in `WEIGHT_BUDGET`. A row of weights has up to 7 of padding."""
     return WEIGHT_BUDGET // (n_actions + 7)
-
-
-class _Parsed(NamedTuple):
-    """Tokens, taken apart as their form demands."""
-
-    starts: Longs
-    columns: list[Column]
-    named: NamedFeatures | None
-    vectors: Rows | None
-
-
-class _Extracted(NamedTuple):
-    """The tokens' features and those of their columns of numbers, unscaled, and `History.keys`."""
-
-    starts: Longs
-    rows: Rows
-    numbers: Rows | None
-    keys: Longs
-
-
-class _Plan(NamedTuple):
-    attributes: list[str]
-    static: Conjunctions
-    contexts: Conjunctions
-    here: Longs
-    at_span: Longs
-    factors: Array
-
-
-@lru_cache(maxsize=32)
-def _make_plan(texts: tuple[str, ...], n_columns: int, history: int) -> _Plan:
-    templates = [parse_template(text, n_columns) for text in texts]
-    dynamic = [template for template in templates if template.has_history]
-    attributes = sorted(
-        {atom.attribute for template in templates for atom in template.here + template.at_span}
-    )
-    contexts = list(
-        dict.fromkeys(
-            [(), *(group for template in dynamic for group in (template.here, template.at_span))]
-        )
-    )
-    used = np.zeros((len(dynamic), history + 1), np.int64)
-    for row, template in zip(used, dynamic, strict=True):
-        row[0], row[list(template.tags)] = template.previous_span, 1
-    return _Plan(
-        attributes=attributes,
-        static=conjunctions(
-            [template.here for template in templates if not template.has_history], attributes
-        ),
-        contexts=conjunctions(contexts, attributes),
-        here=np.array([contexts.index(template.here) for template in dynamic], np.int64),
-        at_span=np.array([contexts.index(template.at_span) for template in dynamic], np.int64),
-        factors=(
-            used * (hash_strings([f"memory {place}" for place in range(history + 1)]) | 1)
-        ).view(np.uint64),
-    )

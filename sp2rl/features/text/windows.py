@@ -1,4 +1,4 @@
-"""Templates applied to a corpus: conjunctions of hashed attributes, summed in compiled code."""
+"""Apply templates to the window of words around each token of a corpus, in compiled code."""
 
 from collections.abc import Iterator, Sequence
 
@@ -8,12 +8,12 @@ from sp2rl.arrays import Array, Ints, Longs, offsets, owners
 from sp2rl.compiling import Record, kernel
 from sp2rl.features.hashing import hash_strings, mix
 from sp2rl.features.rows import ALL_ONES, Rows
-from sp2rl.features.templates import Atom, column_of
-from sp2rl.features.text.attributes import WORD_ATTRIBUTE, WordAttributes
+from sp2rl.features.text.attributes import OF_SPELLING, WordAttributes, column_of
+from sp2rl.features.text.template_language import Template
 from sp2rl.features.vocabulary import Vocabulary
 
 Column = tuple[list[str], Longs]
-"""Each distinct token's text in one column, and which of the distinct ones each token is."""
+"""One column of a corpus: the text of each distinct token, and each token's index among those."""
 
 _MANY = 100_000
 """Past this many features, rare conjunctions cost more in cache misses than they add."""
@@ -23,9 +23,10 @@ _BLOCK = 2000
 
 
 class Conjunctions(Record):
-    """Conjunction `i` has the atoms from `starts[i]` to `starts[i + 1]`.
+    """Templates of words at offsets, as arrays. Template `i` has the atoms from `starts[i]` on.
 
-    Its key is `salts[i]` plus, for each atom, the attribute's hash times the atom's odd factor.
+    Each atom has a row of `Corpus.hashes` in `attributes`, and an offset from the token. At a token,
+    the template's key is `salts[i]` plus, for each atom, the hash that it reads times its odd factor.
     """
 
     salts: Array
@@ -36,35 +37,34 @@ class Conjunctions(Record):
 
 
 class Corpus(Record):
-    """`hashes` (attributes, tokens), and the sequence that each token is in."""
+    """The `hashes` of attributes, (attributes, tokens), and the sequence that each token is in."""
 
     hashes: Array
     sequences: Longs
 
 
-def conjunctions(groups: Sequence[Sequence[Atom]], attributes: list[str]) -> Conjunctions:
+def conjunctions(groups: Sequence[Template], attributes: list[str]) -> Conjunctions:
+    """Turn groups of atoms into arrays, for a corpus that is hashed with these `attributes`."""
     atoms = [atom for group in groups for atom in group]
-    names = [f"{atom.attribute}[{atom.offset}]" for atom in atoms]
     return Conjunctions(
-        salts=hash_strings(
-            [" ".join(f"{name}[{offset}]" for name, offset in group) for group in groups]
-        ).view(np.uint64),
+        salts=hash_strings([" ".join(map(str, group)) for group in groups]).view(np.uint64),
         starts=offsets([len(group) for group in groups]),
         attributes=np.array([attributes.index(atom.attribute) for atom in atoms], np.int64),
-        offsets=np.array([atom.offset for atom in atoms], np.int64),
-        factors=(hash_strings(names) | 1).view(np.uint64),
+        offsets=np.array([atom.place for atom in atoms], np.int64),
+        factors=(hash_strings(list(map(str, atoms))) | 1).view(np.uint64),
     )
 
 
 def hash_corpus(
     columns: Sequence[Column], starts: Longs, attributes: list[str], language: str | None
 ) -> Corpus:
+    """Hash each of the `attributes` of each token. `starts` says where the sequences begin."""
     hashes = np.empty((len(attributes), starts[-1]), np.int64)
     words = WordAttributes(columns[0][0] if columns else [], language)
     for row, attribute in zip(hashes, attributes, strict=True):
         values, codes = columns[column_of(attribute)]
         distinct = (
-            words.hashes(attribute) if WORD_ATTRIBUTE.fullmatch(attribute) else hash_strings(values)
+            words.hashes(attribute) if OF_SPELLING.fullmatch(attribute) else hash_strings(values)
         )
         distinct.take(codes, out=row, mode="clip")  # "clip" spares a copy; the codes are in range.
     return Corpus(hashes.view(np.uint64), owners(starts))
@@ -106,6 +106,7 @@ def _pruned(rows: Rows, templates: Conjunctions, vocabulary: Vocabulary) -> Rows
 
 
 def _key_blocks(corpus: Corpus, templates: Conjunctions) -> Iterator[tuple[int, Longs]]:
+    """For each block of tokens, its first token and its keys: (conjunctions, tokens)."""
     n_tokens = len(corpus.sequences)
     fill = _fill_keys.bind(corpus, templates, 0, np.empty((0, 0), np.uint64))
     for first in range(0, n_tokens, _BLOCK):
@@ -116,7 +117,7 @@ def _key_blocks(corpus: Corpus, templates: Conjunctions) -> Iterator[tuple[int, 
 
 @kernel
 def _fill_keys(corpus: Corpus, templates: Conjunctions, first: int, block: Array) -> None:
-    """`block` is (conjunctions, tokens from `first` on)."""
+    """Write the keys of the tokens from `first` on into `block`: (conjunctions, tokens)."""
     for template in range(len(block)):
         keys = block[template]
         keys[:] = templates.salts[template]
@@ -134,6 +135,7 @@ def _fill_keys(corpus: Corpus, templates: Conjunctions, first: int, block: Array
 
 @kernel
 def _append_known(rows: Rows, first: int, ids: Ints) -> None:
+    """Append a row for each token of `ids`, (conjunctions, tokens), without the negative ids."""
     size = rows.starts[first]
     for token in range(ids.shape[1]):
         for template in range(ids.shape[0]):

@@ -20,15 +20,9 @@ from sp2rl.search.paths import Paths
 from sp2rl.tasks.chunking import judge as span_f
 from sp2rl.tasks.chunking.judge import OUTSIDE, begins_span, continues_span, type_of
 from sp2rl.tasks.common import sentences
-from sp2rl.tasks.common.sequence import (
-    LAST_SPAN,
-    LAST_TAG,
-    POSITION,
-    SPAN_BEGIN,
-    Sequences,
-    check_labels,
-)
-from sp2rl.tasks.common.tagger import Tagger, check_shared
+from sp2rl.tasks.common.gold_labels import check_labels, check_shared
+from sp2rl.tasks.common.sequence_space import LAST_SPAN, LAST_TAG, POSITION, SPAN_BEGIN, Sequences
+from sp2rl.tasks.common.tagger import Tagger
 
 
 class Chunks(Sequences):

@@ -1,84 +1,26 @@
 """What the tasks that label tokens from left to right share."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import field
 from typing import Any, ClassVar
 
 import numpy as np
 
-from sp2rl.arrays import Flags, Ints, Longs, lengths_of, offsets, ranges
+from sp2rl.arrays import Flags, Ints, Longs, offsets, ranges
 from sp2rl.errors import InputError, check_flag
-from sp2rl.features.hashing import mix
 from sp2rl.features.rows import Rows
-from sp2rl.features.text.sequences import History, SequenceFeatures, tag_features
+from sp2rl.features.text.history import History, tag_features
+from sp2rl.features.text.sequences import SequenceFeatures
+from sp2rl.features.text.template_language import Atom, mentions
 from sp2rl.features.text.tokens import COLUMNS, sequence_starts
 from sp2rl.search.chain import MAX_LINKS, Chain, markov_chain
-from sp2rl.search.contract import ActionList, FeatureList, Space, State
 from sp2rl.search.growth import Growth
 from sp2rl.search.inputs import Inputs
 from sp2rl.search.paths import Paths
 from sp2rl.search.task import ArrayTask
+from sp2rl.tasks.common.gold_labels import check_labels
 from sp2rl.tasks.common.named_loss import NamedLossTask
-
-POSITION, BEGIN, END, SPAN_BEGIN, LAST_SPAN, LAST_TAG = range(6)
-"""From `LAST_SPAN` on, a state is the memory that `History` reads. Tags count from 1; 0 is none."""
-
-
-class Sequences(Space):
-    """Any of `n_labels` labels for each token. Sequence `i` has the tokens from `starts[i]` on."""
-
-    starts: Longs
-    history: History
-    n_labels: int
-
-    def start(self, example: int, state: State) -> None:
-        state[POSITION] = state[BEGIN] = state[SPAN_BEGIN] = self.starts[example]
-        state[END] = self.starts[example + 1]
-
-    def done(self, state: State) -> bool:
-        return state[POSITION] == state[END]
-
-    def actions(self, state: State, out: ActionList) -> None:
-        for label in range(self.n_labels):
-            out.add(label)
-
-    def step(self, state: State, action: int) -> None:
-        self.move_on(state, action)
-
-    def move_on(self, state: State, action: int) -> None:
-        for place in range(len(state) - 1, LAST_TAG, -1):
-            state[place] = state[place - 1]
-        state[LAST_TAG] = action + 1
-        state[POSITION] += 1
-
-    def row(self, state: State) -> int:
-        return state[POSITION]
-
-    def features(self, state: State, out: FeatureList) -> None:
-        token, span_token, memory = state[POSITION], state[SPAN_BEGIN], state[LAST_SPAN:]
-        for template in range(len(self.history.here)):
-            out.add(self.history.feature(template, token, span_token, memory), 1.0)
-
-    def prefetch(self, state: State) -> None:
-        self.history.prefetch(state[POSITION])
-        self.history.prefetch(state[SPAN_BEGIN])
-
-    def key(self, state: State) -> int:
-        """What `History` reads of the state, and the last tag, on which actions may depend."""
-        key = mix(state[LAST_TAG], state[SPAN_BEGIN] * self.history.reads_span)
-        key = mix(key, state[LAST_SPAN] * self.history.reads_last_span)
-        for tag in state[LAST_TAG + 1 :]:
-            key = mix(key, tag)
-        return key
-
-    def position(self, state: State) -> int:
-        return state[POSITION]
-
-    def begin(self, state: State) -> int:
-        return state[BEGIN]
-
-    def end(self, state: State) -> int:
-        return state[END]
+from sp2rl.tasks.common.sequence_space import LAST_TAG, Sequences
 
 
 class SequenceTask(NamedLossTask):
@@ -158,7 +100,7 @@ class SequenceTask(NamedLossTask):
             return self
         variant = self.unfitted_copy()
         variant.tags_alone = True
-        if self.history is None and "tag[-2]" not in str(self.templates):
+        if self.history is None and not mentions(self.templates, Atom("tag", -2)):
             variant.history = 1
         return variant
 
@@ -204,15 +146,3 @@ class SequenceTask(NamedLossTask):
             chain, tags = markov_chain(np.zeros(1, np.int64), self.follows(), order)
             self._automaton = self.features_, chain._replace(features=tag_features(history, tags))
         return self._automaton[1]._replace(starts=starts)
-
-
-def check_labels(Y: list[Any], lengths: Longs) -> None:
-    """Each example needs one label per token."""
-    if not set(map(type, Y)) <= {list, tuple}:
-        for index, labels in enumerate(Y):
-            if isinstance(labels, str | bytes | Mapping) or not hasattr(labels, "__len__"):
-                raise InputError(
-                    f"example {index}: its labels must be a list, not {type(labels).__name__}"
-                )
-    for index in np.flatnonzero(lengths_of(Y) != lengths)[:1]:
-        raise InputError(f"example {index} has {lengths[index]} tokens but {len(Y[index])} labels")

@@ -1,6 +1,6 @@
 """What chunking and tagging share: files of tokens with their tags."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, field, replace
 from functools import cache
 from itertools import chain
@@ -107,14 +107,4 @@ class Tagger(SequenceTask):
         layout = getattr(self, "layout_", None)
         return Expectation(
             self.features_.n_columns, cache(self.is_label), layout and TokenLayout(**layout)
-        )
-
-
-def check_shared(what: str, gold: Collection[Any], known: Collection[Any]) -> None:
-    """A score on gold labels of another tag set would be 0, whatever the model is worth."""
-    if gold and known and set(gold).isdisjoint(known):
-        found, learned = (", ".join(sorted(map(repr, names))[:4]) for names in (gold, known))
-        raise InputError(
-            f"the gold outputs share no {what} with the training data: they have {found}, "
-            f"and the model knows {learned}"
         )

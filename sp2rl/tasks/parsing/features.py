@@ -1,68 +1,63 @@
-"""Features of a parser's state: conjunctions of *atoms*, such as `s0.word+b0.tag`."""
-
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+"""The features of a parser's state, hashed from a table of templates in compiled code."""
 
 import numpy as np
 
-from sp2rl.arrays import Array, Ints, Longs, within
+from sp2rl.arrays import Array, Ints
 from sp2rl.compiling import Record, jitable
-from sp2rl.errors import InputError, check_choice
-from sp2rl.features.hashing import bucket, hash_strings, mix
-from sp2rl.features.text.attributes import WordAttributes
-from sp2rl.features.text.tokens import text_columns
+from sp2rl.features.hashing import bucket, mix
+from sp2rl.features.text.template_language import Atom
+from sp2rl.search.contract import FeatureList
 from sp2rl.tasks.parsing import stacks
 from sp2rl.tasks.parsing.stacks import FRONT, LABEL_SETS, LEFT, LENGTH, OFFSET, PENDING, RIGHT, WORD
-from sp2rl.tasks.parsing.usual_tags import Tagged
-
-if TYPE_CHECKING:
-    from sp2rl.search.contract import FeatureList
-
-_ATTRIBUTES = ("word", "tag", "fine", "label")
-_TREES, _CHILDREN = ("s0", "s1", "b0"), ("", "l", "l2", "r")
-_WORDS = ("s2", "b1", "b2", "b3", "s0p", "s0n", "s1n")
-_NODES = (*(tree + child for tree in _TREES for child in _CHILDREN), *_WORDS)
-_SHAPES = ("n_left", "n_right", "left_labels", "right_labels")
-ATOMS = (
-    *(f"{node}.{attribute}" for node in _NODES for attribute in _ATTRIBUTES),
-    *(f"{tree}.{shape}" for tree in _TREES for shape in _SHAPES),
-    *("s0.gap", "s1.gap", "s0.suffix", "s1.suffix", "b0.suffix", "depth", "bias"),
+from sp2rl.tasks.parsing.templates import ATOMS, MAX_ATOMS, NODE_ATTRIBUTES, NODES, count_atoms
+from sp2rl.tasks.parsing.tokens import (
+    FINE,
+    FIRST_EXTRA,
+    LOWER,
+    N_SPECIAL_ROWS,
+    NO_WORD,
+    POS,
+    ROOT,
+    SUFFIX,
 )
-_NODE_SIZE, _N_ATOMS = len(_ATTRIBUTES), len(ATOMS)
-_S2, _B1, _B2, _B3, _BEFORE_S0, _AFTER_S0, _AFTER_S1 = (ATOMS.index(f"{n}.word") for n in _WORDS)
-_FIRST_SHAPE, _FIRST_OTHER = ATOMS.index("s0.n_left"), ATOMS.index("s0.gap")
-_BIAS = ATOMS.index("bias")
-_MOST_PARTS = 4
-_WORD, _TAG, _FINE, _SUFFIX = range(4)
-_NO_WORD, _ROOT, N_SPECIAL_ROWS = range(3)
+
+_NODE_SIZE, _N_NODES, _N_ATOMS = len(NODE_ATTRIBUTES), len(NODES), len(ATOMS)
+_S2, _B1, _B2, _B3, _BEFORE_S0, _AFTER_S0, _AFTER_S1 = map(
+    NODES.index, ("s2", "b1", "b2", "b3", "s0p", "s0n", "s1n")
+)
+_FIRST_SHAPE, _FIRST_OTHER = ATOMS.index(Atom("n_left", "s0")), ATOMS.index(Atom("gap", "s0"))
+_BIAS = ATOMS.index(Atom("bias"))
 
 
 class ArcFeatures(Record):
-    """`words` (2 + tokens, 4) holds hashed attributes; `templates` (features, 4) places of atoms."""
+    """Hashes each template's value in a state into one of `n_buckets` feature ids.
+
+    `words` is the corpus's `word_table`, and `templates` is a `template_table`.
+    """
 
     words: Ints
     templates: Ints
     n_buckets: int
 
     def room(self) -> int:
-        """Kernels cannot allocate, so the atoms are kept behind the features in their buffer."""
-        return len(self.templates) + _N_ATOMS
+        """The size of the buffer that `write` needs: kernels cannot allocate, so it holds the atoms too."""
+        return len(self.templates) + count_atoms(self.words.shape[1] - FIRST_EXTRA)
 
-    def write(self, state: Array, shift: int, out: "FeatureList") -> None:
+    def write(self, state: Array, shift: int, out: FeatureList) -> None:
         """Fill an empty list with ids from `shift` to `shift + n_buckets`."""
         atoms = out.ids[len(self.templates) :]
         self._find_atoms(state, atoms)
         arc = state[PENDING]
         for index in range(len(self.templates)):
             key = arc
-            for part in range(_MOST_PARTS):
+            for part in range(MAX_ATOMS):
                 key += atoms[np.uint32(self.templates[index, part])]
             out.ids[index] = bucket(key, self.n_buckets) + shift
             out.values[index] = 1.0
         out.used[0] = len(self.templates)
 
     def _find_atoms(self, state: Array, atoms: Ints) -> None:
-        """While an arc awaits its label, its head stands in for `s1`."""
+        """Hash the value of every atom. While an arc awaits its label, its head stands in for `s1`."""
         second = stacks.head_level(state[PENDING])
         s0, s1, b0 = (
             self._tree(state, 0, 0, atoms),
@@ -78,21 +73,24 @@ class ArcFeatures(Record):
         self._node(state, s1 + 1 if s1 else 0, 0, _AFTER_S1, atoms)
         _set(atoms, _FIRST_OTHER, _gap(s0, state[FRONT]))
         _set(atoms, _FIRST_OTHER + 1, _gap(s1, s0))
-        _set(atoms, _FIRST_OTHER + 2, self.words[_row(state, s0), _SUFFIX])
-        _set(atoms, _FIRST_OTHER + 3, self.words[_row(state, s1), _SUFFIX])
-        _set(atoms, _FIRST_OTHER + 4, self.words[_row(state, b0), _SUFFIX])
+        _set(atoms, _FIRST_OTHER + 2, self.words[_row(state, s0), SUFFIX])
+        _set(atoms, _FIRST_OTHER + 3, self.words[_row(state, s1), SUFFIX])
+        _set(atoms, _FIRST_OTHER + 4, self.words[_row(state, b0), SUFFIX])
         _set(atoms, _FIRST_OTHER + 5, min(state[stacks.DEPTH], 5))
         atoms[_BIAS] = 0
 
     def _tree(self, state: Array, level: int, slot: int, atoms: Ints) -> int:
-        """Describe an item and its outer dependents, and return its word."""
+        """Set the atoms of the stack's item at `level` and of its outer dependents, and return its word.
+
+        `slot` is 0 for `s0`, 1 for `s1` and 2 for `b0`. Each has four nodes: itself and three dependents.
+        """
         word = stacks.field_at(state, level, WORD)
         left, right = stacks.field_at(state, level, LEFT), stacks.field_at(state, level, RIGHT)
-        first, shape = 4 * _NODE_SIZE * slot, _FIRST_SHAPE + 4 * slot
+        first, shape = 4 * slot, _FIRST_SHAPE + 4 * slot
         self._node(state, word, 0, first, atoms)
         for place in range(1, 4):
             dependent, label = stacks.child(right if place == 3 else left, int(place == 2))
-            self._node(state, dependent, label, first + place * _NODE_SIZE, atoms)
+            self._node(state, dependent, label, first + place, atoms)
         left_labels, right_labels = stacks.label_sets(stacks.field_at(state, level, LABEL_SETS))
         _set(atoms, shape, stacks.valency(left))
         _set(atoms, shape + 1, stacks.valency(right))
@@ -100,70 +98,33 @@ class ArcFeatures(Record):
         _set(atoms, shape + 3, right_labels)
         return word
 
-    def _node(self, state: Array, word: int, label: int, first: int, atoms: Ints) -> None:
-        row = _row(state, word)
-        _set(atoms, first, self.words[row, _WORD])
-        _set(atoms, first + 1, self.words[row, _TAG])
-        _set(atoms, first + 2, self.words[row, _FINE])
+    def _node(self, state: Array, word: int, label: int, node: int, atoms: Ints) -> None:
+        """Set the atoms of the place `NODES[node]`, which holds this word with this label."""
+        row, first = _row(state, word), node * _NODE_SIZE
+        _set(atoms, first, self.words[row, LOWER])
+        _set(atoms, first + 1, self.words[row, POS])
+        _set(atoms, first + 2, self.words[row, FINE])
         _set(atoms, first + 3, label)
+        for extra in range(self.words.shape[1] - FIRST_EXTRA):
+            _set(atoms, _N_ATOMS + extra * _N_NODES + node, self.words[row, FIRST_EXTRA + extra])
 
 
 @jitable
 def _set(atoms: Ints, place: int, value: int) -> None:
-    """Each atom has its own hash function, so a sum of atoms tells its template too."""
+    """Hash a value with its atom's index, so that a sum of atoms also identifies the template."""
     atoms[place] = mix(place, value) >> 32
 
 
 @jitable
 def _row(state: Array, word: int) -> int:
+    """The row of the word table for a word's number in its sentence."""
     if 0 < word <= state[LENGTH]:
         return N_SPECIAL_ROWS + state[OFFSET] + word
-    return _ROOT if word == state[LENGTH] + 1 else _NO_WORD
+    return ROOT if word == state[LENGTH] + 1 else NO_WORD
 
 
 @jitable
 def _gap(one: int, other: int) -> int:
+    """The distance between two words, with the long ones in three classes; 0 if there is no `one`."""
     distance = abs(one - other) if one else 0
     return distance if distance < 5 else 5 + (distance > 6) + (distance > 10)
-
-
-def template_table(templates: Sequence[str]) -> Ints:
-    if isinstance(templates, str) or not isinstance(templates, Sequence) or not templates:
-        raise InputError(f"templates must be a list such as ['s0.word+b0.tag'], not {templates!r}")
-    table = np.full((len(templates), _MOST_PARTS), _BIAS, np.int32)
-    for row, template in zip(table, templates, strict=True):
-        parts = str(template).replace(" ", "").split("+")
-        if len(parts) > _MOST_PARTS:
-            raise InputError(f"template {template!r} has more than {_MOST_PARTS} parts")
-        for part in parts:
-            check_choice("atom", part, ATOMS)
-        row[: len(parts)] = list(map(ATOMS.index, parts))
-    return table
-
-
-def is_template_table(table: Ints) -> bool:
-    return table.shape[1:] == (_MOST_PARTS,) and within(table, 0, _N_ATOMS)
-
-
-def hashed_tokens(X: list[Any], starts: Longs, n_columns: int) -> Tagged:
-    """The second column is the main tag. For bare words, it is made of their endings and case."""
-    (words, places), *columns = text_columns(X, n_columns)
-    attributes, texts = WordAttributes(words), [values for values, _ in columns]
-    lower, suffixes = (attributes.hashes(name).astype(np.int32) for name in ("lower", "suffix3"))
-    tags = [hash_strings(values).astype(np.int32) for values in texts] or [
-        (attributes.hashes("suffix2") + attributes.hashes("case")).astype(np.int32)
-    ]
-    return Tagged(starts, places, lower, suffixes, np.column_stack(tags), texts)
-
-
-def word_table(tagged: Tagged, tags: Ints) -> Ints:
-    """`tags` has a row for each token, and `fine` joins them. For bare words it is their ending."""
-    table = np.zeros((N_SPECIAL_ROWS + len(tags), 4), np.int32)
-    table[_ROOT] = 1
-    tokens = table[N_SPECIAL_ROWS:]
-    tokens[:, _WORD] = tagged.words[tagged.places]
-    tokens[:, _SUFFIX] = tagged.suffixes[tagged.places]
-    tokens[:, _TAG] = tags[:, 0]
-    for hashes in tags.T if tagged.texts else [tokens[:, _SUFFIX]]:
-        tokens[:, _FINE] = 31 * tokens[:, _FINE] + hashes
-    return table

@@ -1,14 +1,10 @@
 """Attachment errors, with the dynamic oracle of the arc-hybrid system (Goldberg and Nivre, 2013)."""
 
-from collections.abc import Sequence
-from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from sp2rl.arrays import Doubles, Flags, Ints, Longs, owners
-from sp2rl.compiling import kernel
-from sp2rl.losses.paired import check_paired
+from sp2rl.arrays import Doubles, Ints, Longs, owners
 from sp2rl.search.contract import Judge, State, Tally
 from sp2rl.tasks.parsing import stacks
 from sp2rl.tasks.parsing.stacks import (
@@ -22,22 +18,33 @@ from sp2rl.tasks.parsing.stacks import (
     SHIFT,
     WORD,
 )
+from sp2rl.tasks.parsing.trees import has_crossing_arcs
 
 ANY_LABEL, NO_LABEL = -1, -2
+"""In place of a gold label's action: every label is right, or the parser has none that is."""
 RIGHT_WORDS, LOST_WORDS = range(2)
-
-Tree = Sequence[tuple[int, str]]
+"""The tally counts the words that are attached rightly, and those that no longer can be."""
 
 
 class Attachment(Judge):
-    """The share of wrong words or, if `whole`, 1 for a tree with any.
-
-    Per word, `heads` has the gold head (the root follows the last word; 0 if the arc cannot be
-    built, for its label), `labels` the gold label's action, and `last_dependents` the rightmost word
-    that it heads.
+    """The share of words with a wrong head or label.
 
     Any arcs of a projective tree that can each still be built can be built together, so an action
     costs the arcs that it cuts off. With crossing arcs or several roots, that is an estimate.
+
+    Attributes
+    ----------
+    heads
+        Each word's gold head. The root has the number after the last word's. It is 0 if the arc
+        cannot be built, because its label is not allowed there.
+    labels
+        The action of each word's gold label, or `ANY_LABEL` or `NO_LABEL`.
+    last_dependents
+        Each word's rightmost gold dependent, or 0.
+    projective
+        Whether every tree is projective and has one root, which makes the oracle exact.
+    whole
+        Whether the loss is instead 1 for a tree with any mistake.
     """
 
     heads: Ints
@@ -89,6 +96,7 @@ class Attachment(Judge):
         return self._head(state, stacks.field_at(state, 0, WORD)) == head
 
     def _wanted_label(self, state: State) -> int:
+        """The gold label of the pending arc. If its head is wrong, no label is worse than another."""
         place = state[OFFSET] + stacks.field_at(state, 0, WORD)
         return self.labels[place] if self._head_is_right(state) else ANY_LABEL
 
@@ -124,7 +132,7 @@ class Attachment(Judge):
 
 
 def attachment(starts: Longs, heads: Ints, labels: Ints, whole: bool) -> Attachment:
-    """`heads` are those of valid trees, with 0 for the root."""
+    """Build the judge of a corpus of valid trees, in which `heads` has 0 for the root."""
     sentences = owners(starts)
     firsts = starts[sentences]
     positions = (np.arange(len(heads)) - firsts + 1).astype(np.int32)
@@ -135,33 +143,3 @@ def attachment(starts: Longs, heads: Ints, labels: Ints, whole: bool) -> Attachm
     one_root = np.count_nonzero(heads == 0) == np.count_nonzero(np.diff(starts))
     projective = bool(one_root and not has_crossing_arcs(starts, heads).any())
     return Attachment(buildable, labels, last_dependents, projective, bool(whole))
-
-
-def has_crossing_arcs(starts: Longs, heads: Ints) -> Flags:
-    """For each tree, whether two arcs cross; the root's counts."""
-    found = np.zeros(len(starts) - 1, np.bool_)
-    _find_crossings(starts, heads, found)
-    return found
-
-
-@kernel
-def _find_crossings(starts: Longs, heads: Ints, found: Flags) -> None:
-    for tree in range(len(found)):
-        own = heads[starts[tree] : starts[tree + 1]]
-        for word in range(1, len(own) + 1):
-            low, high = min(word, own[word - 1]), max(word, own[word - 1])
-            for inner in range(low + 1, high):
-                found[tree] |= not low <= own[inner - 1] <= high
-
-
-def attachment_scores(Y: Sequence[Tree], predictions: Sequence[Tree]) -> dict[str, float]:
-    """Shares of all words, punctuation included. `las_universal` ignores what follows a colon."""
-    check_paired(Y, predictions, equal_lengths=True)
-    pairs = list(zip(chain.from_iterable(Y), chain.from_iterable(predictions), strict=True))
-    labels = [(str(gold[1]), str(made[1])) for gold, made in pairs if gold[0] == made[0]]
-    counts = {
-        "las": sum(gold == made for gold, made in labels),
-        "uas": len(labels),
-        "las_universal": sum(gold.split(":")[0] == made.split(":")[0] for gold, made in labels),
-    }
-    return {name: count / len(pairs) if pairs else 1.0 for name, count in counts.items()}

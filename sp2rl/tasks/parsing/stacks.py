@@ -10,10 +10,12 @@ from sp2rl.compiling import jitable, kernel
 SHIFT, LEFT_ARC, RIGHT_ARC, FIRST_LABEL = range(4)
 
 OFFSET, LENGTH, FRONT, DEPTH, PENDING, _HEADER = range(6)
-"""Word `i` is at `OFFSET + i` in the corpus. `PENDING` is the arc that awaits a label, or `SHIFT`."""
+"""The counters. Word `i` is at `OFFSET + i` in the corpus, the sentence has `LENGTH` words, and the
+stack has `DEPTH` items. `PENDING` is the arc that awaits a label, or `SHIFT` if there is none."""
 
 WORD, LEFT, RIGHT, LABEL_SETS, _ITEM_SIZE = range(5)
-"""An item's fields. A side packs its count of dependents above the outermost two of them."""
+"""The fields of an item. `LEFT` and `RIGHT` each pack into one integer how many dependents the word
+has on that side, and the outermost two of them: `valency` and `child` unpack them."""
 
 _WORD_BITS, _LABEL_BITS, _SET_BITS = 14, 12, 31
 _CHILD_BITS = _WORD_BITS + _LABEL_BITS
@@ -39,7 +41,7 @@ def field_at(state: Array, level: int, field: int) -> int:
 
 @jitable
 def head_level(arc: int) -> int:
-    """The item that an arc attaches the top of the stack to."""
+    """The level of the item that this kind of arc attaches the top of the stack to."""
     return -1 if arc == LEFT_ARC else 1
 
 
@@ -52,6 +54,7 @@ def begin(state: Array, first: int, end: int) -> None:
 
 @jitable
 def take(state: Array, action: int) -> None:
+    """Change the state by a legal action."""
     if action == SHIFT:
         state[DEPTH] += 1
         state[FRONT] += 1
@@ -80,19 +83,23 @@ def _attach(state: Array, label: int) -> None:
 
 @jitable
 def valency(side: int) -> int:
+    """How many dependents a side has, counted up to `_MOST_COUNTED`."""
     return side >> 2 * _CHILD_BITS
 
 
 @jitable
 def child(side: int, rank: int) -> tuple[int, int]:
-    """The word and the label, from 1, of the outermost dependent (rank 0) or the next; else 0, 0."""
+    """The word and the label of a side's outermost dependent (rank 0) or of the next one (rank 1).
+
+    Both count from 1, and are 0 if there is no such dependent.
+    """
     packed = side >> rank * _CHILD_BITS
     return packed & ((1 << _WORD_BITS) - 1), packed >> _WORD_BITS & ((1 << _LABEL_BITS) - 1)
 
 
 @jitable
 def label_sets(packed: int) -> tuple[int, int]:
-    """The labels on the left and on the right, as bits that labels may share."""
+    """The labels of the dependents on the left and on the right, as bit sets. Labels may share a bit."""
     return packed & ((1 << _SET_BITS) - 1), packed >> _SET_BITS
 
 

@@ -1,6 +1,5 @@
-"""Gold dependency trees: checked, as arrays, and from CoNLL-U."""
+"""Dependency trees as flat arrays of heads, and the checks that they are trees."""
 
-from collections.abc import Sequence
 from itertools import chain
 from numbers import Integral
 from operator import itemgetter
@@ -8,21 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from sp2rl.arrays import Ints, Longs, lengths_of, offsets, owners
-from sp2rl.data.formats import conllu
-from sp2rl.data.text import TextFile, collector_paused
+from sp2rl.arrays import Flags, Ints, Longs, owners
+from sp2rl.compiling import kernel
 from sp2rl.errors import InputError
 
 _FAR = 10**9
 
 
 def as_rows(sentences: list[Any]) -> list[Any]:
-    """A data frame has a row per word, but iterates over its columns."""
+    """Turn data frames into arrays: a frame has a row for each word, but iterates over its columns."""
     return [each.to_numpy() if hasattr(each, "to_numpy") else each for each in sentences]
 
 
 def flat_trees(Y: list[Any], starts: Longs) -> tuple[Ints, list[Any]]:
-    """The heads and the labels of all words. Each example must be a tree of the given length."""
+    """The heads and the labels of all the words of `Y`. An example that is no tree is refused."""
     arcs = list(chain.from_iterable(as_rows(Y)))
     if not set(map(type, arcs)) <= {tuple, list} or set(map(len, arcs)) - {2}:
         _check_each(arcs, starts)
@@ -36,7 +34,7 @@ def flat_trees(Y: list[Any], starts: Longs) -> tuple[Ints, list[Any]]:
 
 
 def first_fault(starts: Longs, heads: Ints) -> tuple[int, str] | None:
-    """A word that keeps its sentence from being a tree, and why. Several roots are allowed."""
+    """The first word that keeps its sentence from being a tree, and why. Several roots are allowed."""
     sentences = owners(starts)
     lengths = np.diff(starts)[sentences]
     outside = (heads < 0) | (heads > lengths)
@@ -53,26 +51,25 @@ def first_fault(starts: Longs, heads: Ints) -> tuple[int, str] | None:
     return None
 
 
-def read(file: TextFile, columns: Sequence[str]) -> tuple[list[Any], list[Any]]:
-    """Per word, a tuple of the fields `columns`, and (head, label)."""
-    X, Y, lines = [], [], []
-    with collector_paused():
-        for sentence in conllu.gold_sentences(file, columns, ["head", "deprel"]):
-            numbers = sentence.values("head")
-            for place, head in zip(sentence.places, numbers, strict=True):
-                if not (head.isdecimal() and len(head) < 10):
-                    cause = f"HEAD must be a word's number or 0, not {head!r}"
-                    raise file.error(sentence.first + place, cause)
-                lines.append(sentence.first + place)
-            X.append(conllu.tokens(sentence, columns))
-            Y.append(list(zip(map(int, numbers), sentence.values("deprel"), strict=True)))
-    heads = np.fromiter(map(itemgetter(0), chain.from_iterable(Y)), np.int32)
-    if fault := first_fault(offsets(lengths_of(Y)), heads):
-        raise file.error(lines[fault[0]], fault[1])
-    return X, Y
+def has_crossing_arcs(starts: Longs, heads: Ints) -> Flags:
+    """For each tree, whether two of its arcs cross, counting the arc from the root."""
+    found = np.zeros(len(starts) - 1, np.bool_)
+    _find_crossings(starts, heads, found)
+    return found
+
+
+@kernel
+def _find_crossings(starts: Longs, heads: Ints, found: Flags) -> None:
+    for tree in range(len(found)):
+        own = heads[starts[tree] : starts[tree + 1]]
+        for word in range(1, len(own) + 1):
+            low, high = min(word, own[word - 1]), max(word, own[word - 1])
+            for inner in range(low + 1, high):
+                found[tree] |= not low <= own[inner - 1] <= high
 
 
 def _check_each(arcs: list[Any], starts: Longs) -> None:
+    """The slow check of arcs of unusual types, which refuses the first that is not (head, label)."""
     for word, arc in enumerate(arcs):
         paired = isinstance(arc, tuple | list | np.ndarray) and len(arc) == 2
         if not (paired and isinstance(arc[0], Integral) and abs(int(arc[0])) <= _FAR):

@@ -17,8 +17,9 @@ from sp2rl.search.files import Examples
 from sp2rl.search.inputs import Inputs
 from sp2rl.search.paths import Paths
 from sp2rl.tasks.common import sentences
-from sp2rl.tasks.common.sequence import SequenceTask, check_labels
-from sp2rl.tasks.common.tagger import Tagger, check_shared
+from sp2rl.tasks.common.gold_labels import check_labels, check_shared
+from sp2rl.tasks.common.sequence import SequenceTask
+from sp2rl.tasks.common.tagger import Tagger
 
 
 class Labelling(SequenceTask):

@@ -7,6 +7,7 @@ from sp2rl import InputError
 from sp2rl.data import findings
 from sp2rl.data.formats import conllu
 from sp2rl.data.text import TextFile
+from sp2rl.tasks import Tagging
 from sp2rl.tasks.parsing import treebanks
 
 WORDS = [
@@ -43,7 +44,7 @@ def test_fields_are_read_by_name(write, names):
     assert X == [[("#tag", "NOUN", "_"), ("10 000", "NUM", "_")]] * 2
     assert Y == [[(2, "nsubj"), (0, "root")]] * 2
     assert found[0] == "CoNLL-U Plus"
-    assert conllu.read(TextFile(path), ["form"], ["upos"])[1] == [["NOUN", "NUM"]] * 2
+    assert Tagging().read(path)[1] == [["NOUN", "NUM"]] * 2
 
 
 @pytest.mark.parametrize("names", ["ID NE DEPREL FORM HEAD", "ID FORM NE"])

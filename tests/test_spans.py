@@ -10,8 +10,8 @@ from seqeval.metrics.sequence_labeling import get_entities
 
 import sp2rl
 from sp2rl.arrays import unflatten
-from sp2rl.losses.spans import Spelling, read_spans, spelling_of
 from sp2rl.tasks import Chunking, Tagging
+from sp2rl.tasks.chunking.schemes import Spelling, read_spans, spelling_of
 
 SPELLINGS = {
     "IOB1": "I-A I-A B-A O I-B I-A I-A I-A",
@@ -41,7 +41,8 @@ pairs = st.lists(st.lists(st.tuples(tags, tags), max_size=7), min_size=1, max_si
 
 def respell(Y, scheme):
     spans = read_spans(Y)
-    return unflatten(Spelling(scheme).tags(spans), spans.sequence_starts)
+    spelling = Spelling(scheme=scheme, separator="-", lower_case=False, style="prefix", outside="O")
+    return unflatten(spelling.tags(spans), spans.sequence_starts)
 
 
 @pytest.mark.parametrize("source", SPELLINGS)

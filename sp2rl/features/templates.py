@@ -57,13 +57,12 @@ def sequence_templates(texts: Sequence[str], n_columns: int, spans: bool) -> lis
 
 
 def _sorted_atoms(template: Template, n_columns: int) -> SequenceTemplate:
-    all_tags = [f"column{number}" for number in range(2, n_columns + 1)]
-    of_words = [
-        Atom(name, atom.place)
-        for atom in template
-        if atom not in (*_TAGS, _PREVIOUS_SPAN)
-        for name in (all_tags if atom.attribute == "fine" else [atom.attribute])
-    ]
+    of_words: list[Atom] = []
+    for atom in template:
+        if atom.attribute == "fine":
+            of_words += (Atom(f"column{n}", atom.place) for n in range(2, n_columns + 1))
+        elif atom not in (*_TAGS, _PREVIOUS_SPAN):
+            of_words.append(atom)
     return SequenceTemplate(
         text=template_text(template),
         here=tuple(atom for atom in of_words if atom.place != "span"),

@@ -8,7 +8,10 @@ from sp2rl.search.contract import Judge, State, Tally
 
 
 class ClassCosts(Judge):
-    """`table[gold, predicted]`, or 0/1 if it is empty. Its last row is for a `gold` of -1: unseen."""
+    """The cost of one label is `table[gold, predicted]`, or the 0/1 loss if the table is empty.
+
+    A `gold` of -1 stands for a label that training did not have, and so reads the table's last row.
+    """
 
     oracle: ClassVar[Literal["exact"]] = "exact"
     gold: Ints
@@ -27,7 +30,7 @@ class ClassCosts(Judge):
 
 
 def class_scores(Y: list[Any], predictions: list[Any]) -> dict[str, Any]:
-    """Macro F1 is the mean over the labels that are gold or predicted somewhere."""
+    """Accuracy, the scores of each class, and their macro F1 over all labels gold or predicted."""
     gold, predicted = Counter(Y), Counter(predictions)
     right = Counter(y for y, guess in zip(Y, predictions, strict=True) if y == guess)
     table = {
@@ -42,7 +45,7 @@ def class_scores(Y: list[Any], predictions: list[Any]) -> dict[str, Any]:
 
 
 def precision_recall_f1(right: int, predicted: int, gold: int) -> dict[str, float]:
-    """A ratio of 0 to 0 counts as 0."""
+    """The scores for these counts of right, predicted and gold items. 0 out of 0 counts as 0."""
     return {
         "precision": right / max(predicted, 1),
         "recall": right / max(gold, 1),

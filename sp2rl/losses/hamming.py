@@ -1,6 +1,7 @@
 """Hamming loss, for spaces that label positions from left to right.
 
-The space gives `position(state)`, `begin(state)` and `end(state)`, all places in the flat corpus.
+The space must give `position(state)`, `begin(state)` and `end(state)`: the indices in the corpus of
+the current token, of its sequence's first, and of the one after its last.
 """
 
 from collections.abc import Sequence

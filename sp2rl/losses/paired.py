@@ -1,4 +1,4 @@
-"""What a metric asks of the outputs that it compares."""
+"""The check that predictions pair up with gold outputs, which every metric makes first."""
 
 from collections.abc import Sequence
 from typing import Any

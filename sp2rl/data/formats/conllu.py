@@ -9,16 +9,30 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 from sp2rl.data import findings
-from sp2rl.data.text import TextFile, collector_paused, in_blocks
+from sp2rl.data.text import TextFile, in_blocks
 
 FIELDS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
 _NOT_A_WORD = re.compile(r"\d+[-.]\d+")
 _FIRST_LINE = re.compile(r"(1|1-\d+|0\.1)(\t[^\t]*){9}\t*")
-DECLARATION = re.compile(r"#\s*global\.columns\s*=(.*)")
+_DECLARATION = re.compile(r"#\s*global\.columns\s*=(.*)")
 
 
 class Sentence(NamedTuple):
-    """`lines` from line `first` on; `words` are the cells of those at `places`, named by `fields`."""
+    """One paragraph of a file.
+
+    Attributes
+    ----------
+    first
+        The number of its first line in the file.
+    lines
+        All its lines, with comments, multiword ranges and empty nodes.
+    places
+        Which of those lines are words.
+    words
+        The cells of each word.
+    fields
+        The names of those cells.
+    """
 
     first: int
     lines: list[str]
@@ -27,47 +41,37 @@ class Sentence(NamedTuple):
     fields: Sequence[str]
 
     def values(self, name: str) -> list[str]:
-        """One field of each word. A field that the file lacks is `_`, as an empty one is."""
+        """One field of each word. It is `_` if it is empty, or if the file has no such field."""
         if name not in self.fields:
             return ["_"] * len(self.words)
         values = list(map(itemgetter(self.fields.index(name)), self.words))
         return values if all(values) else [value or "_" for value in values]
 
-    def line_of(self, word: int) -> int:
-        return self.first + self.places[word]
+    def word_lines(self) -> list[int]:
+        """The number of each word's line in the file."""
+        return [self.first + place for place in self.places]
+
+
+def fields_of(file: TextFile) -> Sequence[str]:
+    """The fields that the top of the file declares, or else those of plain CoNLL-U."""
+    declared = next(filter(None, map(_DECLARATION.match, file.head[:20])), None)
+    return declared[1].lower().split() if declared else FIELDS
 
 
 def is_conllu(file: TextFile) -> bool:
+    """Whether the file's first lines, or else its name, show it to be CoNLL-U."""
     for line in filter(str.strip, file.head):
-        if DECLARATION.match(line) or _FIRST_LINE.fullmatch(line):
+        if _DECLARATION.match(line) or _FIRST_LINE.fullmatch(line):
             return True
         if not line.startswith("#"):
             break
     return ".conllu" in file.name.lower()
 
 
-def read(
-    file: TextFile, inputs: Sequence[str], outputs: Sequence[str]
-) -> tuple[list[Any], list[Any]]:
-    """Per word, a tuple of the fields `inputs`, and the field `outputs` (a tuple if several)."""
-    X: list[Any] = []
-    Y: list[Any] = []
-    with collector_paused():
-        for sentence in gold_sentences(file, inputs, outputs):
-            golds = list(map(sentence.values, outputs))
-            for name, values in zip(outputs, golds, strict=True):
-                if "_" in values:
-                    line = sentence.line_of(values.index("_"))
-                    raise file.error(line, f"the word has no {name.upper()}")
-            X.append(tokens(sentence, inputs))
-            Y.append(golds[0] if len(golds) == 1 else list(zip(*golds, strict=True)))
-    return X, Y
-
-
 def gold_sentences(
     file: TextFile, inputs: Sequence[str], outputs: Sequence[str]
 ) -> Iterator[Sentence]:
-    """The sentences that have words. Reports which fields are read."""
+    """Yield the sentences that have words, then report which fields are inputs and outputs."""
     fields = None
     for sentence in sentences(file):
         if sentence.words:
@@ -86,7 +90,7 @@ def annotate(
     inputs: Sequence[str],
     outputs: Sequence[str],
 ) -> Iterator[str]:
-    """The file with the fields `outputs` predicted, and everything else as it was."""
+    """Yield the file with the fields `outputs` predicted from `inputs`, and all else as it was."""
     seen = False
     for block in in_blocks((len(sentence.lines), sentence) for sentence in sentences(file)):
         predictions = predict([tokens(sentence, inputs) for sentence in block])
@@ -113,12 +117,14 @@ def _filled(sentence: Sentence, outputs: Sequence[str], prediction: list[Any]) -
 
 
 def _widened(line: str, added: list[str]) -> str:
-    if DECLARATION.match(line):
+    """A line with the `added` fields at its end: their names in the declaration, and else `_`."""
+    if _DECLARATION.match(line):
         return f"{line.rstrip()} {' '.join(added).upper()}"
     return line if line[0] == "#" else line.rstrip(" \t") + "\t_" * len(added)
 
 
 def sentences(file: TextFile) -> Iterator[Sentence]:
+    """Yield each paragraph of the file. A line with the wrong fields or word number is refused."""
     fields: tuple[str, ...] = FIELDS
     id_place = 0
     for first, lines in file.paragraphs():
@@ -127,7 +133,7 @@ def sentences(file: TextFile) -> Iterator[Sentence]:
         for place, line in enumerate(lines):
             # Where the first field is not the number, a word may begin with `#`.
             if line[0] == "#" and (id_place == 0 or "\t" not in line.rstrip()):
-                if not words and (declared := DECLARATION.match(line)):
+                if not words and (declared := _DECLARATION.match(line)):
                     fields = _declared_fields(file, first + place, declared[1])
                     id_place = fields.index("id") if "id" in fields else -1
                 continue
@@ -156,4 +162,5 @@ def _declared_fields(file: TextFile, line: int, names: str) -> tuple[str, ...]:
 
 
 def tokens(sentence: Sentence, fields: Sequence[str]) -> list[tuple[str, ...]]:
+    """A tuple of these fields for each word."""
     return list(zip(*map(sentence.values, fields), strict=True))

@@ -11,14 +11,15 @@ from sp2rl.features.hashing import Strings, hash_strings, pack_strings
 WORD_ATTRIBUTES = ("word", "lower", "stem", "case", "prefixN", "suffixN", "pos", "columnN", "fine")
 """What a template can read of a token, with N for a number."""
 
-OF_SPELLING = re.compile(r"word|lower|stem|case|(prefix|suffix)[1-9]")
+_AFFIXES = [f"{side}{length}" for side in ("prefix", "suffix") for length in range(1, 10)]
+OF_SPELLING = ("word", "lower", "stem", "case", *_AFFIXES)
 """The attributes that `WordAttributes` works out from the word itself."""
 _OF_COLUMNS = re.compile(r"pos|fine|column([1-9]\d{0,3})")
 _STEM_LENGTH = 5
 
 
 def is_word_attribute(name: str) -> bool:
-    return bool(OF_SPELLING.fullmatch(name) or _OF_COLUMNS.fullmatch(name))
+    return name in OF_SPELLING or bool(_OF_COLUMNS.fullmatch(name))
 
 
 def column_of(attribute: str) -> int:

@@ -24,10 +24,18 @@ _FEW_VALUES, _REPEATS = 20, 4
 
 
 class NumberColumns(Component):
-    """Each of the `columns_`, counted from 0, gives a feature with its number as the value.
+    """Finds the columns of tokens that hold numbers, and makes each a feature with a real value.
 
-    Those that are also `categories_` may hold ids, so templates read them as well.
-    A cell without a number, such as `_` or NaN, is an indicator.
+    A cell without a number, such as `_` or NaN, becomes an indicator instead.
+
+    Attributes
+    ----------
+    columns_ : list of int
+        The columns of numbers, counted from 0.
+    categories_ : list of int
+        Those of them whose numbers may be ids, so that templates read them as well.
+    vocabulary_ : Vocabulary
+        The ids of the features.
     """
 
     columns_: list[int] = field(init=False)
@@ -39,7 +47,7 @@ class NumberColumns(Component):
 
     @classmethod
     def among(cls, columns: Sequence[Column]) -> Self:
-        """Finds the columns in which most distinct cells are numbers."""
+        """Find the columns in which most distinct cells are numbers."""
         found = cls()
         for index, (texts, codes) in enumerate(columns):
             distinct = list(dict.fromkeys(texts))
@@ -62,7 +70,11 @@ class NumberColumns(Component):
         return found
 
     def read(self, columns: list[Column], grow: bool) -> Rows:
-        """The features, unscaled and in float64. In `columns`, 3.0 becomes 3 where it is a category."""
+        """A row of features for each token, unscaled and in float64.
+
+        This also edits `columns`: in a column of categories 3.0 becomes 3, so that templates find the
+        two equal. With `grow`, new indicators join the vocabulary.
+        """
         n_tokens, width = len(columns[0][1]), len(self.columns_)
         ids = np.empty((n_tokens, width), np.int32)
         values: Array = np.empty((n_tokens, width))
@@ -93,7 +105,7 @@ def _numbers(texts: list[str]) -> Doubles:
 
 
 def _number(text: str) -> float:
-    """NaN if the text is neither a number, an amount, an ISO date nor a duration as Python prints it."""
+    """The value of a number, an amount, an ISO date or a duration as Python prints it; else NaN."""
     if duration := _DURATION.fullmatch(text):
         days, hours, minutes, seconds = map(float, duration.groups("0"))
         return ((days * 24 + hours) * 60 + minutes) * 60 + seconds

@@ -3,13 +3,14 @@
 import copy
 from collections.abc import Sequence
 from dataclasses import field
-from typing import Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 
-from sp2rl.arrays import Longs, within
+from sp2rl.arrays import Longs
 from sp2rl.compiling.simd import LANES
 from sp2rl.component import Component
+from sp2rl.constraints import Between, Equals, Has, Indices, OneOf
 from sp2rl.errors import InputError, check_integer
 from sp2rl.features import familiarity
 from sp2rl.features.dictionaries import NamedFeatures
@@ -89,19 +90,19 @@ class SequenceFeatures(Component):
     """
 
     templates: Sequence[str] | None = None
-    history: int = 2
+    history: Annotated[int, Between(0, MAX_HISTORY)] = 2
     tags_alone: bool = False
     language: str | None = None
     spans: bool = False
-    form_: str = field(init=False)
-    width_: int = field(init=False)
+    form_: Annotated[str, OneOf(tokens.COLUMNS, tokens.NAMED, tokens.VECTORS)] = field(init=False)
+    width_: Annotated[int, Between("_least_width", np.iinfo(np.int32).max)] = field(init=False)
     templates_: list[str] = field(init=False)
     vocabulary_: Vocabulary = field(init=False)
-    numbers_: NumberColumns = field(init=False)
-    magnitudes_: Magnitudes = field(init=False)
-    n_hashed_: int = field(init=False)
+    numbers_: Annotated[NumberColumns, Has(columns_=Indices("n_columns"))] = field(init=False)
+    magnitudes_: Annotated[Magnitudes, Has(n_features_=Equals("_n_scaled"))] = field(init=False)
+    n_hashed_: Annotated[int, Between("_least_hashed", WEIGHT_BUDGET)] = field(init=False)
     keys_: list[str] = field(init=False)
-    tags_: Tags = field(init=False)
+    tags_: dict[Annotated[int, Indices("n_columns")], dict[str, int]] = field(init=False)
 
     @property
     def n_columns(self) -> int:
@@ -165,21 +166,20 @@ class SequenceFeatures(Component):
         grown.tags_ = familiarity.merged_tags(self.tags_, tags)
         return grown, *grown._finished(grown._extract(parsed, grow=False), learn=True)
 
-    def is_consistent(self) -> bool:
-        return (
-            self.form_ in (tokens.COLUMNS, tokens.NAMED, tokens.VECTORS)
-            and (self.form_ == tokens.COLUMNS) <= self.width_ <= np.iinfo(np.int32).max
-            and isinstance(self.history, int)
-            and 0 <= self.history <= MAX_HISTORY
-            and (len(self._plan().here) > 0) <= self.n_hashed_ <= WEIGHT_BUDGET
-            and within([*self.numbers_.columns_, *self.tags_], 0, self.n_columns)
-            and self.magnitudes_.n_features_ == self._n_scaled
-        )
-
     @property
     def _n_scaled(self) -> int:
         """How many features may have real values."""
         return self.blocks[self.form_ == tokens.COLUMNS]
+
+    @property
+    def _least_width(self) -> int:
+        """Columns must include the word."""
+        return int(self.form_ == tokens.COLUMNS)
+
+    @property
+    def _least_hashed(self) -> int:
+        """Templates of earlier decisions need an id to be hashed to."""
+        return min(len(self._plan().here), 1)
 
     def _hashed_size(self, starts: Longs, n_actions: int) -> int:
         """How many ids to give the features of earlier decisions, for this much training data."""

@@ -1,6 +1,6 @@
-"""The forms that a token may take: columns of text, named features, or a vector."""
+"""Tell which form tokens have (columns of text, named features or vectors), and take each apart."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain, islice
 from operator import itemgetter
 from typing import Any
@@ -21,7 +21,7 @@ _COLUMN_TYPES = (tuple, list, np.ndarray)
 
 
 def sequence_starts(X: list[Any]) -> Longs:
-    """Where each sequence starts among all the tokens."""
+    """Where each sequence starts among all the tokens. An example that is no sequence is refused."""
     lengths = lengths_of(X) if set(map(type, X)) <= {list, tuple} else _checked_lengths(X)
     check_steps(lengths)
     return offsets(lengths)
@@ -68,7 +68,7 @@ def form_of(X: list[Any]) -> tuple[str, int]:
 
 
 def text_columns(X: list[Any], n_columns: int) -> list[Column]:
-    """Only distinct tokens are taken apart and checked."""
+    """Each of the tokens' `n_columns` columns. Equal tokens are taken apart and checked only once."""
     try:
         distinct, codes = intern(_tokens(X))
     except TypeError:  # Lists and arrays have no hash.
@@ -110,6 +110,7 @@ def _named_only(X: list[Any]) -> list[Any]:
 
 
 def named_tokens(X: list[Any], numbers_as_text: bool) -> NamedFeatures:
+    """The names and values of the features of tokens that are dictionaries or lists of strings."""
     features = named_features(_named_only(X), numbers_as_text)
     finite = np.isfinite(features.values)
     if not finite.all():
@@ -124,7 +125,10 @@ def named_tokens(X: list[Any], numbers_as_text: bool) -> NamedFeatures:
 
 
 def named_rows(X: list[Any], vocabulary: Vocabulary, grow: bool, dtype: type = np.float32) -> Rows:
-    """Dictionaries and lists of strings, and a bias. `dtype=np.float64` leaves values unrounded."""
+    """A row of features, with a bias, for each token that is a dictionary or a list of strings.
+
+    With `grow`, new names join the vocabulary. `dtype=np.float64` leaves the values unrounded.
+    """
     features = named_features(_named_only(X), vocabulary.numbers_as_text)
     rows = features.rows(vocabulary, grow, dtype)
     check_finite(rows)
@@ -132,7 +136,7 @@ def named_rows(X: list[Any], vocabulary: Vocabulary, grow: bool, dtype: type = n
 
 
 def vector_rows(X: list[Any], n_dimensions: int) -> Rows:
-    """Dense or sparse vectors, and a bias, in float64."""
+    """A row of features in float64, with a bias, for each token that is a dense or sparse vector."""
     parts = [part for sequence in X for part in _matrices(sequence)]
     for part in parts:
         if part.ndim != 2 or part.shape[1] != n_dimensions:
@@ -152,7 +156,7 @@ def vector_rows(X: list[Any], n_dimensions: int) -> Rows:
 
 
 def spread(X: list[Any]) -> list[Any]:
-    """Tokens such as ("word", vector) with a column for each number of the vector."""
+    """Give each number a column of its own in tokens such as ("word", vector). Others stay as they are."""
     first = None if any(map(_is_sparse, X[:1])) else next(_tokens(X), None)
     if not isinstance(first, _COLUMN_TYPES) or not any(map(_is_vector, first)):
         return X
@@ -172,6 +176,7 @@ def _is_vector(cell: Any) -> bool:
 
 
 def _tokens(X: list[Any]) -> Iterator[Any]:
+    """All the tokens of all the sequences. A data frame gives its rows."""
     return chain.from_iterable(x.to_numpy() if hasattr(x, "to_numpy") else x for x in X)
 
 
@@ -180,6 +185,7 @@ def _is_sparse(value: Any) -> bool:
 
 
 def _matrices(sequence: Any) -> Iterable[Any]:
+    """The vectors of one sequence, as matrices to stack."""
     if _is_sparse(sequence):
         return [sequence]
     if isinstance(sequence, list | tuple) and any(map(_is_sparse, sequence)):
@@ -190,7 +196,8 @@ def _matrices(sequence: Any) -> Iterable[Any]:
         raise InputError("the vectors of a sequence must all have the same length") from None
 
 
-def _first_misfit(X: list[Any], fits: Any, expected: str) -> InputError:
+def _first_misfit(X: list[Any], fits: Callable[[Any], bool], expected: str) -> InputError:
+    """The error for the first token that `fits` rejects."""
     places = (
         (index, place, token)
         for index, x in enumerate(X)

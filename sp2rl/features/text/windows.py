@@ -63,9 +63,7 @@ def hash_corpus(
     words = WordAttributes(columns[0][0] if columns else [], language)
     for row, attribute in zip(hashes, attributes, strict=True):
         values, codes = columns[column_of(attribute)]
-        distinct = (
-            words.hashes(attribute) if OF_SPELLING.fullmatch(attribute) else hash_strings(values)
-        )
+        distinct = words.hashes(attribute) if attribute in OF_SPELLING else hash_strings(values)
         distinct.take(codes, out=row, mode="clip")  # "clip" spares a copy; the codes are in range.
     return Corpus(hashes.view(np.uint64), owners(starts))
 

@@ -1,4 +1,4 @@
-"""Losses over spans that are built by O, B and I actions, and the pooled span scores."""
+"""The losses of chunking, with their exact oracles."""
 
 from collections.abc import Sequence
 from typing import Any, ClassVar, Literal
@@ -8,40 +8,27 @@ import numpy as np
 from sp2rl.arrays import Doubles, Ints, Longs, ranges
 from sp2rl.compiling import jitable
 from sp2rl.compiling.simd import prefetch
-from sp2rl.losses.classes import precision_recall_f1
 from sp2rl.losses.hamming import Hamming
-from sp2rl.losses.spans import Spans
 from sp2rl.search.contract import Judge, State, Tally
-
-OUTSIDE = 0
-"""The actions are O, then B and I for each type."""
+from sp2rl.tasks.chunking.space import OUTSIDE, begins_span, continues_span, type_of
+from sp2rl.tasks.chunking.spans import Spans
 
 CREDIT, PREDICTED, OPEN_BEGIN, OPEN_TYPE = range(4)
+"""The tally: what the finished spans have earned, how many spans were begun, and the open span."""
 _NONE = -1
 
 
-@jitable
-def type_of(action: Any) -> Any:
-    """-1 for O."""
-    return (action - 1) >> 1
-
-
-@jitable
-def begins_span(action: Any) -> Any:
-    return action & 1 == 1
-
-
-@jitable
-def continues_span(action: Any) -> Any:
-    return (action > 0) & (action & 1 == 0)
-
-
 class SpanF(Judge):
-    """1 - F of a sentence. A span earns 1, or `partial` with the right ends and the wrong type.
+    """1 - F of a sentence. A span earns 1, or `partial` if it has the right ends and the wrong type.
 
-    Per token: `ends` and `types` of the gold span that begins there (else -1; a type is also -1 if
-    unseen). The other arrays are running sums over the corpus: of gold spans, of those worth
-    building, and of the credit that they can earn.
+    Attributes
+    ----------
+    ends, types
+        For each token, the end and the type of the gold span that begins there, or else -1. The
+        type is also -1 if the model does not know it.
+    gold_before, worthwhile_before, credit_before
+        Running sums over the tokens of the corpus: of gold spans, of those that can earn anything,
+        and of the most that they can earn.
     """
 
     oracle: ClassVar[Literal["exact"]] = "exact"
@@ -72,10 +59,10 @@ class SpanF(Judge):
 
     def loss(self, space: Any, state: State, tally: Tally) -> float:
         credit = tally[CREDIT] + self._closing_credit(tally, space.end(state))
-        return _f_loss(credit, tally[PREDICTED] + self._gold_count(space, state))
+        return f_loss(credit, tally[PREDICTED] + self._gold_count(space, state))
 
     def costs(self, space: Any, state: State, tally: Tally, actions: Ints, out: Doubles) -> None:
-        """The best completion settles the open span as well as it can, then copies the later ones."""
+        """The least loss after each action: finish the open span as well as possible, copy later ones."""
         position, end = space.position(state), space.end(state)
         credit = tally[CREDIT] + self.credit_before[end] - self.credit_before[position + 1]
         later = self.worthwhile_before[end] - self.worthwhile_before[position + 1]
@@ -84,14 +71,14 @@ class SpanF(Judge):
         for slot in range(len(actions)):
             action = actions[slot]
             if begins_span(action):
-                out[slot] = _f_loss(
+                out[slot] = f_loss(
                     closed + self._reachable_credit(position, type_of(action), position), count + 1
                 )
             elif action == OUTSIDE:
-                out[slot] = _f_loss(closed, count)
+                out[slot] = f_loss(closed, count)
             else:
                 begin = int(tally[OPEN_BEGIN])
-                out[slot] = _f_loss(
+                out[slot] = f_loss(
                     credit + self._reachable_credit(begin, type_of(action), position), count
                 )
 
@@ -105,6 +92,7 @@ class SpanF(Judge):
         return 1.0 if self.types[begin] == kind else self.partial
 
     def _closing_credit(self, tally: Tally, end: int) -> float:
+        """What the open span earns if it ends before the token `end`."""
         begin = int(tally[OPEN_BEGIN])
         if begin == _NONE or self.ends[begin] != end:
             return 0.0
@@ -112,11 +100,13 @@ class SpanF(Judge):
 
 
 @jitable
-def _f_loss(credit: float, count: float) -> float:
+def f_loss(credit: float, count: float) -> float:
+    """1 - F, where `count` is the number of gold and predicted spans together."""
     return 1 - 2 * credit / count if count else 0.0
 
 
 def span_f(gold: Spans, known_types: Sequence[str], partial: float) -> SpanF:
+    """Build the judge of F for the gold spans of a corpus, and a model of these types."""
     size, types = gold.sequence_starts[-1], gold.types_among(known_types)
     credits = np.where(types >= 0, 1.0, partial if known_types else 0.0)
 
@@ -139,7 +129,7 @@ def span_f(gold: Spans, known_types: Sequence[str], partial: float) -> SpanF:
 
 
 class SpanHamming(Hamming):
-    """Hamming loss on IOB2 tags, where an I is legal only after its own type."""
+    """Hamming loss on IOB2 tags. A wrong type also spoils a gold I after it, which becomes illegal."""
 
     def mistakes_from(self, action: int, position: int, end: int) -> int:
         following = self.gold[position + 1] if position + 1 < end else OUTSIDE
@@ -148,6 +138,7 @@ class SpanHamming(Hamming):
 
 
 def span_hamming(gold: Spans, known_types: Sequence[str]) -> SpanHamming:
+    """Build the judge of Hamming loss for the gold spans of a corpus, and a model of these types."""
     types, lengths = gold.types_among(known_types), gold.ends - gold.begins
     actions = np.full(gold.sequence_starts[-1], OUTSIDE, np.int32)
     actions[ranges(gold.begins, lengths)] = np.repeat(
@@ -155,41 +146,3 @@ def span_hamming(gold: Spans, known_types: Sequence[str]) -> SpanHamming:
     )
     actions[gold.begins] = np.where(types >= 0, 2 * types + 1, _NONE)
     return SpanHamming(actions)
-
-
-def spans_of_actions(actions: Ints, starts: Longs, names: Sequence[str]) -> Spans:
-    """The spans that legal paths build; `starts` says where each path begins in `actions`."""
-    begins = np.flatnonzero(begins_span(actions))
-    ends = (
-        np.flatnonzero(
-            (actions != OUTSIDE) & ~np.append(continues_span(actions[1:]), False)[: len(actions)]
-        )
-        + 1
-    )
-    return Spans(starts, begins, ends, type_of(actions[begins].astype(np.int64)), names)
-
-
-def span_scores(gold: Spans, predicted: Spans) -> dict[str, Any]:
-    """Precision, recall and F1 with counts pooled over the corpus, as conlleval and seqeval do."""
-    names = sorted(
-        {spans.names[kind] for spans in (gold, predicted) for kind in np.unique(spans.types)}
-    )
-    gold_types, predicted_types = gold.types_among(names), predicted.types_among(names)
-    _, in_gold, in_predicted = np.intersect1d(
-        gold.begins, predicted.begins, True, return_indices=True
-    )
-    same_ends = gold.ends[in_gold] == predicted.ends[in_predicted]
-    right = gold_types[in_gold][same_ends & (gold_types[in_gold] == predicted_types[in_predicted])]
-    counts = np.array(
-        [np.bincount(types, minlength=len(names)) for types in (right, predicted_types, gold_types)]
-    )
-    total = len(gold_types) + len(predicted_types)
-    overall = precision_recall_f1(*counts.sum(axis=1).tolist())
-    return {
-        **{name: overall[name] for name in ("f1", "precision", "recall")},
-        "weighted_f": 1 - _f_loss((len(right) + int(same_ends.sum())) / 2, total),
-        "per_type": {
-            name or "span": precision_recall_f1(*row)
-            for name, row in zip(names, counts.T.tolist(), strict=True)
-        },
-    }

@@ -1,14 +1,14 @@
 """Synthetic sentences in an invented language, from a seeded grammar. No real text is bundled.
 
 Words are rare and ambiguous, POS tags are noisy, and some phrases differ only in what came before
-them, so that learners and features make a difference.
+them, so that learners and features make a difference. Chunking, tagging and parsing all draw on it.
 """
 
 import random
 from collections.abc import Iterator
 from functools import cache
 from itertools import accumulate
-from typing import Any
+from typing import NamedTuple
 
 from sp2rl.errors import check_choice
 
@@ -29,32 +29,27 @@ _CLASSES = {
 _POS_NOISE = 0.08
 
 Phrase = tuple[str, list[str]]
+"""A chunk's type, or O, and the POS of each of its words."""
 
 
-def chunked(split: str) -> tuple[list[Any], list[Any]]:
-    """Tokens (word, noisy POS) with IOB2 tags."""
-    sentences = _sentences(split)
-    return [[(word, noisy) for word, _, noisy, _ in s] for s in sentences], [
-        [token[3] for token in s] for s in sentences
-    ]
+class InventedToken(NamedTuple):
+    """A word, its true POS, the POS that a fallible tagger gives it, and its chunk tag in IOB2."""
 
-
-def tagged(split: str) -> tuple[list[Any], list[Any]]:
-    """Tokens (word,) with their true POS."""
-    sentences = _sentences(split)
-    return [[token[:1] for token in s] for s in sentences], [
-        [token[1] for token in s] for s in sentences
-    ]
+    word: str
+    pos: str
+    noisy_pos: str
+    chunk: str
 
 
 @cache
-def _sentences(split: str) -> list[list[tuple[str, str, str, str]]]:
+def invented_sentences(split: str) -> list[list[InventedToken]]:
+    """The sentences of the split `train`, `dev` or `test`. Callers share them, and must not edit them."""
     check_choice("split", split, SPLIT_SIZES)
     rng = random.Random(f"sentences {split}")
     return [list(_tokens(rng)) for _ in range(SPLIT_SIZES[split])]
 
 
-def _tokens(rng: random.Random) -> Iterator[tuple[str, str, str, str]]:
+def _tokens(rng: random.Random) -> Iterator[InventedToken]:
     for kind, tags in [*_clause(rng, depth=0), ("O", ["."])]:
         for place, pos in enumerate(tags):
             word, noisy = pos, pos
@@ -62,7 +57,8 @@ def _tokens(rng: random.Random) -> Iterator[tuple[str, str, str, str]]:
                 words, weights = _lexicon()[pos]
                 word = rng.choices(words, cum_weights=weights)[0]
                 noisy = _CLASSES[pos][2] if rng.random() < _POS_NOISE else pos
-            yield word, pos, noisy, kind if kind == "O" else f"{'I' if place else 'B'}-{kind}"
+            chunk = kind if kind == "O" else f"{'I' if place else 'B'}-{kind}"
+            yield InventedToken(word, pos, noisy, chunk)
 
 
 def _clause(rng: random.Random, depth: int) -> Iterator[Phrase]:

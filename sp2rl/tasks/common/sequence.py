@@ -1,4 +1,4 @@
-"""What the tasks that label tokens from left to right share."""
+"""The base of the tasks that label tokens from left to right."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import field
@@ -45,6 +45,7 @@ class SequenceTask(NamedLossTask):
     features_: SequenceFeatures = field(init=False)
 
     def learn_labels(self, Y: list[Any]) -> None:
+        """Learn the labels of the training data, which fix `action_names`."""
         raise NotImplementedError
 
     def extend_labels(self, Y: list[Any]) -> None:
@@ -83,12 +84,14 @@ class SequenceTask(NamedLossTask):
         return self._inputs(starts, *self.features_.encode(X, starts))
 
     def extend(self, X: list[Any], Y: list[Any]) -> tuple[Inputs, Growth]:
+        """Learn the new labels and features of more training data, and say where the old ids went."""
         starts, old = sequence_starts(X), self.features_.blocks
         check_labels(Y, np.diff(starts))
         self.extend_labels(Y)
         self.features_, rows, history = self.features_.extended(X, starts, len(self.action_names()))
         new = self.features_.blocks
-        # With n times as many hashed ids, the keys of an old one fall into n neighbours.
+        # The last block is hashed. If it grows n times, the keys of each old id fall into n
+        # neighbouring ids: the old weights move to the first, and the others inherit a copy.
         hashed = np.arange(new[-1]).reshape(old[-1], new[-1] // (old[-1] or 1)) + history.first_id
         firsts = hashed[:, :1]
         moves = np.append(ranges(offsets(new)[:-2], np.array(old[:-1])), firsts)
@@ -96,6 +99,7 @@ class SequenceTask(NamedLossTask):
         return self._inputs(starts, rows, history), Growth(features=moves, feature_heirs=heirs)
 
     def exact_variant(self) -> ArrayTask:
+        """The task for a learner that decodes exactly: unless told otherwise, a first-order chain."""
         if self.tags_alone is not None:
             return self
         variant = self.unfitted_copy()
@@ -105,7 +109,7 @@ class SequenceTask(NamedLossTask):
         return variant
 
     def follows(self) -> Flags:
-        """Which labels may come first, and then which after each label: (1 + labels, labels)."""
+        """Which labels are legal, (1 + labels, labels): at the start, and then after each label."""
         n_labels = len(self.action_names())
         return np.ones((1 + n_labels, n_labels), bool)
 
@@ -142,6 +146,7 @@ class SequenceTask(NamedLossTask):
         )
 
     def _chain(self, starts: Longs, history: History, order: int) -> Chain:
+        """The task as a Markov chain of this order. Only `starts` depends on the data, so it is cached."""
         if getattr(self, "_automaton", (None,))[0] is not self.features_:
             chain, tags = markov_chain(np.zeros(1, np.int64), self.follows(), order)
             self._automaton = self.features_, chain._replace(features=tag_features(history, tags))

@@ -1,19 +1,19 @@
-"""What chunking and tagging share: files of tokens with their tags."""
+"""The base of chunking and tagging, which read and annotate files of tokens."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, field, replace
 from functools import cache
 from itertools import chain
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 from sp2rl.data.formats.tokens import token_files
-from sp2rl.data.formats.tokens.layouts import Expectation, Request, TokenLayout
-from sp2rl.data.formats.tokens.tagged import Tagged
+from sp2rl.data.formats.tokens.layouts import ModelExpectation, ReadRequest, TokenLayout
+from sp2rl.data.formats.tokens.tagged import TaggedSentences
 from sp2rl.errors import InputError, check_integer
 from sp2rl.features.text.tokens import VECTORS
-from sp2rl.losses.spans import span_type
 from sp2rl.search.files import Examples, Predictor, Source
 from sp2rl.search.inputs import Inputs
+from sp2rl.tasks.common.constraints import FieldsOf
 from sp2rl.tasks.common.sequence import SequenceTask
 
 
@@ -40,25 +40,21 @@ class Tagger(SequenceTask):
     tag_column: int | str | None = None
     feature_columns: Sequence[int | str] | int | str | None = None
     sentence_column: int | str | None = None
-    layout_: dict[str, Any] | None = field(init=False)
+    layout_: Annotated[dict[str, Any] | None, FieldsOf(TokenLayout)] = field(init=False)
 
     def prepare(self, X: list[Any], Y: list[Any]) -> Inputs:
         inputs = super().prepare(X, Y)
         self.layout_ = vars(self).get("_layouts_read", {}).get(self.features_.n_columns)
         return inputs
 
-    def is_consistent(self) -> bool:
-        return self.layout_ is None or TokenLayout(**self.layout_).is_consistent()
-
     def read(
         self, source: Source, encoding: str = "utf-8", *, format: str | None = None
     ) -> Examples:
-        """A model that is trained with this task keeps the layout of the first file that it read."""
+        """Read sentences and their tags. A model trained with this task keeps the first file's layout."""
         request = self._request()
         if request.model and not request.model.n_columns and not request.trained:
-            request = replace(
-                request, model=None
-            )  # The caller makes the features from the columns.
+            # The model's features were made in Python, and the caller will make them again.
+            request = replace(request, model=None)
         found = token_files.read(source, encoding, format, request)
         Y = self.gold_in(found)
         if not hasattr(self, "features_"):
@@ -76,19 +72,19 @@ class Tagger(SequenceTask):
     def labels_in(self, Y: list[Any]) -> Iterable[Any]:
         return chain.from_iterable(Y)
 
-    def gold_in(self, found: Tagged) -> list[Any]:
-        """A file's tags. They are refused if the task cannot learn them or, once fitted, score them."""
+    def gold_in(self, found: TaggedSentences) -> list[Any]:
+        """The tags of a file. A subclass refuses those that it cannot learn or, once fitted, score."""
         return found.Y
 
     def is_label(self, text: str) -> bool:
         """Whether a cell of a file is one of the labels that this task has learned."""
         return text in self.action_names()
 
-    def _request(self) -> Request:
+    def _request(self) -> ReadRequest:
+        """What the readers need to know of this task: its column options, and what it has learned."""
         features = self.feature_columns
         listed: Any = features if isinstance(features, list | tuple | None) else [features]
-        request = Request(
-            span_type=span_type,
+        request = ReadRequest(
             spans=self.reads_spans,
             word=self.word_column,
             tag=self.tag_column,
@@ -101,10 +97,10 @@ class Tagger(SequenceTask):
                 check_integer("a column that is not named by its header", column, 1)
         return request
 
-    def _expectation(self) -> Expectation | None:
+    def _expectation(self) -> ModelExpectation | None:
         if not hasattr(self, "features_"):
             return None
         layout = getattr(self, "layout_", None)
-        return Expectation(
+        return ModelExpectation(
             self.features_.n_columns, cache(self.is_label), layout and TokenLayout(**layout)
         )

@@ -11,7 +11,6 @@ import numpy as np
 from sp2rl.arrays import Array, Ints, Longs
 from sp2rl.data import findings
 from sp2rl.data.formats import letters
-from sp2rl.data.formats.letters import HEIGHT, WIDTH
 from sp2rl.data.text import TextFile
 from sp2rl.features.items import flattened
 from sp2rl.features.rows import Rows
@@ -23,6 +22,7 @@ from sp2rl.search.inputs import Inputs
 from sp2rl.tasks.common.pictures import captioned
 from sp2rl.tasks.common.vector import lines_for
 from sp2rl.tasks.ocr import samples
+from sp2rl.tasks.ocr.display import as_text, letter_images
 from sp2rl.tasks.tagging.task import Labelling
 
 
@@ -74,7 +74,10 @@ class OCR(Labelling):
         folds: Collection[int] | None = None,
         format: str | None = None,
     ) -> Examples:
-        """`folds` may also follow the source's name, as in `letter.data#0,2-9`."""
+        """Read Taskar's letter file, or only some of its `folds`.
+
+        The folds may also follow the source's name, as in `letter.data#0,2-9`.
+        """
         format_argument(self, format)
         source, named = letters.select(source)
         file, X, Y = TextFile.of(source, encoding), [], []
@@ -104,41 +107,34 @@ class OCR(Labelling):
 
     def describe(self, x: Any, actions: Ints) -> str:
         """The images, if they are 16 × 8, above the letters so far."""
-        images, captions = _images(x), self._captions(x, actions)
+        images, captions = letter_images(x), self._captions(x, actions)
         if images is None:
             return " ".join(captions)
-        ink = images > images.mean()
-        blocks = np.array(list(" ▀▄█"))[ink[:, ::2] + 2 * ink[:, 1::2]]
-        lines = ["  ".join(map("".join, row)) for row in blocks.transpose(1, 0, 2)]
-        return "\n".join([*lines, "  ".join(caption.center(WIDTH) for caption in captions)])
+        return as_text(images, captions)
 
     def draw(self, x: Any, actions: Ints) -> Array | None:
-        images = _images(x)
+        images = letter_images(x)
         return (
             None if images is None else captioned(list(images), self._captions(x, actions), zoom=5)
         )
 
     def _captions(self, x: Any, actions: Ints) -> list[str]:
+        """The letters so far, then `?` for the next one and `.` for each later one."""
         size = int(flattened([x])[0][-1])
         return [*(str(self.labels_[action]) for action in actions), "?", *"." * size][:size]
 
     def _with_pixels(self, inputs: Inputs, rows: Rows) -> Inputs:
-        """The base class gives the features of earlier letters, and the ids of the pixels follow them."""
+        """Add the pixels' features to `inputs`, with ids after those of the earlier letters' features."""
         rows.ids[:] += inputs.n_features
         return replace(inputs, rows=rows, n_features=inputs.n_features + self.pixels_.n_features)
 
 
 def _blank_words(starts: Longs) -> list[Array]:
+    """Words of the same lengths without features, from which the base class builds all but the pixels."""
     blanks = np.zeros((np.diff(starts).max(initial=0), 1))
     return [blanks[:size] for size in np.diff(starts).tolist()]
 
 
 def _spelt(Y: list[Any]) -> list[Any]:
+    """Turn each output that is a string into a list of letters."""
     return [list(word) if isinstance(word, str) else word for word in Y]
-
-
-def _images(x: Any) -> Array | None:
-    vectors = flattened([x])[1]
-    if not vectors or np.size(vectors[0]) != HEIGHT * WIDTH:
-        return None
-    return np.array(vectors, np.float64).reshape(-1, HEIGHT, WIDTH)

@@ -13,13 +13,14 @@ from itertools import chain
 from typing import Any
 
 from sp2rl.errors import check_choice
-from sp2rl.tasks.common import sentences
+from sp2rl.tasks.common.sentences import invented_sentences
 
 SPLIT_SIZES = {"train": 1000, "dev": 200, "test": 300}
 
 _Slot = tuple[str, str, float]
 """A dependent's label, its tag, and the chance that it is there."""
 
+# The dependents that a noun and a verb may have: those on the left, then those on the right.
 _NOUN: tuple[list[_Slot], list[_Slot]] = (
     [("det", "DT", 0.6), ("amod", "JJ", 0.3), ("compound", "NN", 0.15)],
     [("nmod", "NN", 0.25), ("conj", "NN", 0.07)],
@@ -28,8 +29,13 @@ _VERB: tuple[list[_Slot], list[_Slot]] = (
     [("nsubj", "NN", 0.95), ("aux", "MD", 0.3), ("advmod", "RB", 0.15)],
     [("obj", "NN", 0.7), ("obl", "NN", 0.45), ("advcl", "VB", 0.12), ("conj", "VB", 0.12)],
 )
-_MARKERS = {"nmod": ("case", "IN"), "obl": ("case", "IN"), "advcl": ("mark", "IN")}
-_MARKERS["conj"] = ("cc", "CC")
+_MARKERS = {
+    "nmod": ("case", "IN"),
+    "obl": ("case", "IN"),
+    "advcl": ("mark", "IN"),
+    "conj": ("cc", "CC"),
+}
+"""For a phrase's label, the label and the tag of the function word that opens it."""
 _MOST_WORDS, _FAVOURITES, _LOYALTY, _TAG_NOISE, _MOST_DEPTH = 80, 2, 0.85, 0.04, 3
 
 
@@ -54,6 +60,7 @@ def parsed(split: str) -> tuple[list[Any], list[Any]]:
 
 
 def _phrase(head: _Word, rng: random.Random, depth: int) -> Iterator[_Word]:
+    """A word and all that depends on it, in the order of the sentence."""
     if head.label in _MARKERS:
         label, tag = _MARKERS[head.label]
         chooser = head.head or head
@@ -73,6 +80,7 @@ def _dependents(head: _Word, slots: list[_Slot], rng: random.Random, depth: int)
 
 
 def _pick(head: str, label: str, tag: str, rng: random.Random) -> str:
+    """A word for a dependent: most often one that its head favours for this label."""
     if rng.random() < _LOYALTY:
         return _favourite(head, label, tag, rng.randrange(_FAVOURITES))
     return rng.choice(_words()[tag])
@@ -90,9 +98,8 @@ def _noisy(tag: str, rng: random.Random) -> str:
 @cache
 def _words() -> dict[str, list[str]]:
     """The commonest words of each tag."""
-    X, Y = sentences.tagged("dev")
     words: dict[str, list[str]] = {}
-    pairs = zip(chain.from_iterable(X), chain.from_iterable(Y), strict=True)
-    for ((word,), tag), _ in Counter(pairs).most_common():
+    pairs = ((token.word, token.pos) for token in chain.from_iterable(invented_sentences("dev")))
+    for (word, tag), _ in Counter(pairs).most_common():
         words.setdefault(tag, []).append(word)
     return {tag: found[:_MOST_WORDS] for tag, found in words.items()}

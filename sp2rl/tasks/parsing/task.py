@@ -3,22 +3,25 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import field
 from itertools import chain, compress
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
-from sp2rl.arrays import Ints, Label, Longs, unflatten, within
+from sp2rl.arrays import Ints, Label, Longs, unflatten
+from sp2rl.constraints import AtLeast, Between, Has, Indices, Shape
 from sp2rl.data.formats import conllu
 from sp2rl.data.text import TextFile, collector_paused
 from sp2rl.errors import InputError, blamed_on
 from sp2rl.features.arc_templates import LABEL_TEMPLATES, TRANSITION_TEMPLATES
 from sp2rl.features.labels import extended_labels, label_codes
+from sp2rl.features.text.attributes import OF_SPELLING
 from sp2rl.features.text.tokens import COLUMNS, form_of, sequence_starts
 from sp2rl.search.contract import Judge
 from sp2rl.search.files import Examples, Predictor, Source, format_argument
 from sp2rl.search.growth import Growth
 from sp2rl.search.inputs import Inputs
 from sp2rl.search.paths import Paths
+from sp2rl.tasks.common.constraints import Among
 from sp2rl.tasks.common.gold_labels import check_labels, check_shared
 from sp2rl.tasks.common.named_loss import NamedLossTask
 from sp2rl.tasks.parsing import samples, stacks, tag_checks, treebanks, trees
@@ -46,6 +49,9 @@ from sp2rl.tasks.parsing.usual_tags import UsualTags
 # The tables of hashed features grow with the number of training words, up to a limit.
 _BUCKETS_PER_WORD, _WORDS_PER_LABEL_ROW, _MOST_WORDS_SIZED = 20, 2, 500_000
 
+_SomeLabels = Annotated[list[Label], Shape(AtLeast(1)), Among("labels_")]
+_Table = Annotated[Ints, Shape(None, MAX_ATOMS), Indices("_n_atoms")]
+
 
 class Parsing(NamedLossTask):
     """A token is a word, or a tuple of the word and its tags. Each gets (head, label); the root is 0.
@@ -63,15 +69,15 @@ class Parsing(NamedLossTask):
     columns: Sequence[str] = ("form", "upos", "xpos", "feats")
     templates: Sequence[str] | None = None
     label_templates: Sequence[str] | None = None
-    labels_: list[Label] = field(init=False)
-    root_labels_: list[Label] = field(init=False)
-    other_labels_: list[Label] = field(init=False)
-    tables_: tuple[Ints, Ints] = field(init=False)
-    extra_attributes_: list[str] = field(init=False)
-    filled_: list[bool] = field(init=False)
-    usual_tags_: UsualTags | None = field(init=False)
-    main_tags_: dict[str, int] = field(init=False)
-    n_words_: int = field(init=False)
+    labels_: Annotated[list[Label], Shape(Between(1, stacks.MAX_LABELS))] = field(init=False)
+    root_labels_: _SomeLabels = field(init=False)
+    other_labels_: _SomeLabels = field(init=False)
+    filled_: Annotated[list[bool], Shape(AtLeast(1))] = field(init=False)
+    extra_attributes_: Annotated[list[str], Among("_word_attributes")] = field(init=False)
+    tables_: tuple[_Table, _Table] = field(init=False)
+    usual_tags_: Annotated[UsualTags | None, Has(values_=Shape("filled_ - 1"))] = field(init=False)
+    main_tags_: Annotated[dict[str, int], AtLeast(1)] = field(init=False)
+    n_words_: Annotated[int, AtLeast(0)] = field(init=False)
 
     def prepare(self, X: list[Any], Y: list[Any]) -> Inputs:
         starts, (form, n_columns) = sequence_starts(X), form_of(X)
@@ -101,21 +107,6 @@ class Parsing(NamedLossTask):
         tokens = hashed_tokens(X, len(self.filled_))
         self._check_tags(X, tokens)
         return self._inputs(tokens)
-
-    def is_consistent(self) -> bool:
-        return (
-            all(
-                table.shape[1:] == (MAX_ATOMS,)
-                and within(table, 0, count_atoms(len(self.extra_attributes_)))
-                for table in self.tables_
-            )
-            and len(self.labels_) <= stacks.MAX_LABELS
-            and {*self.root_labels_, *self.other_labels_} <= set(self.labels_)
-            and all([self.root_labels_, self.other_labels_, self.filled_])
-            and self.n_words_ >= 0
-            and all(count > 0 for count in self.main_tags_.values())
-            and (not self.usual_tags_ or len(self.usual_tags_.values_) == len(self.filled_) - 1)
-        )
 
     def judge(self, X: list[Any], Y: list[Any], inputs: Inputs) -> Judge:
         self.check_loss()
@@ -183,6 +174,15 @@ class Parsing(NamedLossTask):
 
     def describe(self, x: Any, actions: Ints) -> str:
         return describe_state(x, actions, self.output(x, actions))
+
+    @property
+    def _word_attributes(self) -> list[str]:
+        """Those that `word_table` can add for tokens like the training data's."""
+        return [*OF_SPELLING, *(f"column{n}" for n in range(3, len(self.filled_) + 1))]
+
+    @property
+    def _n_atoms(self) -> int:
+        return count_atoms(len(self.extra_attributes_))
 
     def _learn_labels(self, Y: list[Any], starts: Longs) -> None:
         """Add the new labels of these trees after the known ones."""

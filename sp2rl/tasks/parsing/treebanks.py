@@ -31,11 +31,11 @@ def read(file: TextFile, columns: Sequence[str]) -> tuple[list[Any], list[Any]]:
     with collector_paused():
         for sentence in conllu.gold_sentences(file, columns, OUTPUT_FIELDS):
             numbers = sentence.values("head")
-            for place, head in zip(sentence.places, numbers, strict=True):
+            for line, head in zip(sentence.word_lines(), numbers, strict=True):
                 if not (head.isdecimal() and len(head) < 10):
                     cause = f"HEAD must be a word's number or 0, not {head!r}"
-                    raise file.error(sentence.first + place, cause)
-                lines.append(sentence.first + place)
+                    raise file.error(line, cause)
+                lines.append(line)
             X.append(conllu.tokens(sentence, columns))
             Y.append(list(zip(map(int, numbers), sentence.values("deprel"), strict=True)))
     heads = np.fromiter(map(itemgetter(0), chain.from_iterable(Y)), np.int32)

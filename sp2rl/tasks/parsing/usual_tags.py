@@ -1,12 +1,13 @@
 """The tags that words had in training, which stand in for tags that an input lacks."""
 
 from dataclasses import field
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
 from sp2rl.arrays import Array, Flags, Ints, Longs, owners
 from sp2rl.component import Component
+from sp2rl.constraints import Shape
 from sp2rl.tasks.parsing.tokens import BLANK, HashedTokens
 
 _WORD, _SUFFIX, _BEFORE, _N_CUES = range(4)
@@ -30,8 +31,8 @@ class UsualTags(Component):
     """
 
     values_: list[set[str]] = field(init=False)
-    rows_: Ints = field(init=False)
-    counts_: Longs = field(init=False)
+    counts_: Annotated[Longs, Shape(None)] = field(init=False)
+    rows_: Annotated[Ints, Shape("counts_", f"{_N_CUES} + values_")] = field(init=False)
 
     def fit(self, tokens: HashedTokens, earlier: "UsualTags | None" = None) -> Self:
         """Count these tokens, on top of those that `earlier` has counted."""
@@ -43,10 +44,6 @@ class UsualTags(Component):
         _, firsts, kinds = np.unique(_keys(rows), return_index=True, return_inverse=True)
         self.rows_, self.counts_ = rows[firsts], np.bincount(kinds, counts).astype(np.int64)
         return self
-
-    def is_consistent(self) -> bool:
-        shape = (*self.counts_.shape, _N_CUES + len(self.values_))
-        return self.counts_.ndim == 1 and self.rows_.shape == shape
 
     def completed(self, tokens: HashedTokens, training: bool) -> Ints:
         """Each token's tags, (tokens, tag columns), with guesses where they are of no use.

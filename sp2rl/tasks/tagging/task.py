@@ -2,12 +2,13 @@
 
 from dataclasses import field
 from itertools import chain
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from sp2rl.arrays import Label, unflatten
-from sp2rl.data.formats.tokens.tagged import Tagged
+from sp2rl.constraints import AtLeast, Shape
+from sp2rl.data.formats.tokens.tagged import TaggedSentences
 from sp2rl.errors import blamed_on
 from sp2rl.features.labels import extended_labels, label_codes, sorted_labels
 from sp2rl.losses.hamming import Hamming, accuracy
@@ -16,10 +17,10 @@ from sp2rl.search.contract import Judge
 from sp2rl.search.files import Examples
 from sp2rl.search.inputs import Inputs
 from sp2rl.search.paths import Paths
-from sp2rl.tasks.common import sentences
 from sp2rl.tasks.common.gold_labels import check_labels, check_shared
 from sp2rl.tasks.common.sequence import SequenceTask
 from sp2rl.tasks.common.tagger import Tagger
+from sp2rl.tasks.tagging import samples
 
 
 class Labelling(SequenceTask):
@@ -28,16 +29,13 @@ class Labelling(SequenceTask):
     loss: `hamming` (the share of wrong labels), or a function of (gold labels, predicted labels).
     """
 
-    labels_: list[Label] = field(init=False)
+    labels_: Annotated[list[Label], Shape(AtLeast(1))] = field(init=False)
 
     def learn_labels(self, Y: list[Any]) -> None:
         self.labels_ = sorted_labels(chain.from_iterable(Y))
 
     def extend_labels(self, Y: list[Any]) -> None:
         self.labels_ = extended_labels(self.labels_, chain.from_iterable(Y))
-
-    def is_consistent(self) -> bool:
-        return bool(self.labels_)
 
     def action_names(self) -> list[str]:
         return list(map(str, self.labels_))
@@ -59,10 +57,7 @@ class Labelling(SequenceTask):
 class Tagging(Labelling, Tagger):
     """Labels are text or integers. In CoNLL-U, by default FORM predicts UPOS."""
 
-    def is_consistent(self) -> bool:
-        return Labelling.is_consistent(self) and Tagger.is_consistent(self)
-
-    def gold_in(self, found: Tagged) -> list[Any]:
+    def gold_in(self, found: TaggedSentences) -> list[Any]:
         if not hasattr(self, "labels_"):
             return found.Y
         # A column holds text, where JSON lines or Python may have given integers.
@@ -73,4 +68,4 @@ class Tagging(Labelling, Tagger):
         return [list(map(labels.__getitem__, tags)) for tags in found.Y]
 
     def sample_data(self, split: str = "train") -> Examples:
-        return sentences.tagged(split)
+        return samples.tagged(split)

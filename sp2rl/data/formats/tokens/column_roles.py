@@ -1,18 +1,18 @@
-"""Which column of a training file is what. What the options and the cells leave open is asked for."""
+"""Work out the role of each column of a training file. Where that is in doubt, ask for an option."""
 
 from collections import defaultdict
-from dataclasses import replace
 
-from sp2rl.data.formats.tokens.first_rows import (
+from sp2rl.data.formats.tokens.first_rows import FirstRows
+from sp2rl.data.formats.tokens.headers import (
     DOCUMENT_NAME,
     ID_NAME,
     ROWS_THAT_TELL,
     SENTENCE_NAME,
     TAG_NAME,
     WORD_NAME,
-    FirstRows,
 )
-from sp2rl.data.formats.tokens.layouts import Column, Request, TokenLayout, place_of
+from sp2rl.data.formats.tokens.layouts import ColumnOption, ReadRequest, TokenLayout, place_of
+from sp2rl.data.formats.tokens.span_tags import span_type
 from sp2rl.errors import InputError
 
 _NOUN_PHRASES = {"NP", "NC"}
@@ -20,10 +20,13 @@ _EMPTY = {"", "_", "-"}
 _WORD, _COUNTER, _ID, _UNUSED, _FEATURE = range(5)
 
 
-def infer(rows: FirstRows, request: Request, tagged: bool = True) -> TokenLayout:
-    """tagged: whether one of the columns is the tag."""
+def infer(rows: FirstRows, request: ReadRequest, tagged: bool) -> TokenLayout:
+    """The layout of a file, from the task's options and, for the rest, from its first rows.
 
-    def place(option: str, column: Column | None) -> int | None:
+    `tagged` says whether one of the columns holds the tags.
+    """
+
+    def place(option: str, column: ColumnOption | None) -> int | None:
         return None if column is None else place_of(option, column, rows.header, rows.width)
 
     word, sentence = place("word_column", request.word), place("sentence_column", request.sentence)
@@ -43,11 +46,11 @@ def infer(rows: FirstRows, request: Request, tagged: bool = True) -> TokenLayout
             else "only one column; a token and its label must be separated by a tab or spaces"
         )
 
-    spans = _span_columns(rows, sorted(free if tag is None else [*free, tag]), request)
+    spans = _span_columns(rows, sorted(free if tag is None else [*free, tag]), request.spans)
     if word is None and {*free} <= {*spans}:
         spans.remove(free[0])  # A word may be "I" or "O".
     if tagged and tag is None:
-        spans = [p for p in spans if not _holds_given_chunks(rows, p, spans[-1], request)]
+        spans = [p for p in spans if not _holds_given_chunks(rows, p, spans[-1])]
         tag = _tag_column(rows, free, spans, word is not None, request)
     free = [p for p in free if p != tag and p not in spans]
     gold = [] if tag is None or request.model else [p for p in free if _gives_away(rows, p, tag)]
@@ -61,7 +64,7 @@ def infer(rows: FirstRows, request: Request, tagged: bool = True) -> TokenLayout
         header=rows.header,
         inputs=[*roles[_WORD], *features],
         tag=tag,
-        other_tags=_span_columns(rows, others, replace(request, spans=False)),
+        other_tags=_span_columns(rows, others, bare_letters=False),
         counters=roles[_COUNTER],
         ids=roles[_ID],
         numbered_words=rows.is_numbered(roles[_WORD][0]),
@@ -74,6 +77,7 @@ def infer(rows: FirstRows, request: Request, tagged: bool = True) -> TokenLayout
 
 
 def _free_columns(rows: FirstRows, chosen: list[int]) -> list[int]:
+    """The columns that hold something and that no option has `chosen`."""
     if len(set(chosen)) < len(chosen):
         raise InputError(
             f"the task's options name column {max(chosen, key=chosen.count) + 1} twice"
@@ -83,30 +87,31 @@ def _free_columns(rows: FirstRows, chosen: list[int]) -> list[int]:
     ]
 
 
-def _span_columns(rows: FirstRows, places: list[int], request: Request) -> list[int]:
-    """The columns that spell spans.
+def _span_columns(rows: FirstRows, places: list[int], bare_letters: bool) -> list[int]:
+    """Those of these columns that hold span tags.
 
-    Beside tags with types, bare letters are a feature, such as U or L for case. So are other labels
-    before them, such as CAP or O, unless they name the same types.
+    With `bare_letters`, tags without types count too, if there are no others. Beside tags with
+    types, bare letters are a feature, such as U or L for case. So are labels such as CAP or O in an
+    earlier column, unless they name the same types.
     """
 
     def is_lettered(place: int) -> bool:
         filled = rows.share(place, lambda cell: cell not in _EMPTY)
-        return rows.share(place, lambda cell: request.span_type(cell) is not None) > 0.8 * filled
+        return rows.share(place, lambda cell: span_type(cell) is not None) > 0.8 * filled
 
     def is_flag(place: int) -> bool:
         labels = {*rows.columns[place]} - {"O"}
-        types = {request.span_type(cell) for p in typed if p > place for cell in rows.columns[p]}
+        types = {span_type(cell) for p in typed if p > place for cell in rows.columns[p]}
         return bool(labels and types) and labels.isdisjoint(types)
 
     lettered = list(filter(is_lettered, places))
-    typed = [place for place in lettered if rows.share(place, request.span_type)]
+    typed = [place for place in lettered if rows.share(place, span_type)]
     outside = [p for p in places if rows.share(p, "O".__eq__) > 0.5 and not is_flag(p)]
-    return sorted({*typed, *outside}) or (lettered if request.spans else [])
+    return sorted({*typed, *outside}) or (lettered if bare_letters else [])
 
 
 def _gives_away(rows: FirstRows, place: int, tag: int) -> bool:
-    """Whether a column is the tag by other names, or is filled in most spans and nowhere else."""
+    """Whether a column gives the tags away: it renames them, or is filled only inside spans."""
     cells, tags = rows.columns[place], rows.columns[tag]
     pairs = list(zip(cells, tags, strict=True))
     if 1 < len(set(pairs)) == len(set(cells)) == len(set(tags)) <= len(pairs) - ROWS_THAT_TELL:
@@ -117,15 +122,16 @@ def _gives_away(rows: FirstRows, place: int, tag: int) -> bool:
     return tells and len(outside) == 1 and 2 * sum(filled) > len(filled)
 
 
-def _holds_given_chunks(rows: FirstRows, place: int, last: int, request: Request) -> bool:
-    """CoNLL-2003 gives a chunker's phrases as an input, and after them the entities to find."""
-    phrases, entities = ({*map(request.span_type, rows.columns[p])} - {""} for p in (place, last))
+def _holds_given_chunks(rows: FirstRows, place: int, last: int) -> bool:
+    """Whether a column of chunks is an input, as in CoNLL-2003, where the `last` has the entities."""
+    phrases, entities = ({*map(span_type, rows.columns[p])} - {""} for p in (place, last))
     return last == rows.width - 1 and bool(phrases & _NOUN_PHRASES) and not phrases & entities
 
 
 def _tag_column(
-    rows: FirstRows, free: list[int], spans: list[int], has_word: bool, request: Request
+    rows: FirstRows, free: list[int], spans: list[int], has_word: bool, request: ReadRequest
 ) -> int:
+    """Choose the tags among the `free` columns, of which `spans` hold span tags. A tie is refused."""
     ids = rows.named(SENTENCE_NAME) + rows.named(ID_NAME)
     if not spans and {*free} <= {*ids}:
         raise InputError("no column holds tags: name one with task.tag_column")
@@ -152,9 +158,9 @@ def _tag_column(
 def _roles(
     rows: FirstRows, free: list[int], gold: list[int], word: int | None, sentence: int | None
 ) -> dict[int, list[int]]:
-    """The columns of each role. Unless it is known, the word is the first that holds no ids.
+    """Sort the `free` columns by role. Unless it is known, the word is the first that holds no ids.
 
-    gold: the columns that give the tag away.
+    `gold` lists the columns that give the tag away, which must not become features.
     """
     found: dict[int, list[int]] = defaultdict(list)
     found[_WORD] = [] if word is None else [word]
@@ -191,21 +197,24 @@ def _roles(
 
 
 def _text_after(rows: FirstRows, place: int, free: list[int]) -> int | None:
+    """The first free column after `place` that looks like words."""
     return next((later for later in free if later > place and rows.holds_text(later)), None)
 
 
 def _numbers_runs(cells: tuple[str, ...]) -> bool:
+    """Whether the cells are numbers that never fall, as the ids of sentences are."""
     numbers = [int(cell) if cell.isdecimal() and len(cell) < 19 else -1 for cell in cells]
     return numbers == sorted(numbers) and numbers[0] >= 0 and len(set(numbers)) > 2
 
 
 def _is_padding(rows: FirstRows, place: int) -> bool:
-    """Label Studio fills the columns of parts of speech and chunks with `-X- _`."""
+    """Whether a column is the `-X-` or `_` that Label Studio writes for parts of speech and chunks."""
     values = [set(column) for column in rows.columns[1:3]]
     return place in (1, 2) and values == [{"-X-"}, {"_"}]
 
 
 def _check_guessed_word(rows: FirstRows, word: int, free: list[int]) -> None:
+    """Refuse to guess if the supposed words look like ids and a later column looks like words."""
     tells = len(rows.columns[word]) > 2 * ROWS_THAT_TELL
     if tells and rows.is_numbered(word) and (text := _text_after(rows, word, free)):
         raise InputError(
@@ -215,6 +224,7 @@ def _check_guessed_word(rows: FirstRows, word: int, free: list[int]) -> None:
 
 
 def _check_guessed_tag(rows: FirstRows, word: int, tag: int, is_spans: bool) -> None:
+    """Refuse to guess if the supposed tags look like lists or words, or the first row like a header."""
     words, tags = rows.columns[word], rows.columns[tag]
     lists = sum(0 < a.count(" ") == b.count(" ") for a, b in zip(words, tags, strict=True))
     if 2 * lists > len(tags):

@@ -12,23 +12,21 @@ from typing import Any, NamedTuple
 from sp2rl.data import findings
 from sp2rl.data.formats.tokens import column_roles, later_layouts
 from sp2rl.data.formats.tokens.cell_splitting import Cells
-from sp2rl.data.formats.tokens.first_rows import (
-    DOCUMENT_MARK,
+from sp2rl.data.formats.tokens.first_rows import DOCUMENT_MARK, FirstRows, may_be_comment, number_in
+from sp2rl.data.formats.tokens.headers import (
     SENTENCE_NAME,
-    FirstRows,
-    may_be_comment,
-    number_in,
 )
-from sp2rl.data.formats.tokens.layouts import Request, TokenLayout
-from sp2rl.data.formats.tokens.tagged import Tagged
+from sp2rl.data.formats.tokens.layouts import ReadRequest, TokenLayout
+from sp2rl.data.formats.tokens.span_tags import span_type
+from sp2rl.data.formats.tokens.tagged import TaggedSentences
 from sp2rl.data.text import TextFile, in_blocks
 from sp2rl.errors import InputError
 
 _REMEMBERED_LINES = 1 << 15
 
 
-class Row(NamedTuple):
-    """A line's cells. Equal lines share one row, which saves memory and speeds all later work."""
+class _SplitLine(NamedTuple):
+    """One line as cells, and as a token and a tag. Equal lines share one, which saves memory and time."""
 
     cells: Cells
     odd_line: str
@@ -39,16 +37,16 @@ class Row(NamedTuple):
     """The cells with one separator between them."""
 
 
-_ODD_LINE, _TOKEN, _TAG, _TEXT = map(itemgetter, range(1, len(Row._fields)))
+_ODD_LINE, _TOKEN, _TAG, _TEXT = map(itemgetter, range(1, len(_SplitLine._fields)))
 
-Sentence = tuple[Sequence[int], list[Row]]
-"""Line numbers and their rows. With no rows it stands for a document mark."""
+_NumberedRows = tuple[Sequence[int], list[_SplitLine]]
+"""A sentence, as its line numbers and its rows. One with no rows stands for a document mark."""
 
 
-def read(file: TextFile, request: Request, format: str) -> Tagged:
-    """Tokens as tuples with the word first, and their tags."""
-    reader = _Reader(file, request, format, tagged=True)
-    found = Tagged(file, reader.layout)
+def read(file: TextFile, request: ReadRequest, format: str) -> TaggedSentences:
+    """Read each token as a tuple with the word first, and its tag."""
+    reader = _ColumnFile(file, request, format, tagged=True)
+    found = TaggedSentences(file, reader.layout)
     for numbers, rows in reader.sentences():
         found.add(list(map(_TOKEN, rows)), list(map(_TAG, rows)), numbers)
     if found.layout.separator != " ":
@@ -65,10 +63,10 @@ def read(file: TextFile, request: Request, format: str) -> Tagged:
 
 
 def annotate(
-    file: TextFile, predict: Callable[[list[Any]], list[Any]], request: Request, format: str
+    file: TextFile, predict: Callable[[list[Any]], list[Any]], request: ReadRequest, format: str
 ) -> Iterator[str]:
-    """The file's columns, and then the predicted tag. Gold tags are passed on, unread."""
-    reader = _Reader(file, request, format, tagged=False)
+    """Yield the file's columns with the predicted tag after them. Gold tags are passed on, unread."""
+    reader = _ColumnFile(file, request, format, tagged=False)
     layout, write = reader.layout, _csv_rows if format == "csv" else _conlleval_lines
     if format == "csv" and layout.header:
         yield _csv_text([(*layout.header, "prediction")], layout.separator)
@@ -77,22 +75,22 @@ def annotate(
         yield "".join([write(layout, rows, next(outputs) if rows else []) for rows in block])
 
 
-class _Reader:
+class _ColumnFile:
     """Finds a file's layout from its first rows, and then cuts it into sentences."""
 
-    def __init__(self, file: TextFile, request: Request, format: str, tagged: bool) -> None:
+    def __init__(self, file: TextFile, request: ReadRequest, format: str, tagged: bool) -> None:
         self.file, self.request, self.n_comments = file, request, 0
         self.head = FirstRows(file, request, quoted=format == "csv")
         try:
             if request.model:
                 layout = later_layouts.match(self.head, request, request.model, tagged)
             else:
-                layout = column_roles.infer(self.head, request)
+                layout = column_roles.infer(self.head, request, tagged=True)
         except InputError as error:
             raise self.head.error(str(error)) from None
         self.layout = replace(layout, format=format, separator=self.head.splitter.separator)
 
-    def sentences(self) -> Iterator[Sentence]:
+    def sentences(self) -> Iterator[_NumberedRows]:
         rows = map(lru_cache(_REMEMBERED_LINES)(self._row_maker()), self.file)
         if self.layout.ids or self.layout.counters or self.layout.header:
             yield from self._row_by_row(1, rows)
@@ -106,25 +104,26 @@ class _Reader:
                 yield range(number, number + len(run)), run
             number += len(run)
 
-    def _row_maker(self) -> Callable[[str], Row | None]:
+    def _row_maker(self) -> Callable[[str], _SplitLine | None]:
         split, width, tag = self.head.splitter.cells, self.layout.width, self.layout.tag
         word, *features = self.layout.inputs
         token = itemgetter(word, *features) if features else itemgetter(slice(word, word + 1))
-        join, new = self.layout.separator.join, tuple.__new__  # Quicker than calling `Row`.
+        join, new = self.layout.separator.join, tuple.__new__  # Quicker than calling `_SplitLine`.
 
-        def row(line: str) -> Row | None:
+        def row(line: str) -> _SplitLine | None:
             cells = split(line)
             if len(cells) != width:
-                return Row(cells, line) if cells else None
+                return _SplitLine(cells, line) if cells else None
             odd_line = line if line[0] == "#" or DOCUMENT_MARK in line else ""
             gold = "" if tag is None else cells[tag]
-            return new(Row, (cells, odd_line, token(cells), gold, join(cells)))
+            return new(_SplitLine, (cells, odd_line, token(cells), gold, join(cells)))
 
         return row
 
-    def _row_by_row(self, first: int, rows: Iterable[Row | None]) -> Iterator[Sentence]:
+    def _row_by_row(self, first: int, rows: Iterable[_SplitLine | None]) -> Iterator[_NumberedRows]:
+        """Cut rows into sentences the slow way, which heeds ids, comments, headers and document marks."""
         numbers: list[int] = []
-        kept: list[Row] = []
+        kept: list[_SplitLine] = []
         ends_sentence, header = _Boundaries(self.layout, self.head), tuple(self.layout.header)
         for number, row in enumerate(rows, first):
             if row and row.cells == header:  # It comes again where files were joined.
@@ -148,7 +147,7 @@ class _Reader:
             yield numbers, kept
 
     def _is_comment(self, line: str) -> bool:
-        """`#` is also a token, so a comment must be one that no token line could be."""
+        """Whether a line is a comment. `#` is also a token, so the line must not fit as a token's."""
         layout, is_tag = self.layout, self.request.is_tag
         if not may_be_comment(line):
             return False
@@ -164,7 +163,7 @@ class _Reader:
     @cached_property
     def _has_span_tags(self) -> bool:
         tags = () if self.layout.tag is None else self.head.columns[self.layout.tag]
-        types = set(map(self.request.span_type, set(tags)))
+        types = set(map(span_type, set(tags)))
         return None not in types and any(types)
 
 
@@ -178,7 +177,7 @@ class _Boundaries:
         by_numbers = self._at_blanks and len(head.runs) == 1
         self._numbers = dict.fromkeys(layout.counters if by_numbers else (), -1)
 
-    def __call__(self, row: Row | None) -> bool:
+    def __call__(self, row: _SplitLine | None) -> bool:
         if row is None:
             return self._at_blanks
         ended = False
@@ -191,12 +190,12 @@ class _Boundaries:
         return ended
 
 
-def _is_mark(row: Row) -> bool:
+def _is_mark(row: _SplitLine) -> bool:
     return DOCUMENT_MARK in (row.cells[0].partition(" ")[0], *row.cells)
 
 
-def _conlleval_lines(layout: TokenLayout, rows: list[Row], tags: list[Any]) -> str:
-    """Lines of equally many fields, of which the last two are the gold tag, if any, and the prediction."""
+def _conlleval_lines(layout: TokenLayout, rows: list[_SplitLine], tags: list[Any]) -> str:
+    """A sentence as conlleval reads it: each line ends with the gold tag, if any, and the prediction."""
     gap, repeats_gold = layout.separator, layout.tag not in (None, layout.width - 1)
     if not rows:
         ends = ["O"] * (1 + (layout.tag is not None))
@@ -210,7 +209,7 @@ def _conlleval_lines(layout: TokenLayout, rows: list[Row], tags: list[Any]) -> s
     return (text.replace("\n ", "\n\u00a0") if gap == " " else text)[1:] + "\n\n"
 
 
-def _csv_rows(layout: TokenLayout, rows: list[Row], tags: list[Any]) -> str:
+def _csv_rows(layout: TokenLayout, rows: list[_SplitLine], tags: list[Any]) -> str:
     cells = ((*row.cells, tag) for row, tag in zip(rows, tags, strict=True))
     return _csv_text(cells, layout.separator) + ("\n" if rows and not layout.ids else "")
 

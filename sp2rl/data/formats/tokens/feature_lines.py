@@ -7,7 +7,7 @@ from typing import Any
 
 from sp2rl.data import findings
 from sp2rl.data.formats.tokens.layouts import TokenLayout
-from sp2rl.data.formats.tokens.tagged import Tagged
+from sp2rl.data.formats.tokens.tagged import TaggedSentences
 from sp2rl.data.text import TextFile, in_blocks
 from sp2rl.errors import InputError
 
@@ -30,8 +30,8 @@ def likely_format(lines: list[str]) -> str | None:
     return "crfsuite" if assigned > 0.8 * len(rows) and n_labels < n_items else None
 
 
-def read(file: TextFile, format: str) -> Tagged:
-    found = Tagged(file, TokenLayout(format))
+def read(file: TextFile, format: str) -> TaggedSentences:
+    found = TaggedSentences(file, TokenLayout(format))
     for first, labels, tokens in _sentences(file, format):
         found.add(tokens, labels, range(first, first + len(tokens)))
     findings.tell(f"{TOOLS[format]}'s format; a label and then features")
@@ -41,7 +41,7 @@ def read(file: TextFile, format: str) -> Tagged:
 def annotate(
     file: TextFile, predict: Callable[[list[Any]], list[Any]], format: str
 ) -> Iterator[str]:
-    """For each token its number, its gold label or `_`, and the prediction."""
+    """Yield a line for each token: its number, its gold label or `_`, and the prediction."""
     for block in in_blocks((len(found[1]), found) for found in _sentences(file, format)):
         outputs = predict([tokens for _, _, tokens in block])
         for (_, labels, _), output in zip(block, outputs, strict=True):
@@ -50,6 +50,7 @@ def annotate(
 
 
 def _sentences(file: TextFile, format: str) -> Iterator[tuple[int, list[str], list[Features]]]:
+    """For each sentence: the number of its first line, its labels, and its tokens."""
     parse = _vw_line if format == "vw" else _crfsuite_line
     has_features = False
     for first, lines in file.paragraphs():
@@ -102,7 +103,7 @@ def _crfsuite_line(line: str) -> tuple[str, Features]:
 
 
 def _valued(text: str, parts: tuple[str, str, str]) -> tuple[str, float]:
-    """A name and the number after its colon. With no number, all the text is the name."""
+    """A feature's name and value, given its `text` and that text's `parts` round a colon. 1 by default."""
     value = _number(parts[2]) if parts[1] else None
     return (text, 1) if value is None else (parts[0], value)
 

@@ -1,26 +1,28 @@
-"""The layout of a file that a trained model reads. It may be short, and may lack the tags."""
+"""Find the layout of a file that a trained model reads. The file may be short, or lack the tags."""
 
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
 from sp2rl.data.formats.tokens.column_roles import infer
-from sp2rl.data.formats.tokens.first_rows import (
+from sp2rl.data.formats.tokens.first_rows import FirstRows
+from sp2rl.data.formats.tokens.headers import (
     ROWS_THAT_TELL,
     SENTENCE_NAME,
     WORD_NAME,
-    FirstRows,
     has_digit,
     has_letter,
 )
-from sp2rl.data.formats.tokens.layouts import Expectation, Request, TokenLayout
+from sp2rl.data.formats.tokens.layouts import ModelExpectation, ReadRequest, TokenLayout
 from sp2rl.errors import InputError
 
 
-def match(rows: FirstRows, request: Request, model: Expectation, tagged: bool) -> TokenLayout:
+def match(
+    rows: FirstRows, request: ReadRequest, model: ModelExpectation, tagged: bool
+) -> TokenLayout:
     """The first layout that the file's cells do not contradict, trying the training file's first.
 
-    tagged: whether the file must have tags.
+    `tagged` says whether the file must have tags. If no layout fits, the error gives the reason.
     """
     width, n_columns = rows.width, model.n_columns
     cause = f"{width} column(s), but the model takes {n_columns}, "
@@ -39,8 +41,10 @@ def match(rows: FirstRows, request: Request, model: Expectation, tagged: bool) -
     raise InputError(cause)
 
 
-def _with_named_sentences(layout: TokenLayout, rows: FirstRows, request: Request) -> TokenLayout:
-    """A header such as `sentence_id` counts even if the training file had no such column."""
+def _with_named_sentences(
+    layout: TokenLayout, rows: FirstRows, request: ReadRequest
+) -> TokenLayout:
+    """Take a column with a header such as `sentence_id` for ids, even if training had no such column."""
     known = [name.lower() for name in request.trained.header] if request.trained else []
     new = [p for p in rows.named(SENTENCE_NAME) if rows.header[p].lower() not in known]
     if not new or layout.ids:
@@ -49,8 +53,11 @@ def _with_named_sentences(layout: TokenLayout, rows: FirstRows, request: Request
     return replace(layout, ids=new, inputs=inputs, tag=None if layout.tag in new else layout.tag)
 
 
-def _is_prose(layout: TokenLayout, rows: FirstRows, request: Request) -> bool:
-    """Unless spaces separated the training columns, what follows one must look like a gold tag."""
+def _is_prose(layout: TokenLayout, rows: FirstRows, request: ReadRequest) -> bool:
+    """Whether the supposed tags are only the second words of lines of running text.
+
+    Unless spaces separated the training columns, what follows a space must look like a gold tag.
+    """
     has_new_spaces = request.trained and request.trained.separator != rows.splitter.separator == " "
     if layout.tag is None or not has_new_spaces or rows.is_steady(layout.tag):
         return False
@@ -58,10 +65,14 @@ def _is_prose(layout: TokenLayout, rows: FirstRows, request: Request) -> bool:
 
 
 def _plain(n_columns: int, like: TokenLayout) -> TokenLayout:
+    """The simplest layout for tokens of `n_columns` columns: those, and then the tag."""
     return replace(like, width=n_columns + 1, inputs=[*range(n_columns)], tag=n_columns)
 
 
-def _candidates(rows: FirstRows, request: Request, model: Expectation) -> Iterator[TokenLayout]:
+def _candidates(
+    rows: FirstRows, request: ReadRequest, model: ModelExpectation
+) -> Iterator[TokenLayout]:
+    """The layouts that the file may have, the likeliest first."""
     trained, plain = model.layout, _plain(model.n_columns, TokenLayout())
     if trained and trained.inputs and _follows_options(trained, request):
         if trained.header and rows.header:
@@ -81,8 +92,8 @@ def _candidates(rows: FirstRows, request: Request, model: Expectation) -> Iterat
     yield from _inferred(rows, unchosen)
 
 
-def _follows_options(trained: TokenLayout, request: Request) -> bool:
-    """False once the options of a trained task have been set to other columns."""
+def _follows_options(trained: TokenLayout, request: ReadRequest) -> bool:
+    """Whether the training layout agrees with the options, which may have been changed since."""
     names = [name.lower() for name in trained.header] or [""] * trained.width
     options = ((request.word, trained.inputs[0]), (request.tag, trained.tag or 0))
     return all(
@@ -91,13 +102,15 @@ def _follows_options(trained: TokenLayout, request: Request) -> bool:
     )
 
 
-def _inferred(rows: FirstRows, request: Request) -> Iterator[TokenLayout]:
+def _inferred(rows: FirstRows, request: ReadRequest) -> Iterator[TokenLayout]:
+    """The layouts that the file would have as a training file, with tags and without."""
     for tagged in (True, False):
         with suppress(InputError):
             yield infer(rows, request, tagged)
 
 
 def _by_header(trained: TokenLayout, header: list[str]) -> Iterator[TokenLayout]:
+    """The training layout with each column moved to where this header has its name, if it has the ids."""
     places = {name.lower(): place for place, name in enumerate(header)}
     moves = {old: places[n.lower()] for old, n in enumerate(trained.header) if n.lower() in places}
     if {*trained.ids} <= moves.keys():
@@ -105,11 +118,14 @@ def _by_header(trained: TokenLayout, header: list[str]) -> Iterator[TokenLayout]
 
 
 def _without(layout: TokenLayout, absent: Collection[int | None]) -> TokenLayout:
+    """The layout of the same file with the `absent` columns cut out."""
     kept = [place for place in range(layout.width) if place not in absent]
     return _moved(layout, {old: new for new, old in enumerate(kept)}, len(kept))
 
 
 def _moved(layout: TokenLayout, moves: dict[int, int], width: int) -> TokenLayout:
+    """The layout in which each column `old` has moved to `moves[old]`, and the others are gone."""
+
     def moved(places: list[int]) -> list[int]:
         return [moves[place] for place in places if place in moves]
 
@@ -124,7 +140,7 @@ def _moved(layout: TokenLayout, moves: dict[int, int], width: int) -> TokenLayou
 
 
 def _objection(
-    layout: TokenLayout, rows: FirstRows, request: Request, model: Expectation
+    layout: TokenLayout, rows: FirstRows, request: ReadRequest, model: ModelExpectation
 ) -> str | None:
     """Why the file's cells do not fit a layout, if they do not."""
     if layout.width == 1:

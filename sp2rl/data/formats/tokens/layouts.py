@@ -3,29 +3,37 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
+from typing import Annotated
 
+from sp2rl.constraints import AtLeast, Between, Indices, Shape
+from sp2rl.data.formats.tokens.span_tags import span_type
 from sp2rl.errors import InputError
 
-Column = int | str
-"""A number from 1, or a header."""
+ColumnOption = int | str
+"""How an option names a column: by its number from 1, or by its header."""
+_Columns = Annotated[list[int], Indices("width")]
 
 
 @dataclass(frozen=True)
 class TokenLayout:
-    """What a file was found to hold. A model keeps that of its training file. Columns count from 0."""
+    """The format of a file and the role of each of its columns, which count from 0.
 
-    format: str = "columns"
-    separator: str = ""
-    """Of the columns. A space stands for any run of spaces and tabs."""
-    width: int = 0
-    header: list[str] = field(default_factory=list)
-    inputs: list[int] = field(default_factory=list)
+    A model stores the layout of its training file, so as to read later files in the same way.
+    """
+
+    format: Annotated[str, Shape(AtLeast(1))] = "columns"
+    separator: Annotated[str, Shape(Between(0, 1))] = ""
+    """What separates the columns. A space stands for any run of spaces and tabs."""
+    width: Annotated[int, AtLeast(0)] = 0
+    header: Annotated[list[str], Shape("_header_width")] = field(default_factory=list)
+    inputs: _Columns = field(default_factory=list)
     """The word, and then the other columns that give features."""
-    tag: int | None = None
-    other_tags: list[int] = field(default_factory=list)
-    counters: list[int] = field(default_factory=list)
+    tag: Annotated[int | None, Indices("width")] = None
+    other_tags: _Columns = field(default_factory=list)
+    """Columns of other span tags than those to learn."""
+    counters: _Columns = field(default_factory=list)
     """Columns that number the tokens."""
-    ids: list[int] = field(default_factory=list)
+    ids: _Columns = field(default_factory=list)
     """Columns that name the sentence or the document."""
     blank_words: bool = False
     """Whether some word was only white space."""
@@ -34,15 +42,10 @@ class TokenLayout:
     numbered_words: bool = False
     """Whether nearly every word held a digit, as ids do."""
 
-    def is_consistent(self) -> bool:
-        tag = [] if self.tag is None else [self.tag]
-        places = [*self.inputs, *tag, *self.other_tags, *self.counters, *self.ids]
-        return (
-            list(map(type, (self.format, self.separator, self.width))) == [str, str, int]
-            and all(type(place) is int and 0 <= place < self.width for place in places)
-            and all(isinstance(name, str) for name in self.header)
-            and len(self.header) in (0, self.width)
-        )
+    @property
+    def _header_width(self) -> int:
+        """A header names every column, if there is one."""
+        return self.width if self.header else 0
 
     def summary(self) -> str:
         """Which column is what, for a person to read."""
@@ -59,8 +62,18 @@ class TokenLayout:
 
 
 @dataclass(frozen=True)
-class Expectation:
-    """What a trained model knows of files. With named features, `n_columns` is 0."""
+class ModelExpectation:
+    """What a trained model expects of a file.
+
+    Attributes
+    ----------
+    n_columns
+        How many columns its tokens have, or 0 if they are named features.
+    is_label
+        Whether a cell holds one of its labels.
+    layout
+        The layout of its training file, if it was trained on one.
+    """
 
     n_columns: int
     is_label: Callable[[str], bool]
@@ -68,39 +81,47 @@ class Expectation:
 
 
 @dataclass(frozen=True)
-class Request:
-    """What a task asks of a file.
+class ReadRequest:
+    """What a task tells the reader of a file.
 
-    span_type: the type in a span tag; empty for O or a bare letter, and None for other text.
-    spans: whether the tags must spell spans.
+    Attributes
+    ----------
+    spans
+        Whether the tags must mark spans.
+    word, tag, features, sentence
+        The task's column options; None where the reader should guess.
+    model
+        What the task expects, if it has been trained.
     """
 
-    span_type: Callable[[str], str | None]
     spans: bool = False
-    word: Column | None = None
-    tag: Column | None = None
-    features: Sequence[Column] | None = None
-    sentence: Column | None = None
-    model: Expectation | None = None
+    word: ColumnOption | None = None
+    tag: ColumnOption | None = None
+    features: Sequence[ColumnOption] | None = None
+    sentence: ColumnOption | None = None
+    model: ModelExpectation | None = None
 
     @property
     def trained(self) -> TokenLayout | None:
+        """The layout of the training file, if there was one."""
         return self.model.layout if self.model else None
 
     @property
-    def chosen(self) -> list[Column]:
+    def chosen(self) -> list[ColumnOption]:
+        """All the columns that the options name."""
         named = (self.word, self.tag, self.sentence, *(self.features or ()))
         return [column for column in named if column is not None]
 
-    def without_options(self) -> "Request":
-        return Request(self.span_type, self.spans, model=self.model)
+    def without_options(self) -> "ReadRequest":
+        return ReadRequest(spans=self.spans, model=self.model)
 
     def is_tag(self, text: str) -> bool:
-        return self.span_type(text) is not None or bool(self.model and self.model.is_label(text))
+        """Whether a cell looks like a span tag, or is one of the model's labels."""
+        return span_type(text) is not None or bool(self.model and self.model.is_label(text))
 
 
-def place_of(option: str, column: Column, header: Sequence[str], width: int) -> int:
-    """The place from 0 of the column that an option names."""
+def place_of(option: str, column: ColumnOption, header: Sequence[str], width: int) -> int:
+    """The index from 0 of the column that the task's `option` names, which must be exactly one."""
     if isinstance(column, int):
         places = [column - 1] * (column <= width)
     else:

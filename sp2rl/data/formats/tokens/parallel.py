@@ -8,9 +8,9 @@ from typing import Any
 
 from sp2rl.clashes import check_source
 from sp2rl.data import findings
-from sp2rl.data.formats.tokens.cell_splitting import Splitter
+from sp2rl.data.formats.tokens.cell_splitting import split_at_blanks
 from sp2rl.data.formats.tokens.layouts import TokenLayout
-from sp2rl.data.formats.tokens.tagged import Tagged
+from sp2rl.data.formats.tokens.tagged import TaggedSentences
 from sp2rl.data.text import COMPRESSIONS, TextFile, in_blocks
 
 _WORDS, _TAGS = "seq.in", "seq.out"
@@ -24,13 +24,11 @@ _PAIRS = (
     (".in", ".out"),
     (".src", ".tgt"),
 )
-"""What in the name of a file of words is replaced to give that of its tags."""
-
-_split = Splitter(" ").filled
+"""In the name of a file of words, replace the first text by the second to get its file of tags."""
 
 
 def words_file(source: str | os.PathLike[str]) -> Path | None:
-    """The file of words that a folder holds, or that is named `seq.in` or lies beside `seq.out`."""
+    """The file of words, if `source` is `seq.in`, `seq.out`, or a folder with one such pair of files."""
     path = Path(source)
     if not os.path.isdir(path):
         name = _plain_name(path)
@@ -42,12 +40,13 @@ def words_file(source: str | os.PathLike[str]) -> Path | None:
 
 
 def tags_file(words: Path) -> Path | None:
+    """The file of tags that lies beside a file of words, if there is one."""
     name = _plain_name(words)
     names = (new.join(name.rsplit(old, 1)) for old, new in _PAIRS if old in name)
     return next(filter(None, (_existing(words.with_name(other)) for other in names)), None)
 
 
-def read(words: TextFile, encoding: str) -> Tagged:
+def read(words: TextFile, encoding: str) -> TaggedSentences:
     path = tags_file(Path(words.name))
     if path is None:
         raise words.error(
@@ -55,9 +54,9 @@ def read(words: TextFile, encoding: str) -> Tagged:
             "no file of tags lies beside it: name the two seq.in and seq.out, or alike but for "
             "'words' and 'tags'",
         )
-    found = Tagged(TextFile(path, encoding), TokenLayout("parallel"))
+    found = TaggedSentences(TextFile(path, encoding), TokenLayout("parallel"))
     for number, (sentence, tagging) in enumerate(zip_longest(words, found.file, fillvalue=""), 1):
-        tokens, tags = list(zip(_split(sentence))), list(_split(tagging))
+        tokens, tags = list(zip(split_at_blanks(sentence))), list(split_at_blanks(tagging))
         if len(tokens) != len(tags):
             raise found.file.error(
                 number,
@@ -69,10 +68,10 @@ def read(words: TextFile, encoding: str) -> Tagged:
 
 
 def annotate(words: TextFile, predict: Callable[[list[Any]], list[Any]]) -> Iterator[str]:
-    """A line of tags for each line of words."""
+    """Yield a line of tags for each line of words."""
     if gold := tags_file(Path(words.name)):
         check_source(str(gold))
-    sentences = (list(zip(_split(line))) for line in words)
+    sentences = (list(zip(split_at_blanks(line))) for line in words)
     for block in in_blocks((len(tokens) + 1, tokens) for tokens in sentences):
         yield "".join(" ".join(map(str, tags)) + "\n" for tags in predict(block))
 
@@ -82,5 +81,6 @@ def _plain_name(path: Path) -> str:
 
 
 def _existing(path: Path) -> Path | None:
+    """The file at this path, or its compressed form, if either exists."""
     paths = (Path(f"{path}{end}") for end in ("", *COMPRESSIONS))
     return next(filter(Path.is_file, paths), None)

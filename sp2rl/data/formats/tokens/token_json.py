@@ -6,20 +6,20 @@ from typing import Any
 
 from sp2rl.data import findings
 from sp2rl.data.formats.json_lines import json_line
-from sp2rl.data.formats.tokens.layouts import Column, Request, TokenLayout, place_of
-from sp2rl.data.formats.tokens.tagged import Tagged
+from sp2rl.data.formats.tokens.layouts import ColumnOption, ReadRequest, TokenLayout, place_of
+from sp2rl.data.formats.tokens.tagged import TaggedSentences
 from sp2rl.data.text import TextFile, in_blocks
 from sp2rl.errors import InputError
 
-Record = dict[str, Any]
+_JsonObject = dict[str, Any]
 
 _WORD_KEYS = ("tokens", "words", "token", "word", "text", "sentence", "x")
 _TAG_KEYS = ("tags", "labels", "tag", "label", "y")
 _SPAN_KEYS = ("ner_tags", "ner")
 
 
-def read(file: TextFile, request: Request) -> Tagged:
-    found = Tagged(file, TokenLayout("jsonl"))
+def read(file: TextFile, request: ReadRequest) -> TaggedSentences:
+    found = TaggedSentences(file, TokenLayout("jsonl"))
     keys: list[str] = []
     for number, record in _records(file):
         keys = keys or _keys(file, number, record, request, tagged=True)
@@ -32,11 +32,11 @@ def read(file: TextFile, request: Request) -> Tagged:
 
 
 def annotate(
-    file: TextFile, predict: Callable[[list[Any]], list[Any]], request: Request
+    file: TextFile, predict: Callable[[list[Any]], list[Any]], request: ReadRequest
 ) -> Iterator[str]:
-    """Each line's object, with the tags under `prediction`."""
+    """Yield each line's object, with the predicted tags added under `prediction`."""
 
-    def sentences() -> Iterator[tuple[int, tuple[Record, list[Any]]]]:
+    def sentences() -> Iterator[tuple[int, tuple[_JsonObject, list[Any]]]]:
         keys: list[str] = []
         for number, record in _records(file):
             keys = keys or _keys(file, number, record, request, tagged=False)
@@ -48,7 +48,7 @@ def annotate(
         yield "".join(json_line(record | {"prediction": tags}) for (record, _), tags in pairs)
 
 
-def _records(file: TextFile) -> Iterator[tuple[int, Record]]:
+def _records(file: TextFile) -> Iterator[tuple[int, _JsonObject]]:
     for number, line in enumerate(file, 1):
         if line.strip():
             try:
@@ -60,11 +60,13 @@ def _records(file: TextFile) -> Iterator[tuple[int, Record]]:
             yield number, record
 
 
-def _keys(file: TextFile, number: int, record: Record, request: Request, tagged: bool) -> list[str]:
-    """The keys of the words, of other features, and if wanted of the tags."""
+def _keys(
+    file: TextFile, number: int, record: _JsonObject, request: ReadRequest, tagged: bool
+) -> list[str]:
+    """The keys that hold the words, any other features and, if `tagged`, the tags, in that order."""
     lists = [key for key, value in record.items() if isinstance(value, list)]
 
-    def chosen(option: str, column: Column | None, usual: list[str]) -> str:
+    def chosen(option: str, column: ColumnOption | None, usual: list[str]) -> str:
         if column is not None:
             return list(record)[place_of(option, column, list(record), len(record))]
         if len(usual) != 1:
@@ -90,7 +92,8 @@ def _keys(file: TextFile, number: int, record: Record, request: Request, tagged:
         raise file.error(number, str(error)) from None
 
 
-def _lists(file: TextFile, number: int, record: Record, keys: list[str]) -> list[list[Any]]:
+def _lists(file: TextFile, number: int, record: _JsonObject, keys: list[str]) -> list[list[Any]]:
+    """The lists under these keys, checked to be equally long and to hold texts or whole numbers."""
     lists: list[Any] = [record.get(key) for key in keys]
     for key, items in zip(keys, lists, strict=True):
         if not isinstance(items, list) or not set(map(type, items)) <= {str, int}:

@@ -26,7 +26,7 @@ from sp2rl.policies import OraclePolicy, RandomPolicy
 from sp2rl.rollouts.following import roll_out
 from sp2rl.rollouts.recording import record
 from sp2rl.search.batch import Batch
-from sp2rl.search.python.named import FeatureNames, named_values
+from sp2rl.search.python.named import FeatureNames
 
 TESTS = Path(__file__).parent
 
@@ -214,7 +214,7 @@ print(hashlib.sha256(weights.per_action.tobytes()).hexdigest())
 )
 def test_forms_of_features(features, expected):
     names = FeatureNames(names=sorted(expected), spare=1)
-    vector = names.vector(named_values(features))
+    vector = names.vector(names.reader.read(features))
     assert dict(zip((names.names[i] for i in vector.ids), vector.values, strict=True)) == expected
 
 
@@ -274,7 +274,7 @@ def test_an_array_task_compiles_without_a_source_file_and_sees_its_redefinition(
 import sp2rl, own_tasks
 from sp2rl.policies import RandomPolicy
 from sp2rl.search.batch import Batch
-from sp2rl.search.rollouts import roll_out
+from sp2rl.rollouts.following import roll_out
 for loss in (1.5, 2.5):
     exec(f'''class Flat(own_tasks.Worth):
         oracle = "none"

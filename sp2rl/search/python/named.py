@@ -1,10 +1,9 @@
-"""Numbers for the features and the actions that a task in plain Python names."""
+"""Give numbers to the features and the actions that a task in plain Python names."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import field
 from functools import cached_property
 from math import isfinite
-from numbers import Integral
 from typing import Any, Self
 from zlib import crc32
 
@@ -14,106 +13,30 @@ from sp2rl.arrays import LARGEST, Array, Longs
 from sp2rl.component import Component
 from sp2rl.errors import TaskError
 from sp2rl.features.magnitudes import Magnitudes
-from sp2rl.features.quantities import NUMBERS, QUANTITIES, as_number
+from sp2rl.features.named_values import Feature, StateReader, name_of
 from sp2rl.features.rows import Rows, Vector
 
-_FLOATS = frozenset([float, np.float64, np.float32, np.float16])
+BIAS = ("(bias)", 1.0)
+"""The feature that every state has."""
 _LARGEST_HASHED = 3.0
 """Nothing is known of a hashed feature's size, and it shares its weights with others."""
 
 
-def name_of(item: Any) -> str:
-    """Text that is the same in every process, for a feature or an action."""
-    if isinstance(item, str):
-        return item
-    if isinstance(item, tuple):
-        return "|".join(map(name_of, item))
-    if isinstance(item, set | frozenset):
-        return "{" + ",".join(sorted(map(name_of, item))) + "}"
-    kind: Any = type(item)
-    if kind.__str__ is object.__str__ and kind.__repr__ is object.__repr__:
-        raise TaskError(
-            f"an object of class {kind.__name__} has no text that a model could remember it by: "
-            "use a string, a number or a tuple, or give the class a __repr__"
-        )
-    return str(item)
-
-
-def named_values(features: Any, raw: bool = False) -> list[tuple[str, Any]]:
-    """The names and values in a list of names, a dictionary, or a vector of numbers.
-
-    `raw` is for `FeatureNames.raw`.
-    """
-    found: list[tuple[str, Any]] = []
-    if isinstance(features, Mapping):
-        for name, value in features.items():
-            if type(value) is str:
-                found.append((f"{name_of(name)}={value}", 1.0))
-            elif (number := _number(value, raw)) is not None:
-                found.append((name_of(name), number))
-            elif _nests(value, raw):
-                found += _nested(name_of(name), value, raw)
-            else:
-                found.append((f"{name_of(name)}={name_of(value)}", 1.0))
-                if not raw and _are_integers(value):
-                    found += _nested(name_of(name), value, raw)
-        return found
-    if isinstance(features, str) or not isinstance(features, Iterable):
-        raise TaskError(
-            f"features must be a list of strings, a dictionary or a vector, not {features!r}"
-        )
-    items = features.ravel().tolist() if isinstance(features, np.ndarray) else features
-    for place, item in enumerate(items):
-        if isinstance(item, str):
-            found.append((item, 1.0))
-        elif isinstance(item, tuple):
-            found.append((name_of(item), 1.0))
-            if not (raw or _FLOATS.isdisjoint(map(type, item))):
-                name = name_of(tuple(part for part in item if type(part) not in _FLOATS))
-                found += _nested(name, [part for part in item if type(part) in _FLOATS], raw)
-        elif (number := _number(item, raw)) is not None:
-            found.append((f"#{place}", number))
-        elif _nests(item, raw):
-            found += _nested(f"#{place}", item, raw)
-        else:
-            found.append((name_of(item), 1.0))
-            if not raw and _are_integers(item):
-                found += _nested(f"#{place}", item, raw)
-    return found
-
-
-def _number(value: Any, raw: bool) -> float | None:
-    return as_number(value) if isinstance(value, NUMBERS if raw else QUANTITIES) else None
-
-
-def _nests(value: Any, raw: bool) -> bool:
-    """Whether it holds features of its own. As text, an embedding would never be seen twice."""
-    if isinstance(value, list if raw else list | tuple):
-        return any(isinstance(item, float | np.floating) for item in value)
-    return isinstance(value, np.ndarray | Mapping)
-
-
-def _are_integers(value: Any) -> bool:
-    return isinstance(value, list | tuple) and all(isinstance(item, Integral) for item in value)
-
-
-def _nested(name: str, features: Any, raw: bool) -> list[tuple[str, Any]]:
-    return [(f"{name}/{inner}", value) for inner, value in named_values(features, raw)]
-
-
 def bad_value(name: str, value: float) -> TaskError:
+    """The error for a feature whose value is NaN, infinite or too large."""
     return TaskError(f"the feature {name!r} has the value {value}")
 
 
 class FeatureNames(Component):
-    """Each of `names` has an id of its own; any other name is hashed to one of `spare` more.
+    """Maps the names of features to ids.
 
+    Each of `names` has an id of its own, and any other name is hashed to one of `spare` more.
     Training visits states that nobody can list in advance. Hashing their features, rather than
-    numbering them as they come, keeps ids the same whatever the order of examples and threads.
-    The features that `magnitudes` derives lie between the two kinds.
+    numbering them as they come, keeps ids the same whatever the order of examples and threads. The
+    ids of the features that `magnitudes` derives lie between the named and the spare ones.
 
-    raw: the names are from a release that read dates, tuples and lists of integers as text, and
-        took the values of hashed features as they came.
+    `raw` is set in models of the first release, which read dates, tuples and lists of integers as
+    text, and did not clip the values of hashed features.
     """
 
     names: list[str]
@@ -128,10 +51,17 @@ class FeatureNames(Component):
         magnitudes = self.magnitudes
         return isinstance(magnitudes, Magnitudes) and magnitudes.n_features_ == len(self.names)
 
+    @property
+    def reader(self) -> StateReader:
+        """The reader that spells features as these names are spelt."""
+        return StateReader(self.raw)
+
     def unknown(self, names: list[str]) -> list[str]:
+        """Those of `names` that have no id of their own."""
         return [name for name in names if name not in self._ids]
 
-    def vector(self, features: Iterable[tuple[str, float]]) -> Vector:
+    def vector(self, features: Iterable[Feature]) -> Vector:
+        """Features as a sparse vector of scaled values. The values of a repeated name are summed."""
         known, totals, scales = self._ids, dict[int, float](), self._scaled_ids
         for name, value in features:
             feature = known.get(name)
@@ -153,9 +83,10 @@ class FeatureNames(Component):
         return Vector(row.ids, row.values)
 
     def moves_to(self, grown: Self) -> tuple[Longs, Longs]:
-        """Where each id is in `grown`, and which new ids take over from a spare one (`Growth`).
+        """The id in `grown` of each id here, and the new ids that inherit a spare id's weights.
 
-        `grown` has these names first, and a whole number of times as many spare ids.
+        Both are as `Growth` takes them. `grown` has these names first, and a whole multiple of as
+        many spare ids.
         """
         n_names, first = len(self.names), grown._first_spare
         derived = len(grown.names) + np.arange(self.magnitudes.n_derived)
@@ -184,7 +115,11 @@ class FeatureNames(Component):
 
 
 class ActionNames(Component):
-    """Each of `names` has a number of its own; a state's other actions take the `spare` ones."""
+    """Maps the names of actions to numbers.
+
+    Each of `names` has a number of its own. A state's other actions take the `spare` numbers after
+    those, in the order in which the state lists them.
+    """
 
     names: list[str]
     spare: int
@@ -193,10 +128,11 @@ class ActionNames(Component):
         return len(self.names) + self.spare
 
     def moves_to(self, grown: Self) -> Longs:
-        """Where each number is in `grown`, which has these names first."""
+        """The number in `grown`, which has these names first, of each number here."""
         return np.append(np.arange(len(self.names)), len(grown.names) + np.arange(self.spare))
 
     def numbered(self, actions: list[Any]) -> dict[int, Any]:
+        """The legal actions of one state, by number."""
         numbers, strangers = dict[int, Any](), dict[str, int]()
         for action in actions:
             name = name_of(action)

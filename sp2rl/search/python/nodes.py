@@ -1,10 +1,12 @@
-"""The `Space` and the `Judge` of a task in plain Python. A state is an array of one `Node`."""
+"""The `Space` and the `Judge` of a task in plain Python.
 
-import copy
+The loops hold a state in an array. Here that array has one item, a `Node` of the `Tree`.
+"""
+
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Sequence
 from itertools import count
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -12,18 +14,17 @@ from sp2rl.arrays import Doubles, Ints
 from sp2rl.errors import TaskError
 from sp2rl.features.rows import Vector
 from sp2rl.search.contract import ActionList, FeatureList, Judge, Space, State, Tally
-from sp2rl.search.python.named import named_values
+from sp2rl.search.python.methods import TaskMethods, final_loss
+from sp2rl.search.python.named import BIAS
+from sp2rl.search.python.survey import Survey
+from sp2rl.search.python.walking import InputWalker, action_list, stepper
 
-if TYPE_CHECKING:
-    from sp2rl.search.python.task import Task
-
-BIAS = ("(bias)", 1.0)
 KEPT_ENTRIES = 400_000
 """How many nodes and feature vectors training remembers. Each takes some hundreds of bytes."""
 
 
 class Node:
-    """A user's state, with what has been worked out about it."""
+    """A user's state, with its numbered actions, children and feature vectors once they are known."""
 
     __slots__ = ("children", "depth", "done", "example", "kept", "key", "moves", "state", "vectors")
 
@@ -37,14 +38,15 @@ class Node:
 
 
 class Tree:
-    """The paths of some inputs, grown on demand.
+    """The states of some inputs, as nodes that are made when a loop first asks for them.
 
     Training walks the same paths again and again, so up to `room` nodes and vectors are kept.
     """
 
-    def __init__(self, task: "Task", X: list[Any], room: int = 0) -> None:
-        self.task, self.X, self._room = task, X, room
-        self._step = stepper(task, task.survey_.mutates)
+    def __init__(self, task: TaskMethods, survey: Survey, X: list[Any], room: int = 0) -> None:
+        self.task, self.X, self._survey, self._room = task, X, survey, room
+        self._step, self._read = stepper(task, survey.mutates), survey.features.reader.read
+        self._numbered = _by_place if survey.actions is None else survey.actions.numbered
         self._roots: dict[int, Node] = {}
         self._keys: dict[Hashable, int] = defaultdict(count().__next__)
 
@@ -64,35 +66,33 @@ class Tree:
             self._keep(child, node.children, action)
         return child
 
-    def follow(self, example: int, actions: Iterable[int]) -> tuple[Node, list[Any]]:
-        """Where a path leads, and the user's actions along it."""
-        node, taken = self.root(example), []
-        for action in actions:
-            taken.append(self.moves(node)[action])
-            node = self.child(node, action)
-        return node, taken
+    def follow(self, example: int, numbers: Sequence[int]) -> tuple[Any, list[Any]]:
+        """The user's state after the actions with these numbers, and those actions."""
+
+        def choose(state: Any, actions: list[Any], n_steps: int) -> Any:
+            return self._numbered(actions)[numbers[n_steps]]
+
+        walker = InputWalker(self.task, self.X[example], self._step, len(numbers))
+        return walker.follow(self.task.start(walker.x), choose, len(numbers))
 
     def moves(self, node: Node) -> dict[int, Any]:
         """The user's legal actions by number."""
         if not node.moves:
-            actions = legal_actions(self.task, self.X[node.example], node.state)
-            names = self.task.survey_.actions
-            node.moves = dict(enumerate(actions)) if names is None else names.numbered(actions)
+            actions = self.task.actions(self.X[node.example], node.state)
+            node.moves = self._numbered(actions if type(actions) is list else action_list(actions))
         return node.moves
 
     def vector(self, node: Node, action: int | None) -> Vector:
-        """The features of the state, or with an action those of both together."""
+        """The features of a state, or with an `action` those of the state and the action together."""
         if action in node.vectors:
             return node.vectors[action]
         task, x = self.task, self.X[node.example]
         if action is None:
-            names = task.survey_.features
-            features = (
-                [BIAS, *named_values(task.features(x, node.state), names.raw)] if len(names) else []
-            )
+            names = self._survey.features
+            features = [BIAS, *self._read(task.features(x, node.state))] if len(names) else []
         else:
-            names, move = task.survey_.shared, self.moves(node)[action]
-            features = named_values(task.action_features(x, node.state, move), names.raw)
+            names, move = self._survey.shared, self.moves(node)[action]
+            features = self._read(task.action_features(x, node.state, move))
         vector = names.vector(features)
         if self._room > 0 or not node.kept:
             self._room -= node.kept
@@ -100,6 +100,7 @@ class Tree:
         return vector
 
     def key(self, node: Node) -> int:
+        """A number for the state's key, which the user may give as any hashable object."""
         if node.key is None:
             node.key = self._keys[self.task.key(self.X[node.example], node.state)]
         return node.key
@@ -113,28 +114,13 @@ class Tree:
             table[place], node.kept = node, True
 
 
-def legal_actions(task: "Task", x: Any, state: Any) -> list[Any]:
-    actions = task.actions(x, state)
-    if type(actions) is not list:
-        if not isinstance(actions, Iterable):
-            raise TaskError(f"actions() must return a list, not {actions!r}")
-        unordered = isinstance(actions, set | frozenset)
-        actions = sorted(actions, key=repr) if unordered else list(actions)
-    return actions
-
-
-def stepper(task: "Task", mutates: bool) -> Callable[[Any, Any, Any], Any]:
-    """`task.step`, made safe for a search that returns to earlier states."""
-
-    def step_on_copy(x: Any, state: Any, action: Any) -> Any:
-        state = copy.deepcopy(state, {id(x): x})
-        after = task.step(x, state, action)
-        return state if after is None else after
-
-    return step_on_copy if mutates else task.step
+def _by_place(actions: list[Any]) -> dict[int, Any]:
+    return dict(enumerate(actions))
 
 
 class ObjectSpace(Space):
+    """The search space over the nodes of a tree."""
+
     interpreted: ClassVar[bool] = True
     tree: Tree
 
@@ -165,12 +151,14 @@ class ObjectSpace(Space):
 
 
 class KeyedObjectSpace(ObjectSpace):
+    """The search space of a task that has a `key`."""
+
     def key(self, state: State) -> int:
         return self.tree.key(state[0])
 
 
 def _write(vector: Vector, out: FeatureList) -> None:
-    """`FeatureList.extend` into an empty list, without a Python call per feature."""
+    """Copy a vector into an empty list. `FeatureList.extend` would make a Python call per feature."""
     size = len(vector.ids)
     if size > len(out.ids):
         raise TaskError(f"a state has {size:,} features, past the limit of {len(out.ids):,}")
@@ -178,7 +166,11 @@ def _write(vector: Vector, out: FeatureList) -> None:
 
 
 class ObjectJudge(Judge):
-    """`least_loss` is the oracle or its stand-in. `known` has its answers for the kept nodes."""
+    """The loss and the costs of a task in plain Python.
+
+    `least_loss(node, action)` is the least loss that can be reached after an action, or an estimate
+    of it. `known` remembers its answers for the nodes that the tree keeps.
+    """
 
     oracle: Any  # type: ignore[misc]
     Y: list[Any]
@@ -210,17 +202,9 @@ class ObjectJudge(Judge):
 
 
 class StepwiseObjectJudge(ObjectJudge):
+    """The judge of a task that has a `step_loss`."""
+
     def step_loss(self, space: ObjectSpace, state: State, action: int) -> float:
         node, tree = state[0], space.tree
         x, y = tree.X[node.example], self.Y[node.example]
         return float(tree.task.step_loss(x, node.state, tree.moves(node)[int(action)], y))
-
-
-def final_loss(task: "Task", x: Any, state: Any, y: Any) -> float:
-    output = task.output(x, state)
-    loss = task.loss(y, output)
-    if not hasattr(loss, "__float__") or not 0 <= float(loss) < np.inf:
-        raise TaskError(
-            f"bad loss: loss({y!r:.200}, {output!r:.200}) is {loss!r}, not a number from 0 up"
-        )
-    return float(loss)

@@ -1,24 +1,24 @@
-"""Estimates of the least reachable loss, for a task in plain Python that has no oracle.
+"""The least loss that a task in plain Python can still reach from a state, or an estimate of it.
 
-They roll a reference policy out on the user's own states. That needs no features, so it is tens of
-times quicker than rolling out a policy through the interpreted loops.
+An estimate rolls a reference policy out on the user's own states. That needs no features and no
+numbering of actions, so it is much quicker than the general loops of `sp2rl.rollouts`.
 """
 
 import math
 import random
-from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any
 
 import numpy as np
 
 from sp2rl.errors import TaskError
-from sp2rl.search.python.nodes import final_loss
-from sp2rl.search.python.survey import Walker
-
-if TYPE_CHECKING:
-    from sp2rl.search.python.task import Task
+from sp2rl.search.python.methods import TaskMethods, final_loss
+from sp2rl.search.python.survey import Survey
+from sp2rl.search.python.walking import Chooser, InputWalker, at_random, stepper
 
 Plan = list[Any]
+"""The actions of a path."""
 Outcome = tuple[float, Plan]
 """A loss, and the actions that reach it."""
 
@@ -26,76 +26,77 @@ _FEW_PATHS = 2000
 _RESTARTS, _SWEEPS = 3, 5
 
 
-class Guide(Walker):
-    """One example, with its gold output. This class asks the task's own oracle."""
+class LeastLoss(InputWalker):
+    """Knows one example's gold output `y`, and tells how low a loss its states can still reach."""
 
-    def __init__(self, task: "Task", x: Any, y: Any, max_steps: int) -> None:
-        super().__init__(task, x, task.survey_.mutates)
-        self.y, self.max_steps = y, max_steps
+    def __init__(self, task: TaskMethods, survey: Survey, x: Any, y: Any, max_steps: int) -> None:
+        super().__init__(task, x, stepper(task, survey.mutates), max_steps)
+        self.y, self.ragged = y, survey.ragged
 
-    def least_loss(self, state: Any, depth: int) -> float:
-        """What can still be reached from a state that `depth` steps led to."""
+    def from_state(self, state: Any, depth: int) -> float:
+        """The least loss that can be reached from a state that `depth` steps led to."""
+        raise NotImplementedError
+
+    def _roll_out(self, state: Any, choose: Chooser) -> Outcome:
+        last, taken = self.follow(state, choose)
+        return final_loss(self.task, self.x, last, self.y), taken
+
+
+class GivenOracle(LeastLoss):
+    """Asks the task's `oracle`."""
+
+    def from_state(self, state: Any, depth: int) -> float:
         return float(self.task.oracle(self.x, state, self.y))
 
-    def finish(self, state: Any, choose: Callable[[Any, int], Any]) -> Outcome:
-        """Roll out `choose(state, steps taken)`."""
-        x, done, step, taken = self.x, self.task.done, self.step, list[Any]()
-        while not done(x, state):
-            if len(taken) == self.max_steps:
-                raise TaskError(
-                    f"endless episode: the input {x!r:.200} is not done after {len(taken):,} steps, "
-                    f"which end {taken[-8:]!r:.200}; if that is right, give max_steps()"
-                )
-            taken.append(choose(state, len(taken)))
-            state = step(x, state, taken[-1])
-        return final_loss(self.task, x, state, self.y), taken
 
+class GivenReference(LeastLoss):
+    """Rolls out the task's `reference`."""
 
-class GivenReference(Guide):
-    def least_loss(self, state: Any, depth: int) -> float:
-        return self.finish(state, self._choose)[0]
+    def from_state(self, state: Any, depth: int) -> float:
+        return self._roll_out(state, self._choose)[0]
 
-    def _choose(self, state: Any, _: int) -> Any:
+    def _choose(self, state: Any, actions: list[Any], n_steps: int) -> Any:
         action = self.task.reference(self.x, state, self.y)
-        if action not in self.actions(state):
+        if action not in actions:
             raise TaskError(
                 f"reference() chose {action!r}, which is not legal in the state {state!r:.200}"
             )
         return action
 
 
-class FoundReference(Guide):
-    """Searches once for a path of low loss, the plan, and from any state keeps as near to it as it can."""
+class FoundReference(LeastLoss):
+    """Searches once for a path of low loss, the plan. Roll-outs keep as near to it as they can."""
 
     _plan: Plan | None = None
 
-    def least_loss(self, state: Any, depth: int) -> float:
+    def from_state(self, state: Any, depth: int) -> float:
         if self._plan is None:
             self._plan = self._search()
-        return self._resume(state, depth, self._plan)[0]
+        return self._rejoin(state, depth, self._plan)[0]
 
     def _search(self) -> Plan:
+        """Try the gold output as a plan, then all paths if they are few, then local search."""
         start = self.task.start(self.x)
-        best = self._resume(start, 0, _as_plan(self.y))
+        best = self._rejoin(start, 0, _as_plan(self.y))
         if best[0] > 0 and math.prod(self.widths()) <= _FEW_PATHS:
-            paths = zip(self._enumerate(start, []), range(2 * _FEW_PATHS), strict=False)
-            best = min(best, *(outcome for outcome, _ in paths), key=_loss)
-        rng, begin = random.Random(0), best
+            best = min([best, *islice(self._every_outcome(start), 2 * _FEW_PATHS)], key=_loss)
+        draw, begin = at_random(), best
         for _ in range(_RESTARTS):
             if best[0] == 0:
                 break
             best = min(best, self._climb(begin), key=_loss)
-            begin = self.finish(start, lambda state, _: rng.choice(self.actions(state)))
+            begin = self._roll_out(start, draw)
         return best[1]
 
-    def _enumerate(self, state: Any, taken: Plan) -> Iterator[Outcome]:
-        pending = [(state, taken)]
+    def _every_outcome(self, start: Any) -> Iterator[Outcome]:
+        """The outcomes of all paths, depth first. It gives up at a path that is too long."""
+        pending, taken = [(start, Plan())], Plan()
         while pending and len(taken) <= self.max_steps:
             state, taken = pending.pop()
             if self.task.done(self.x, state):
                 yield final_loss(self.task, self.x, state, self.y), taken
             else:
-                pending += [(self.step(self.x, state, a), [*taken, a]) for a in self.actions(state)]
+                pending += [(after, [*taken, action]) for action, after in self.successors(state)]
 
     def _climb(self, best: Outcome) -> Outcome:
         """Change one action at a time, for as long as that lowers the loss."""
@@ -103,8 +104,8 @@ class FoundReference(Guide):
             before, state, depth = best[0], self.task.start(self.x), 0
             while depth < len(best[1]) and best[0] > 0:
                 plan = best[1]
-                for action in self.actions(state):
-                    loss, rest = self._resume(self.step(self.x, state, action), depth + 1, plan)
+                for action, after in self.successors(state):
+                    loss, rest = self._rejoin(after, depth + 1, plan)
                     if loss < best[0]:
                         best = loss, [*plan[:depth], action, *rest]
                 state, depth = self.step(self.x, state, best[1][depth]), depth + 1
@@ -112,31 +113,33 @@ class FoundReference(Guide):
                 break
         return best
 
-    def _resume(self, state: Any, depth: int, plan: Plan) -> Outcome:
-        """The best of a few ways to rejoin the plan.
+    def _rejoin(self, state: Any, depth: int, plan: Plan) -> Outcome:
+        """Finish a path by the plan in a few ways, and return the best outcome.
 
-        Where paths differ in length, the state may be a step ahead or behind. Where the plan's
-        action is taken already, as in a permutation, its earliest legal one may serve better.
+        Where paths differ in length, the state may be a step ahead of the plan or behind it. Where
+        the plan's action is taken already, as in a permutation, its earliest legal one may serve.
         """
-        strayed = False
+        strayed, length = False, len(plan)
 
-        def from_place(first: int) -> Callable[[Any, int], Any]:
-            def choose(state: Any, steps: int) -> Any:
+        def from_place(first: int) -> Chooser:
+            def choose(state: Any, actions: list[Any], n_steps: int) -> Any:
                 nonlocal strayed
-                actions, place = self.actions(state), min(first + steps, len(plan) - 1)
-                if plan and plan[place] in actions and first + steps <= 2 * len(plan):
-                    return plan[place]
+                place = first + n_steps
+                if length and place <= 2 * length:
+                    action = plan[place if place < length else -1]
+                    if action in actions:
+                        return action
                 strayed = True
-                if first + steps > len(plan):  # Repeating one action might never end.
-                    return random.Random(steps).choice(actions)
+                if place > length:  # Repeating one action might never end.
+                    return random.Random(n_steps).choice(actions)
                 return _earliest(plan, actions)
 
             return choose
 
-        shifts = (0, -1, 1) if self.task.survey_.ragged else (0,)
-        outcomes = [self.finish(state, from_place(max(depth + shift, 0))) for shift in shifts]
-        if strayed and not self.task.survey_.ragged:
-            outcomes.append(self.finish(state, lambda at, _: _earliest(plan, self.actions(at))))
+        shifts = (0, -1, 1) if self.ragged else (0,)
+        outcomes = [self._roll_out(state, from_place(max(depth + shift, 0))) for shift in shifts]
+        if strayed and not self.ragged:
+            outcomes.append(self._roll_out(state, lambda _, legal, __: _earliest(plan, legal)))
         return min(outcomes, key=_loss)
 
 
@@ -149,7 +152,7 @@ def _loss(outcome: Outcome) -> float:
 
 
 def _as_plan(y: Any) -> Plan:
-    """A gold output is often the very list of actions that builds it, so the search starts there."""
+    """Read a gold output as a plan, since it is often the very list of actions that builds it."""
     items = y.tolist() if isinstance(y, np.ndarray) else y
     plan = list(items) if isinstance(items, Sequence) else [items]
     return [item for item in plan if not hasattr(item, "__array__") or np.ndim(item) == 0]

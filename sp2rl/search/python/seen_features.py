@@ -7,22 +7,25 @@ from math import isfinite
 import numpy as np
 
 from sp2rl.arrays import Array, lengths_of, offsets
+from sp2rl.features.named_values import Feature
 from sp2rl.features.rows import Rows
-from sp2rl.search.python.named import FeatureNames, bad_value
-from sp2rl.search.python.nodes import BIAS
+from sp2rl.search.python.named import BIAS, FeatureNames, bad_value
 
 _FEWEST_SPARE, _MOST_SPARE_WEIGHTS = 256, 1 << 22
 
 
 class SeenFeatures:
-    """`given` says whether the task has this kind of features at all."""
+    """Collects feature vectors, from which it then learns the names and their scales.
+
+    `given` says whether the task has this kind of features at all.
+    """
 
     def __init__(self, given: bool) -> None:
         self._indicators = {BIAS[0]} if given else set[str]()
         self._values: dict[str, array[float]] = defaultdict(lambda: array("d"))
         self._n_vectors = 0
 
-    def add(self, features: list[tuple[str, float]]) -> None:
+    def add(self, features: list[Feature]) -> None:
         self._n_vectors += 1
         for name, value in features:
             if value == 1:
@@ -33,7 +36,7 @@ class SeenFeatures:
                 raise bad_value(name, value)
 
     def added_to(self, old: FeatureNames, n_actions: int) -> FeatureNames:
-        """`old`, with the names that it lacks after its own, and the sizes of their values."""
+        """A copy of `old` that also has the names seen here, after its own, with their scales."""
         names = list(dict.fromkeys([*old.names, *sorted(self._indicators.union(self._values))]))
         spare = max(min(2 * len(names), _MOST_SPARE_WEIGHTS // max(n_actions, 1)), _FEWEST_SPARE)
         if old.spare:  # A whole multiple keeps the names of each spare id together.
@@ -48,7 +51,11 @@ class SeenFeatures:
         )
 
     def _entries(self, names: list[str]) -> Rows:
-        """Every value but 0 and 1, and a single 1 for each name that had any. All are in the last row."""
+        """The values seen, as the rows that `Magnitudes` learns from.
+
+        Only the number of rows matters to it, so all entries are in the last. A name's 1s count
+        once.
+        """
         ones = [place for place, name in enumerate(names) if name in self._indicators]
         real = [place for place, name in enumerate(names) if name in self._values]
         lists = [self._values[names[place]] for place in real]

@@ -9,8 +9,9 @@ import numpy as np
 
 
 def joined(old: Any, new: Any) -> Any:
-    """Sets and lists of labels gain the new items. Statistics stay, as the weights depend on them.
+    """The value of an attribute that was `old`, after `setup` has made it `new` on further data.
 
+    Sets and lists of labels gain the new items. Statistics stay, as the weights depend on them.
     Raises `ValueError` where `new` has something more, and nothing says how to add it.
     """
     if isinstance(old, set | frozenset):

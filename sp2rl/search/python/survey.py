@@ -1,40 +1,46 @@
 """Walk a task in plain Python at random, to learn its actions, its features and its sizes."""
 
-import pickle
 import random
 from collections import Counter
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Hashable, Iterator
+from typing import Any
 
 from sp2rl.component import Component
-from sp2rl.errors import TaskError
 from sp2rl.features import familiarity
 from sp2rl.features.dictionaries import named_features
 from sp2rl.features.magnitudes import Magnitudes
-from sp2rl.search.python.named import ActionNames, FeatureNames, name_of, named_values
-from sp2rl.search.python.nodes import legal_actions, stepper
+from sp2rl.features.named_values import Feature, StateReader, name_of
+from sp2rl.search.python.methods import TaskMethods
+from sp2rl.search.python.named import ActionNames, FeatureNames
 from sp2rl.search.python.seen_features import SeenFeatures
+from sp2rl.search.python.walking import InputWalker, step_mutates, stepper
 
-if TYPE_CHECKING:
-    from sp2rl.search.python.task import Task
-
-Chooser = Callable[[list[Any]], Any]
-
-_LONGEST_WALK = 20_000
 _ENOUGH_WALKS = 300
 _WALKS_FOR_KEYS = 100
 _MOST_LATTICE_STEPS = 100_000
 
 
 class Survey(Component):
-    """What the training inputs showed.
+    """What random walks through the training inputs showed. A fitted task keeps it.
 
-    actions: None where an action's number is its place in the state's list.
-    mutates: whether `step` changes the state that it is given.
-    ragged: whether one input has paths of different lengths.
-    widest, headroom: the most actions in a state, and the factor to allow above what a walk finds.
-    width: the most distinct keys after a step, if that does not vary with the input.
-    keys: the feature keys that later inputs are expected to have; see `familiarity`.
+    Parameters
+    ----------
+    features, shared : FeatureNames
+        The names that `features` and `action_features` returned.
+    actions : ActionNames or None
+        The names of the actions, or None where an action's number is its place in the state's list.
+    mutates : bool
+        Whether `step` changes the state that it is given.
+    ragged : bool
+        Whether one input has paths of different lengths.
+    widest : int
+        The most actions in a state.
+    headroom : int
+        How many times as many actions to make room for as a walk of a later input finds.
+    width : int or None
+        The most distinct keys after a step, if that does not vary with the input.
+    keys : list of str
+        The feature keys that later inputs are expected to have; see `familiarity`.
     """
 
     features: FeatureNames
@@ -47,92 +53,32 @@ class Survey(Component):
     width: int | None
     keys: list[str]
 
+    def walker(self, task: TaskMethods, x: Any) -> InputWalker:
+        return InputWalker(task, x, stepper(task, self.mutates))
 
-class Walker:
-    """Walks one input's paths."""
-
-    def __init__(self, task: "Task", x: Any, mutates: bool) -> None:
-        self.task, self.x, self.step = task, x, stepper(task, mutates)
-
-    def walk(self, choose: Chooser) -> Iterator[tuple[Any, list[Any]]]:
-        """Each state that is not done, with its actions."""
-        state, taken = self.task.start(self.x), list[Any]()
-        limit = self.task.max_steps(self.x)
-        while not self.task.done(self.x, state):
-            if len(taken) >= (_LONGEST_WALK if limit is None else limit):
-                raise TaskError(
-                    f"endless episode: the input {self.x!r:.200} is not done after {len(taken):,} "
-                    f"steps, which begin {taken[:8]!r:.200}; if that is right, give max_steps()"
-                )
-            actions = self.actions(state)
-            yield state, actions
-            taken.append(choose(actions))
-            state = self.step(self.x, state, taken[-1])
-
-    def actions(self, state: Any) -> list[Any]:
-        actions = legal_actions(self.task, self.x, state)
-        if not actions:
-            raise TaskError(
-                f"dead end: the state {state!r:.200} of the input {self.x!r:.200} is not done "
-                "and has no action"
-            )
-        return actions
-
-    def widths(self) -> list[int]:
-        """How many actions each state of a random path has. No other input affects the path."""
-        return [len(actions) for _, actions in self.walk(random.Random(0).choice)]
-
-    def features(self, raw: bool) -> Iterator[list[tuple[str, float]]]:
-        """For each state of a random path, its features and those of one of its actions."""
-        task, x = self.task, self.x
-        for state, actions in self.walk(random.Random(0).choice):
-            own = task.features(x, state) if task.gives("features") else []
-            joint = (
-                task.action_features(x, state, actions[0]) if task.gives("action_features") else []
-            )
-            yield named_values(own, raw) + named_values(joint, raw)
-
-    def check_keys(self, example: int, found: Survey) -> None:
+    def check_keys(self, task: TaskMethods, x: Any, example: int) -> None:
         """Refuse an input whose features are named otherwise than those in training."""
-        names, missing = list[str](), set(found.keys)
-        for features in self.features(found.features.raw):
+        names, missing = list[str](), set(self.keys)
+        for features in _features_on_path(self.walker(task, x), self.features.reader):
             names += [name for name, _ in features]
             missing -= {familiarity.key_of(name) for name, _ in features}
             if not missing:
                 return
-        unknown = found.shared.unknown(found.features.unknown(names))
-        familiarity.check_names(example, names, unknown, found.keys)
-
-    def lattice_width(self, budget: int) -> int | None:
-        """The most distinct keys after any step, or None if that takes over `budget` steps."""
-        layer, widest = [self.task.start(self.x)], 1
-        while layer:
-            open_states = [state for state in layer if not self.task.done(self.x, state)]
-            moves = [(state, action) for state in open_states for action in self.actions(state)]
-            if (budget := budget - len(moves)) < 0:
-                return None
-            children = (self.step(self.x, state, action) for state, action in moves)
-            keyed = {
-                self.task.key(self.x, child): child
-                for child in children
-                if not self.task.done(self.x, child)
-            }
-            layer = list(keyed.values())
-            widest = max(widest, len(layer))
-        return widest
+        unknown = self.shared.unknown(self.features.unknown(names))
+        familiarity.check_names(example, names, unknown, self.keys)
 
 
-def survey(task: "Task", X: list[Any], earlier: Survey | None = None) -> Survey:
-    """What `X` shows, added to an `earlier` survey, whose names stay in front."""
+def survey(task: TaskMethods, X: list[Any], earlier: Survey | None = None) -> Survey:
+    """Walk the inputs `X`, and add what they show to an `earlier` survey, whose names stay first."""
     old = earlier or _no_survey()
-    mutates = old.mutates or any(_mutates(task, x) for x in X[:20])
-    walkers = [Walker(task, x, mutates) for x in X]
-    rng, seen = random.Random(0), _Seen(task, old.features.raw)
+    mutates = old.mutates or any(step_mutates(task, x) for x in X[:20])
+    walkers = [InputWalker(task, x, stepper(task, mutates)) for x in X]
+    rng, seen = random.Random(0), _Observations(task, old.features.reader)
     for walker in walkers:
-        seen.add(walker, [rng.choice] * max(2, _ENOUGH_WALKS // len(X)))
+        seen.add_walks(walker, max(2, _ENOUGH_WALKS // len(X)), rng)
     actions = seen.action_names(len(X), old.actions)
     width = _constant_width(walkers, seen.lengths) if task.gives("key") else None
-    keys = _usual_keys(walkers, old.features.raw)
+    keys = _usual_keys(walkers, old.features.reader)
     if earlier:
         width = max(width, earlier.width) if width and earlier.width else None
         keys = familiarity.merged_keys(earlier.keys, keys)
@@ -165,20 +111,26 @@ def _no_survey() -> Survey:
     )
 
 
-class _Seen:
-    def __init__(self, task: "Task", raw: bool) -> None:
-        self._task, self._raw = task, raw
+class _Observations:
+    """The features, actions and path lengths met so far.
+
+    `offers` counts the inputs that offer each action, and `lengths` has each input's longest path.
+    `widens` says whether some state has more actions than the first of its path.
+    """
+
+    def __init__(self, task: TaskMethods, reader: StateReader) -> None:
+        self._task, self._read = task, reader.read
         self._per_action, self._joint = task.gives("features"), task.gives("action_features")
         self.features, self.shared = SeenFeatures(self._per_action), SeenFeatures(self._joint)
         self.offers = Counter[str]()
         self.lengths: list[int] = []
         self.widest, self.widens, self.ragged = 1, False, False
 
-    def add(self, walker: Walker, choosers: list[Chooser]) -> None:
+    def add_walks(self, walker: InputWalker, n_walks: int, rng: random.Random) -> None:
         lengths, offered = set(), set[str]()
-        for choose in choosers:
+        for _ in range(n_walks):
             widths = []
-            for state, actions in walker.walk(choose):
+            for state, actions in walker.random_states(rng):
                 widths.append(len(actions))
                 self._add_features(walker.x, state, actions)
                 offered.update(map(name_of, actions) if self._per_action else ())
@@ -190,7 +142,7 @@ class _Seen:
         self.offers.update(offered)
 
     def action_names(self, n_examples: int, old: ActionNames | None) -> ActionNames | None:
-        """Actions that depend on the input leave room for some that only later inputs have."""
+        """The names of the actions, with spare numbers if later inputs may offer other ones."""
         if not self._per_action:
             return None
         closed = all(2 * offers > n_examples for offers in self.offers.values())
@@ -202,42 +154,48 @@ class _Seen:
 
     def _add_features(self, x: Any, state: Any, actions: list[Any]) -> None:
         if self._per_action:
-            self.features.add(named_values(self._task.features(x, state), self._raw))
+            self.features.add(self._read(self._task.features(x, state)))
         for action in actions if self._joint else ():
-            self.shared.add(named_values(self._task.action_features(x, state, action), self._raw))
+            self.shared.add(self._read(self._task.action_features(x, state, action)))
 
 
-def _usual_keys(walkers: list[Walker], raw: bool) -> list[str]:
+def _features_on_path(walker: InputWalker, reader: StateReader) -> Iterator[list[Feature]]:
+    """For each state of a random path, its features and those of its first action."""
+    task, x = walker.task, walker.x
+    per_action, joint = task.gives("features"), task.gives("action_features")
+    for state, actions in walker.random_states():
+        features = reader.read(task.features(x, state)) if per_action else []
+        yield features + (reader.read(task.action_features(x, state, actions[0])) if joint else [])
+
+
+def _usual_keys(walkers: list[InputWalker], reader: StateReader) -> list[str]:
     sample = walkers[:: len(walkers) // _WALKS_FOR_KEYS + 1]
-    states = [features for walker in sample for features in walker.features(raw)]
+    states = [features for walker in sample for features in _features_on_path(walker, reader)]
     return familiarity.usual_keys(named_features(states, numbers_as_text=False))
 
 
-def _constant_width(walkers: list[Walker], lengths: list[int]) -> int | None:
-    """Measured on the longest input and on others down to the median length."""
+def _constant_width(walkers: list[InputWalker], lengths: list[int]) -> int | None:
+    """The lattice's width, if it is the same for five inputs from the longest to the median."""
     order = sorted(range(len(walkers)), key=lengths.__getitem__, reverse=True)
     sample = dict.fromkeys(order[len(order) * eighth // 8] for eighth in range(5))
-    widths = {walkers[example].lattice_width(_MOST_LATTICE_STEPS) for example in sample}
+    widths = {_lattice_width(walkers[example]) for example in sample}
     return widths.pop() if len(widths) == 1 else None
 
 
-def _mutates(task: "Task", x: Any) -> bool:
-    """A false alarm costs only the time of copying states."""
-    rng, state = random.Random(0), task.start(x)
-    for _ in range(50):
-        actions = [] if task.done(x, state) else legal_actions(task, x, state)
-        if not actions:
-            break
-        before = _snapshot(state)
-        after = task.step(x, state, rng.choice(actions))
-        if _snapshot(state) != before:
-            return True
-        state = state if after is None else after
-    return False
-
-
-def _snapshot(state: Any) -> Any:
-    try:
-        return pickle.dumps(state)
-    except (pickle.PicklingError, AttributeError, TypeError):
-        return repr(getattr(state, "__dict__", state))
+def _lattice_width(walker: InputWalker) -> int | None:
+    """The most distinct keys after any one step, or None if there are too many states to count."""
+    task, x, budget = walker.task, walker.x, _MOST_LATTICE_STEPS
+    start = task.start(x)
+    layer, widest = [] if task.done(x, start) else [start], 1
+    while layer:
+        by_key = dict[Hashable, Any]()
+        for state in layer:
+            successors = walker.successors(state)
+            if (budget := budget - len(successors)) < 0:
+                return None
+            by_key |= {
+                task.key(x, after): after for _, after in successors if not task.done(x, after)
+            }
+        layer = list(by_key.values())
+        widest = max(widest, len(layer))
+    return widest

@@ -1,8 +1,8 @@
-"""A task in plain Python, over any objects."""
+"""`Task`: joins the methods that a user writes in plain Python to the contract of a `SearchTask`."""
 
 import copy
 import logging
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import field
 from functools import cache
 from typing import Any, ClassVar
@@ -17,10 +17,10 @@ from sp2rl.search.files import Examples, Predictor, Source
 from sp2rl.search.growth import Growth
 from sp2rl.search.inputs import Inputs
 from sp2rl.search.paths import Paths
-from sp2rl.search.python import nodes
-from sp2rl.search.python.references import FoundReference, GivenReference, Guide
+from sp2rl.search.python import nodes, references
+from sp2rl.search.python.methods import TaskMethods, check_methods
 from sp2rl.search.python.setups import joined
-from sp2rl.search.python.survey import Survey, Walker, survey
+from sp2rl.search.python.survey import Survey, survey
 from sp2rl.search.task import SearchTask
 
 logger = logging.getLogger("sp2rl")
@@ -29,18 +29,45 @@ _FEWEST_STEPS, _STEP_HEADROOM = 1000, 4
 _MOST_FEATURES = 1 << 14
 
 
-class Task(SearchTask):
-    """Subclass this with `actions`, `done`, `loss`, and `features` or `action_features`.
+class Task(TaskMethods, SearchTask):
+    """A structured task in plain Python, over inputs, states and actions of any type.
 
-    `x` is an input and `y` its gold output. A state is any object; by default it is the tuple of
-    the actions so far, and the output is their list. docs/own-task.md builds a task from nothing.
+    Subclass it with `actions`, `done`, `loss`, and `features` or `action_features`. In every method,
+    `x` is an input and `y` is its gold output. By default a state is the tuple of the actions so far,
+    and the output is their list. The optional methods give a state of your own (`start`, `step`,
+    `output`), an oracle (`oracle` or `reference`) and exact search (`key`, `step_loss`).
+
+    Annotated class attributes of the subclass, such as `window: int = 2`, are its parameters.
+    Its methods must give the same result for the same arguments, as some answers are remembered.
+
+    Attributes
+    ----------
+    max_actions : int or None, default=None
+        A class attribute: the most actions in one state, if random walks would not reveal it.
+    find_reference : bool, default=True
+        A class attribute, for a task with neither `oracle` nor `reference`. If true, a good path is
+        searched for in each example, and imitated. If false, learners roll out their own policy,
+        and those that need an oracle refuse the task.
+    survey_ : Survey
+        The actions, features and sizes that the training inputs showed.
+
+    Examples
+    --------
+    >>> class Parity(Task):
+    ...     def actions(self, bits, state):
+    ...         return ["even", "odd"]
+    ...
+    ...     def done(self, bits, state):
+    ...         return len(state) == len(bits)
+    ...
+    ...     def features(self, bits, state):
+    ...         return [(bits[len(state)], state[-1:])]
+    ...
+    ...     def loss(self, gold, output):
+    ...         return sum(a != b for a, b in zip(gold, output))
     """
 
-    max_actions: ClassVar[int | None] = None
-    """The most actions in one state, if walks at random would not reveal it."""
     find_reference: ClassVar[bool] = True
-    """With neither `oracle` nor `reference`: search for a good path per example, and imitate it.
-    If false, learners roll out their own policy, and those that need an oracle refuse."""
 
     survey_: Survey = field(init=False)
 
@@ -63,91 +90,38 @@ class Task(SearchTask):
                     f"{type(self).__name__} an extend_setup(X, Y) that adds it, or train on all the data"
                 ) from None
 
-    def start(self, x: Any) -> Any:
-        return ()
-
-    def actions(self, x: Any, state: Any) -> Iterable[Any]:
-        """The legal actions of a state that is not done."""
-        raise NotImplementedError
-
-    def step(self, x: Any, state: Any, action: Any) -> Any:
-        """The next state."""
-        return (*state, action)
-
-    def done(self, x: Any, state: Any) -> bool:
-        raise NotImplementedError
-
-    def features(self, x: Any, state: Any) -> Any:
-        """A list of strings, a dictionary or a vector. Each feature has a weight per action."""
-        raise NotImplementedError
-
-    def action_features(self, x: Any, state: Any, action: Any) -> Any:
-        """Like `features`, but each has one weight: for actions that depend on the input."""
-        raise NotImplementedError
-
-    def output(self, x: Any, state: Any) -> Any:
-        """What a state that is done has built."""
-        return list(state) if type(state) is tuple and not self.gives("step") else state
-
-    def loss(self, y: Any, output: Any) -> float:
-        """A number from 0 up."""
-        raise NotImplementedError
-
-    def oracle(self, x: Any, state: Any, y: Any) -> float:
-        """Optional. The least loss that can still be reached from a state, done or not."""
-        raise NotImplementedError
-
-    def reference(self, x: Any, state: Any, y: Any) -> Any:
-        """Optional, in place of `oracle`. A good legal action, also after mistakes."""
-        raise NotImplementedError
-
-    def key(self, x: Any, state: Any) -> Hashable:
-        """Optional. States with equal keys after equally many steps have the same future."""
-        raise NotImplementedError
-
-    def step_loss(self, x: Any, state: Any, action: Any, y: Any) -> float:
-        """Optional. The action's part of a loss that is a sum over steps."""
-        raise NotImplementedError
-
-    def max_steps(self, x: Any) -> int | None:
-        """Optional. A bound on a path's length; by default 4 times a random path's, or 1,000."""
-        return None
-
     def read(self, source: Source, encoding: str = "utf-8") -> Examples:
-        """By default a file has a line of JSON per example: {"x": input, "y": gold output}."""
+        """Read `(X, Y)` from a file. By default each line is JSON: {"x": input, "y": gold output}."""
         return json_lines.read(source, encoding)
 
     def annotate(
         self, source: Source, predict: Predictor, encoding: str = "utf-8"
     ) -> Iterator[str]:
-        if self.gives("read"):
+        if type(self).read is not Task.read:
             return super().annotate(source, predict, encoding)
         return json_lines.annotate(source, predict, encoding)
 
-    # What follows fits the methods above to the contract of a `SearchTask`.
-
-    def gives(self, method: str) -> bool:
-        """Whether the subclass has its own version of a method."""
-        return getattr(type(self), method) is not getattr(Task, method)
+    # What follows fits the user's methods to the contract of a `SearchTask`.
 
     def prepare(self, X: list[Any], Y: list[Any]) -> Inputs:
-        self._check_methods()
+        check_methods(self)
         before = set(vars(self))
         self.setup(X, Y)
-        for name in vars(self).keys() - before - self.fitted_attributes().keys():
+        if unsaved := vars(self).keys() - before - self.fitted_attributes().keys():
+            name = min(unsaved)
             raise TaskError(
                 f"setup() sets self.{name}, which a model file would lose: "
                 f"name it self.{name.strip('_')}_"
             )
         self.survey_ = survey(self, X)
         _announce(type(self).__name__)
-        return self._inputs(nodes.Tree(self, X, nodes.KEPT_ENTRIES))
+        return self._inputs(X, nodes.KEPT_ENTRIES)
 
     def encode(self, X: list[Any]) -> Inputs:
-        found = self.survey_
-        for example, x in enumerate(X if found.keys else ()):
-            Walker(self, x, found.mutates).check_keys(example, found)
-        return self._inputs(nodes.Tree(self, X))
+        if self.survey_.keys:
+            for example, x in enumerate(X):
+                self.survey_.check_keys(self, x, example)
+        return self._inputs(X)
 
     def extend(self, X: list[Any], Y: list[Any]) -> tuple[Inputs, Growth]:
         old = vars(self).pop("survey_")
@@ -158,18 +132,18 @@ class Task(SearchTask):
         shared, shared_heirs = old.shared.moves_to(new.shared)
         actions = old.actions.moves_to(new.actions) if old.actions else None
         growth = Growth(actions, features, shared, feature_heirs, shared_heirs)
-        return self._inputs(nodes.Tree(self, X, nodes.KEPT_ENTRIES)), growth
+        return self._inputs(X, nodes.KEPT_ENTRIES), growth
 
     def judge(self, X: list[Any], Y: list[Any], inputs: Inputs) -> Judge:
-        oracle, kind = self._guidance()
+        oracle, kind = self._kind_of_oracle()
 
         @cache
-        def guide_of(example: int) -> Guide:
-            return kind(self, X[example], Y[example], int(inputs.max_steps[example]))
+        def for_example(example: int) -> references.LeastLoss:
+            return kind(self, self.survey_, X[example], Y[example], int(inputs.max_steps[example]))
 
         def least_loss(node: nodes.Node, action: Any) -> float:
-            guide = guide_of(node.example)
-            return guide.least_loss(guide.step(guide.x, node.state, action), node.depth + 1)
+            least = for_example(node.example)
+            return least.from_state(least.step(least.x, node.state, action), node.depth + 1)
 
         stepwise = self.gives("step_loss")
         return (nodes.StepwiseObjectJudge if stepwise else nodes.ObjectJudge)(
@@ -177,9 +151,9 @@ class Task(SearchTask):
         )
 
     def outputs(self, X: list[Any], paths: Paths) -> list[Any]:
-        tree = nodes.Tree(self, X)
+        tree = nodes.Tree(self, self.survey_, X)
         return [
-            self.output(X[example], tree.follow(example, paths[index].tolist())[0].state)
+            self.output(X[example], tree.follow(example, paths[index].tolist())[0])
             for index, example in enumerate(paths.examples.tolist())
         ]
 
@@ -190,34 +164,27 @@ class Task(SearchTask):
         return [*names.names, *(f"(new {number + 1})" for number in range(names.spare))]
 
     def describe(self, x: Any, actions: Ints) -> str:
-        node, taken = nodes.Tree(self, [x]).follow(0, np.asarray(actions).tolist())
-        state = f"\nstate: {node.state!r}" if self.gives("step") else ""
-        return f"input: {x!r}\nactions: {taken!r}{state}"
+        state, taken = nodes.Tree(self, self.survey_, [x]).follow(0, np.asarray(actions).tolist())
+        shown = f"\nstate: {state!r}" if self.gives("step") else ""
+        return f"input: {x!r}\nactions: {taken!r}{shown}"
 
-    def _check_methods(self) -> None:
-        missing = [f"{name}()" for name in ("actions", "done", "loss") if not self.gives(name)]
-        if not (self.gives("features") or self.gives("action_features")):
-            missing.append("features() or action_features()")
-        if self.gives("start") and not self.gives("step"):
-            missing.append("step(), as it has its own start()")
-        if missing:
-            raise TaskError(f"{type(self).__name__} needs {', '.join(missing)}")
-
-    def _guidance(self) -> tuple[str, type[Guide]]:
+    def _kind_of_oracle(self) -> tuple[str, type[references.LeastLoss]]:
+        """The value of `Judge.oracle`, and the class that answers for it."""
         if self.gives("oracle"):
-            return "exact", Guide
+            return "exact", references.GivenOracle
         if self.gives("reference"):
-            return "approximate", GivenReference
-        return "approximate" if self.find_reference else "none", FoundReference
+            return "approximate", references.GivenReference
+        return "approximate" if self.find_reference else "none", references.FoundReference
 
-    def _inputs(self, tree: nodes.Tree) -> Inputs:
+    def _inputs(self, X: list[Any], room: int = 0) -> Inputs:
         found = self.survey_
-        widths = [Walker(self, x, found.mutates).widths() for x in tree.X]
+        tree = nodes.Tree(self, found, X, room)
+        widths = [found.walker(self, x).widths() for x in X]
         widest = max([found.widest, *(max(each, default=0) for each in widths)])
         slots = max(self.max_actions or found.headroom * widest, widest)
         return Inputs(
             space=(nodes.KeyedObjectSpace if self.gives("key") else nodes.ObjectSpace)(tree),
-            max_steps=np.array(list(map(self._step_bound, tree.X, map(len, widths)))),
+            max_steps=np.array(list(map(self._step_bound, X, map(len, widths)))),
             usual_steps=np.array(list(map(len, widths)), np.int64),
             state_size=1,
             n_actions=slots if found.actions is None else max(len(found.actions), 1),
@@ -234,6 +201,7 @@ class Task(SearchTask):
 
 @cache
 def _announce(name: str) -> None:
+    """Say once for each class that it is not compiled."""
     logger.warning(
         "%s runs as Python, as it is a Task over Python objects. An ArrayTask is compiled.", name
     )

@@ -1,18 +1,19 @@
 """Bring the real values among sparse features to the size of the indicators beside them.
 
-`scaling` serves tables, where a zero is a measurement. Here it may be a feature that is absent,
-so it must stay zero, and indicators must stay as they are.
+Tables are scaled otherwise, by `tables.scaling`, since there a zero is a measurement. Here a zero
+may be a feature that is absent, so it must stay zero, and indicators must stay as they are.
 """
 
 from dataclasses import field
 from functools import cached_property
-from typing import Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 
-from sp2rl.arrays import Array, Doubles, Flags, Ints, Longs, offsets, places_among, within
+from sp2rl.arrays import Array, Doubles, Flags, Ints, Longs, offsets, places_among
 from sp2rl.compiling import Record, kernel
 from sp2rl.component import Component
+from sp2rl.constraints import Constraint, Finite, Indices, Shape
 from sp2rl.errors import TaskError
 from sp2rl.features.hashing import mix, uniform
 from sp2rl.features.rows import Rows
@@ -40,26 +41,51 @@ _SMALLEST_MODERATE, _LARGEST_MODERATE = 0.1, 3.0
 _SMALLEST_UNSCALED, _LARGEST_UNSCALED = 1e-4, 1e3
 
 _OFFSET, _UNIT, _BOUND, _KNEE, _FACTOR, _LOG_FACTOR, _PRESENCE = _FIELDS = range(7)
+"""The columns of `Magnitudes.table_`."""
+_TABLE_SHAPE = Shape("ids_", len(_FIELDS))
+
+
+class _PositiveScales(Constraint):
+    """Values are divided by their unit and their knee, and clipped at their bound."""
+
+    def fault(self, value: Any, owner: object) -> str:
+        positive = (value[:, [_UNIT, _BOUND, _KNEE]] > 0).all()
+        return "" if positive else "holds a unit, a bound or a knee that is not above 0"
 
 
 class Magnitudes(Component):
-    """Of `n_features_` features, `ids_[i]` is scaled by row `i` of `table_`.
+    """The scale of each real-valued feature, learned from training data.
 
-    A value v becomes (v - offset) / unit, times a factor. It may bring two derived features, whose
-    ids follow all the others: asinh((v - offset) / knee) if it is skewed, which tells its small
-    values apart, and an indicator of its presence if it has an offset and may be absent.
-    The features in `blank_` have had no value but 0, so their size is still open.
+    A value v becomes (v - offset) / unit, times a factor. A feature may bring two derived ones, whose
+    ids follow all the others. If it is skewed, asinh((v - offset) / knee) tells its small values
+    apart. If it has an offset and may be absent, an indicator marks its presence.
 
-    bounded: clip the values that lie far outside those of the training data.
-    keep_moderate: leave the features alone that are near 1 in size already.
+    Parameters
+    ----------
+    bounded : bool, default=True
+        Whether to clip values that lie far outside those of the training data.
+    keep_moderate : bool, default=False
+        Whether to leave alone the features that are near 1 in size already.
+
+    Attributes
+    ----------
+    n_features_ : int
+        The number of features, without the derived ones.
+    ids_ : ndarray of shape (n_scaled,)
+        The features that are scaled.
+    table_ : ndarray of shape (n_scaled, 7)
+        For each of those: its offset, unit, bound and knee, and the factors of its value, its
+        logarithm and its presence. A factor of 0 means that there is no such derived feature.
+    blank_ : ndarray of shape (n_blank,)
+        The features that have had no value but 0. Later training data may still set their scale.
     """
 
     bounded: bool = True
     keep_moderate: bool = False
     n_features_: int = field(init=False)
-    ids_: Longs = field(init=False)
-    table_: Doubles = field(init=False)
-    blank_: Longs = field(init=False)
+    ids_: Annotated[Longs, Shape(None), Indices("n_features_")] = field(init=False)
+    table_: Annotated[Doubles, _TABLE_SHAPE, Finite(), _PositiveScales()] = field(init=False)
+    blank_: Annotated[Longs, Shape(None), Indices("n_features_")] = field(init=False)
 
     def __post_init__(self) -> None:
         self.n_features_, self.table_ = 0, np.empty((0, len(_FIELDS)))
@@ -67,6 +93,7 @@ class Magnitudes(Component):
 
     @classmethod
     def unscaled(cls, n_features: int) -> Self:
+        """Magnitudes that leave all of `n_features` features as they are."""
         magnitudes = cls()
         magnitudes.n_features_ = n_features
         return magnitudes
@@ -75,18 +102,10 @@ class Magnitudes(Component):
     def n_derived(self) -> int:
         return int(np.count_nonzero(self.table_[:, _LOG_FACTOR:]))
 
-    def is_consistent(self) -> bool:
-        ids, table = self.ids_, self.table_
-        return (
-            (ids.ndim, self.blank_.ndim, table.shape) == (1, 1, (len(ids), len(_FIELDS)))
-            and within(np.append(ids, self.blank_), 0, self.n_features_)
-            and bool(np.isfinite(table).all() and (table[:, _UNIT:_FACTOR] > 0).all())
-        )
-
     def extended(self, rows: Rows, n_features: int, starts: Longs) -> Self:
-        """A copy that also scales what is new in `rows`, whose values are float64 and not 0.
+        """A copy that has also learned the scales of the new features in `rows`. Old scales stay.
 
-        Example `i` has the rows from `starts[i]` on.
+        The values of `rows` are float64 and not 0. Example `i` has the rows from `starts[i]` on.
         """
         unsettled = np.arange(n_features) >= self.n_features_
         unsettled[self.blank_] = True
@@ -101,7 +120,7 @@ class Magnitudes(Component):
         return grown
 
     def scaled(self, rows: Rows) -> Rows:
-        """`rows`, whose values are float64, in float32 and with the derived features."""
+        """Scale rows of float64 values. The result is float32, and has the derived features too."""
         if not len(self.ids_):
             with np.errstate(over="ignore"):
                 return rows._replace(values=rows.values.astype(np.float32))
@@ -123,7 +142,7 @@ class Magnitudes(Component):
     def _learn(
         self, rows: Rows, starts: Longs, real: Flags, counts: Longs
     ) -> tuple[Longs, Doubles]:
-        """The ids and the table of the `real` features, which come `counts` times."""
+        """The ids to scale among the `real` features, which occur `counts` times, and their table."""
         ids, n_rows = np.flatnonzero(real), len(rows.starts) - 1
         table, slots = np.zeros((len(ids), len(_FIELDS))), places_among(ids, len(real))
         chosen, lengths = np.empty(len(rows.ids), bool), np.maximum(np.diff(starts), 1)
@@ -183,7 +202,11 @@ def check_moderate(rows: Rows) -> None:
 
 
 class _Scales(Record):
-    """`derived` has, for each row of `table`, the ids of its logarithm and its presence, or -1."""
+    """`Magnitudes` as compiled code reads it.
+
+    `slots` has each feature's row of `table`, or -1. For each row, `derived` has the ids of the
+    feature's logarithm and of its presence, or -1.
+    """
 
     slots: Longs
     table: Doubles
@@ -195,7 +218,7 @@ class _Scales(Record):
 
 
 def _quantiles(groups: Longs, values: Array, n_groups: int, shares: list[float]) -> Doubles:
-    """(shares, groups), of the values that are not 0. A group without any has 0."""
+    """The quantiles of each group's values other than 0, as (shares, groups). An empty group has 0."""
     groups, values = groups[values != 0], values[values != 0]
     ordered = np.append(values[np.lexsort((values, groups))], 0)
     counts = np.bincount(groups, minlength=n_groups)
@@ -205,6 +228,7 @@ def _quantiles(groups: Longs, values: Array, n_groups: int, shares: list[float])
 
 @kernel
 def _count(rows: Rows, counts: Longs, real: Flags) -> None:
+    """Count the entries of each feature, and mark as `real` those with a value other than 1."""
     for feature in rows.ids:
         counts[feature] += 1
     for place in range(len(rows.values)):
@@ -216,7 +240,10 @@ def _count(rows: Rows, counts: Longs, real: Flags) -> None:
 def _choose(
     ids: Ints, starts: Longs, weights: Doubles, chances: Doubles, lacking: Flags, chosen: Flags
 ) -> None:
-    """Sample entries so that each example counts alike, however long. None of `lacking` goes without."""
+    """Mark a sample of the entries as `chosen`, so that each example counts alike, however long.
+
+    The first entry of each feature that is `lacking` is always chosen.
+    """
     for example in range(len(weights)):
         for place in range(starts[example], starts[example + 1]):
             feature = ids[place]
@@ -228,7 +255,10 @@ def _choose(
 def _measure(
     rows: Rows, slots: Longs, centres: Doubles, largest: Doubles, squares: Doubles
 ) -> None:
-    """The largest deviations, and the sums of squares in units of them, which cannot overflow."""
+    """Find each feature's `largest` deviation from its centre, and the sum of the squared ones.
+
+    The `squares` are in units of the largest deviation, so that they cannot overflow.
+    """
     for place in range(len(rows.ids)):
         slot = slots[rows.ids[place]]
         size = abs(rows.values[place] - centres[slot]) if slot >= 0 else 0.0
@@ -241,6 +271,7 @@ def _measure(
 
 @kernel
 def _count_derived(ids: Ints, scales: _Scales) -> int:
+    """How many derived entries these ids bring."""
     count = 0
     for feature in ids:
         slot = scales.slot(feature)
@@ -251,6 +282,7 @@ def _count_derived(ids: Ints, scales: _Scales) -> int:
 
 @kernel
 def _scale(rows: Rows, scales: _Scales, out: Rows) -> None:
+    """Write the scaled rows to `out`, which must have room for the derived entries."""
     size = 0
     for row in range(1, len(rows.starts)):
         for place in range(rows.starts[row - 1], rows.starts[row]):

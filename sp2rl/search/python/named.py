@@ -4,13 +4,14 @@ from collections.abc import Iterable
 from dataclasses import field
 from functools import cached_property
 from math import isfinite
-from typing import Any, Self
+from typing import Annotated, Any, Self
 from zlib import crc32
 
 import numpy as np
 
 from sp2rl.arrays import LARGEST, Array, Longs
 from sp2rl.component import Component
+from sp2rl.constraints import Equals, Has
 from sp2rl.errors import TaskError
 from sp2rl.features.magnitudes import Magnitudes
 from sp2rl.features.named_values import Feature, StateReader, name_of
@@ -41,15 +42,13 @@ class FeatureNames(Component):
 
     names: list[str]
     spare: int
-    magnitudes: Magnitudes = field(default_factory=Magnitudes)
+    magnitudes: Annotated[Magnitudes, Has(n_features_=Equals("names"))] = field(
+        default_factory=Magnitudes
+    )
     raw: bool = False
 
     def __len__(self) -> int:
         return self._first_spare + self.spare
-
-    def is_consistent(self) -> bool:
-        magnitudes = self.magnitudes
-        return isinstance(magnitudes, Magnitudes) and magnitudes.n_features_ == len(self.names)
 
     @property
     def reader(self) -> StateReader:

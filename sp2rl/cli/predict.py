@@ -72,7 +72,11 @@ def _format(task: Any, args: argparse.Namespace) -> dict[str, str]:
 
 
 def _n_best_lines(model: Any, args: argparse.Namespace) -> Iterator[str]:
-    """The task reads the file as it would to annotate it, but its text is not used."""
+    """A line of JSON for each example, with its best outputs.
+
+    Only `annotate` reads a file without gold outputs, so it is called for its calls of `predict`,
+    and its own text is dropped.
+    """
     from sp2rl.data.formats.json_lines import json_line
 
     waiting: list[Any] = []
@@ -91,18 +95,18 @@ def _n_best_lines(model: Any, args: argparse.Namespace) -> Iterator[str]:
 
 
 def _write(pieces: Iterable[str], output: str | None) -> None:
+    """Write to standard output, or to a file that is compressed as its suffix says."""
     if output is None:
         sys.stdout.writelines(pieces)
         return
     from xopen import xopen
 
-    compression = next((kind for kind in _COMPRESSIONS if output.endswith(f".{kind}")), None)
+    from sp2rl.data.text import COMPRESSIONS
+
+    compression = next((suffix[1:] for suffix in COMPRESSIONS if output.endswith(suffix)), None)
     with atomic_write(output) as stream:
         if compression is None:
             stream.writelines(piece.encode() for piece in pieces)
         else:
             with xopen(stream, "wb", format=compression, threads=0) as compressed:
                 compressed.writelines(piece.encode() for piece in pieces)
-
-
-_COMPRESSIONS = ("gz", "bz2", "xz", "zst")

@@ -1,4 +1,4 @@
-"""Tell the numbers in a user's table from its categories. Times, and text, may be numbers too."""
+"""Tell the numbers in a table from Python from its categories. Times and text may be numbers too."""
 
 import math
 import re
@@ -11,34 +11,38 @@ import numpy as np
 from sp2rl.arrays import Array
 from sp2rl.errors import InputError
 from sp2rl.features.quantities import as_number
+from sp2rl.features.spellings import CURRENCY_CODES, CURRENCY_SIGNS, MISSING_WORDS, MONTH_STEM, YEAR
+from sp2rl.features.spellings import FEW as FEW
 
 LARGEST_CELL = 1e300
 """Up to here, the differences of float64 numbers cannot overflow."""
 _TIMES = (date, time, timedelta, np.datetime64, np.timedelta64)
 
 _EPOCH, _SECOND = np.datetime64(0, "s"), np.timedelta64(1, "s")
-MISSING = {"", "?", "-", "na", "n/a", "nan", "nat", "none", "null", "<na>"}
+MISSING = MISSING_WORDS | {"nan", "nat", "<na>"}
+"""With the texts that NumPy and pandas give their own missing values."""
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([T ].+)?|\d\d:\d\d(:.+)?")
 _CODE = re.compile(r"0\d+")
 _AMOUNT = re.compile(
-    r"(?!\d+$)[-−+( ]*[$¢-¥₠-₿]?[-− ]*\d+([ ,'’]\d{3})*([.,]\d+)? ?[$¢-¥₠-₿%‰]?\)?"
+    rf"(?!\d+$)[-−+( ]*[{CURRENCY_SIGNS}]?[-− ]*"
+    rf"\d+([ ,'’]\d{{3}})*([.,]\d+)? ?[{CURRENCY_SIGNS}%‰]?\)?"
 )
 _MEASURE = re.compile(
     r"(?!\d+[A-J]?$)[+-]?\d+([.,]\d+)* ?(?!\.)[^\d\s]{0,4}"  # 12 kg, but not the seat 12C
-    r"|\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}([ :T].*)?|(19|20)\d\d[-/]\d\d?"  # 3/4/24, 2024-03
+    rf"|\d{{1,4}}[-/.]\w{{1,3}}[-/.]\d{{1,4}}([ :T].*)?|{YEAR}[-/]\d\d?"  # 3/4/24, 2024-03
     r"|(.*\s)?\d+:\d\d(:\d\d)?(?![\d:]).*"  # 9:30, Wed Jan 01 00:00:00 2003
-    r"|(\D+ )?\d\d?\.? \D{3,20} (19|20)\d\d"  # lundi 3 mars 2024
-    r"|(?i:(\w+,? )?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z.]* (\d\w*,? )?\d{4}.*)"
+    rf"|(\D+ )?\d\d?\.? \D{{3,20}} {YEAR}"  # lundi 3 mars 2024
+    rf"|(?i:(\w+,? )?{MONTH_STEM}[a-z.]* (\d\w*,? )?\d{{4}}.*)"
 )
 _DIGITS, _SIGN = re.compile(r"\d+(?:[.,'’]\d+)*"), re.compile(r"[-−+](?=\d)")
 _WORDED = re.compile(
     r"\d+([.,'’]\d+)* ?([^\W\d_]|[°%]).*"  # 53 miles, 1h 30m
     r"|\D*[^\w-] ?-?\d[\d,'’]*[.,]\d+\D*"  # ISK 53.20, but not the code E11.9
-    r"|(\D*[$¢-¥₠-₿<>~≈%]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|BRL|Rs\.?|kr\.?) ?-?\d[\d.,]*\D*"
+    rf"|(\D*[{CURRENCY_SIGNS}<>~≈%]|{CURRENCY_CODES}|BRL) ?-?\d[\d.,]*\D*"
 )
 _LETTERED_CODE = re.compile(r"[A-Za-z]+-?\d[\w.]*|\d+[A-J]")
-FEW, _VERY_FEW = 20, 5
+_VERY_FEW = 5
 
 NUMERIC, CATEGORICAL, BOTH = "numbers", "categories", "numbers and categories"
 
@@ -62,17 +66,19 @@ def as_numbers(table: Array) -> Array:
 
 
 def cell_number(cell: Any) -> float:
+    """A cell as a float, or NaN if it is missing. Text must be a plain number or an ISO date."""
     if isinstance(cell, str):
         return _spelt_number(cell.strip())
     return math.nan if cell is None else as_number(cell)
 
 
 def kind_of(counts: Counter[str], where: str, name: str | int) -> str:
-    """Whether a column's texts spell numbers or ISO dates, name categories, or may be `BOTH`.
+    """Decide whether a column of text is `NUMERIC`, `CATEGORICAL` or `BOTH`, from its texts' counts.
 
-    Repeated whole numbers may be codes or quantities, and those with zeros before them are codes.
-    Other spellings of amounts are refused, since as categories they would lose their order, but a
-    few such as `1st` or `$10` lose little. `name` is what `text_columns` calls the column.
+    Plain numbers and ISO dates are numeric. Repeated whole numbers may be codes or quantities, so
+    they are both, and those with leading zeros are codes. Other spellings of amounts are refused,
+    since as categories they would lose their order, unless they are few, such as `1st` or `$10`.
+    The error calls the column `where`, and offers `name` for `text_columns`.
     """
     filled = sorted({text for text in map(str.strip, counts) if text.lower() not in MISSING})
     numbers = list(filter(is_plain, filled))
@@ -100,6 +106,7 @@ def kind_of(counts: Counter[str], where: str, name: str | int) -> str:
 
 
 def is_plain(text: str) -> bool:
+    """Whether the text is a number without a unit or digit groups."""
     return bool(_NUMBER.fullmatch(text.strip()))
 
 
@@ -114,7 +121,7 @@ def is_repeated(counts: Counter[str]) -> bool:
 
 
 def _amounts(texts: list[str]) -> list[str]:
-    """A number among words counts if a good part of the texts have the same words."""
+    """The texts that spell amounts. A number among words counts if many texts have the same words."""
     shapes = {
         text: _DIGITS.sub("0", _SIGN.sub("", text)) for text in texts if _WORDED.fullmatch(text)
     }

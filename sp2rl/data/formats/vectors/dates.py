@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterable
 from datetime import datetime
 
 from sp2rl.features.quantities import as_number
+from sp2rl.features.spellings import MONTH_STEM, YEAR
 
-_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
+_MONTH = MONTH_STEM + "[a-z]{0,6}"
 _WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6}\.?,?"
 _YEAR_FIRST = r"\d{4}(?:[-/.]\d\d?[-/.]\d\d?|-0[1-9]|-1[0-2])"
 _YEAR_LAST = re.compile(r"(\d\d?)[-/](\d\d?)[-/]\d\d(?:\d\d)?|(\d\d?)\.(\d\d?)\.\d{4}")
@@ -21,7 +22,7 @@ _TIME_OF_DATE = re.compile(rf"[T ,]+{_TIME}(?:{_ZONE})?", re.IGNORECASE)
 # As ctime and Twitter write them, with the year last, and as the logs of web servers do.
 _CTIME = re.compile(rf"{_WEEKDAY} ({_MONTH}) +(\d\d?) (\d\d?:.*) (\d{{4}})", re.IGNORECASE)
 _LOGGED = re.compile(rf"\[?(\d\d?)/({_MONTH})/(\d{{4}}):([^]]*)]?", re.IGNORECASE)
-_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
+_YEAR = re.compile(rf"(?<!\d){YEAR}(?!\d)")
 _MONTH_OR_TIME = re.compile(rf"\b{_MONTH}\b|\d:\d\d", re.IGNORECASE)
 # Hours from UTC. The American names are those of RFC 5322. IST is left out, as three zones have it.
 _ZONES = (
@@ -35,6 +36,7 @@ _ZONE_NAME = re.compile(
 
 
 def match_date(cell: str) -> re.Match[str] | None:
+    """The match of a cell that is a date in a known form, for `date_seconds`, or None."""
     if stamp := _CTIME.fullmatch(cell):
         cell = stamp.expand(r"\2 \1 \4 \3")
     elif stamp := _LOGGED.fullmatch(cell):
@@ -70,7 +72,7 @@ def is_day_first(cells: Iterable[str]) -> bool | None:
 
 
 def date_seconds(date: re.Match[str], day_first: bool | None) -> float:
-    """Raises a ValueError for a date that is impossible, or that can be read in two ways."""
+    """A date's seconds since 1970. Raises a `ValueError` if it is impossible or ambiguous."""
     cell, time = with_offset(date[0]), with_offset(date.groups()[-1] or "")
     year_last = bool(_YEAR_LAST.match(cell))
     if not re.search(r"\d{4}", date[1]) or (time and not _TIME_OF_DATE.fullmatch(time)):
@@ -86,5 +88,6 @@ def date_seconds(date: re.Match[str], day_first: bool | None) -> float:
 
 
 def clock_seconds(clock: re.Match[str]) -> float:
+    """The seconds since midnight of a match of `CLOCK`."""
     hours = int(clock[1]) % 12 + 12 * (clock[4] in "pP") if clock[4] else int(clock[1])
     return 3600 * hours + 60 * int(clock[2]) + float((clock[3] or "0").replace(",", "."))

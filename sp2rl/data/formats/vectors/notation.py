@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from sp2rl.data.formats.vectors import dates
 from sp2rl.data.formats.vectors.cells import is_number
+from sp2rl.features.spellings import CURRENCY_CODES, CURRENCY_SIGNS, FEW, MISSING_WORDS
 
-_MISSING = ("", "?", "na", "n/a", "null", "none", "-")
-_CURRENCY = r"[A-Z]{0,2}[$¢-¥\u20a0-\u20c0]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|kr\.?|Rs\.?"
+_CURRENCY = rf"[A-Z]{{0,2}}[{CURRENCY_SIGNS}]|{CURRENCY_CODES}"
 _UNIT = r"(?!(?:st|nd|rd|th)\b)°?[^\W\d_]{1,12}(?:/[^\W\d_]{1,6})?[²³]?\.?|[%‰°]"
 _QUANTITY = re.compile(
     rf"(?P<sign>[-+−(]?)(?P<before>{_CURRENCY})?\s?(?P<inner_sign>[-−(]?)"
@@ -22,7 +22,6 @@ _CODE = re.compile(r"[0-9]+[^\W\d_]+")
 _LETTERED = re.compile(r"[0-9]+([A-Za-z])")
 _ALL_ONES = str.maketrans("23456789", "1" * 8)
 _AMOUNT_SHAPE = re.compile(r"[-+]?0.*[^\W\d_].*|[<>~%] ?0.*|\D{1,4} 0[.,]0")
-_FEW = 20
 _SIGNS = {"": 1, "+": 1, "-": -1, "−": -1, "()": -1}
 _DIGITS = {
     mark: re.compile(
@@ -34,7 +33,7 @@ _NO_DIGITS = {mark: re.compile(rf"[{group}'’\s]") for mark, group in (".,", ",
 
 
 class _Quantity(NamedTuple):
-    """`values` has its value under each decimal mark that it can be read with."""
+    """A cell's unit, and its value under each decimal mark that it can be read with."""
 
     values: dict[str, float]
     unit: str
@@ -71,13 +70,13 @@ class Notation(NamedTuple):
         return Notation(units[0][0] if units else "", self.mark, self.grouped, day_first)
 
     def has_unit_of(self, other: "Notation") -> bool:
-        """A bare number among amounts of money is money."""
+        """Whether `other` is in the same unit. A bare number among amounts of money counts as money."""
         return other.unit == self.unit or (
             not other.unit and bool(re.fullmatch(_CURRENCY, self.unit))
         )
 
     def number(self, cell: str) -> float:
-        """Raises a ValueError that says what is wrong with the cell."""
+        """A cell's value. Raises a `ValueError` that says what is wrong with the cell."""
         if cell in ("", "?"):
             raise ValueError("a number is missing; fill it in or remove the row")
         if self.unit == "date" and (date := dates.match_date(cell)):
@@ -158,16 +157,16 @@ def is_value(cell: str) -> bool:
 
 
 def are_plain(cells: Collection[str]) -> bool:
-    """Whether all are such as -12.5, which most are. This is quicker than a look at each."""
+    """Whether all cells are plain decimals such as -12.5. This is quicker than a look at each."""
     return bool(_PLAIN_LINES.fullmatch("\n".join([*cells, ""])))
 
 
 def is_missing(cell: str) -> bool:
-    return cell.lower() in _MISSING
+    return cell.lower() in MISSING_WORDS
 
 
 def holds_numbers(cells: Collection[str]) -> bool:
-    """One plain number makes a column numeric, so that a typing error is reported, not learned."""
+    """Whether most cells are values. One plain number is enough, so that a typing error is reported."""
     if _has_plain_number(cells):
         return True
     known = [cell for cell in cells if not is_missing(cell)]
@@ -175,10 +174,10 @@ def holds_numbers(cells: Collection[str]) -> bool:
 
 
 def holds_categories(cells: Collection[str], n_rows: int) -> bool:
-    """Whether the distinct cells of `n_rows` rows are neither numbers, nor in an unknown notation.
+    """Whether a column holds categories, judged by the distinct `cells` of its first `n_rows` rows.
 
-    Many cells that differ only in their digits, such as `1h 30m` or `ISK 12.50`, are amounts, and
-    would lose their order as categories. So would dates. Ids such as `user12` or `555-0100` do not.
+    Numbers are not categories. Nor are many dates, or many amounts in an unknown notation such as
+    `1h 30m` or `ISK 12.50`, which would lose their order. Ids such as `user12` or `555-0100` are.
     """
     if _has_plain_number(cells) or all(map(is_missing, cells)):
         return False
@@ -186,12 +185,12 @@ def holds_categories(cells: Collection[str], n_rows: int) -> bool:
         return _are_codes([cell for cell in cells if not is_missing(cell)], n_rows)
     shape, count = Counter(re.sub(r"\d+", "0", cell) for cell in cells).most_common(1)[0]
     n_amounts = count if _AMOUNT_SHAPE.fullmatch(shape) else 0
-    return max(n_amounts, sum(map(dates.looks_like_date, cells))) <= max(_FEW, len(cells) / 2)
+    return max(n_amounts, sum(map(dates.looks_like_date, cells))) <= max(FEW, len(cells) / 2)
 
 
 def may_become_codes(cells: Collection[str]) -> bool:
     """Whether more rows may show that such as 480p and 720p are no amounts, as a 4K would."""
-    few = 0 < len(cells) <= _FEW and all(map(_CODE.fullmatch, cells))
+    few = 0 < len(cells) <= FEW and all(map(_CODE.fullmatch, cells))
     return few and len(set(map(_unit_of, cells))) == 1
 
 
@@ -200,8 +199,8 @@ def _has_plain_number(cells: Iterable[str]) -> bool:
 
 
 def _are_codes(cells: list[str], n_rows: int) -> bool:
-    """A few values with mixed suffixes, such as 720p and 4K, or any number of seats: 1A, 1B, 30F."""
-    if len(cells) > _FEW:
+    """Whether the cells are a few values with mixed suffixes (720p, 4K), or seats (1A, 1B, 30F)."""
+    if len(cells) > FEW:
         letters = {match[1].upper() if match else "" for match in map(_LETTERED.fullmatch, cells)}
         return "" not in letters and letters >= {"A", "B"}
     units = set(map(_unit_of, cells))

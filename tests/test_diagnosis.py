@@ -10,7 +10,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from sp2rl import CPI, SEARN, DAgger, InputError, diagnose
 from sp2rl.cli.main import run
-from sp2rl.diagnosis.report import MEANINGS
+from sp2rl.diagnosis.measurements import MEANINGS
 from sp2rl.reductions import wap_values
 from sp2rl.rollouts.following import roll_out
 from sp2rl.rollouts.recording import record

@@ -19,9 +19,27 @@ PARTS = 10
 
 @dataclass(frozen=True)
 class Layers:
-    """The first five have an entry per example. All but `losses` are means over its path's states.
+    """The errors of a policy along one path of each example.
 
-    Theorem 2 and equation 1 hold for such means, and fail for a mean over pooled states.
+    Each example's figure is a mean over the states of its path. Theorem 2 and equation 1 hold for such
+    means, and fail for a mean over the pooled states of all examples.
+
+    Attributes
+    ----------
+    losses : ndarray of shape (n_examples,)
+        The task loss of the path.
+    costs : ndarray of shape (n_examples,)
+        The mean cost of the policy's actions.
+    mistakes : ndarray of shape (n_examples,)
+        The share of its actions that cost more than the best.
+    cost_sums : ndarray of shape (n_examples,)
+        The mean sum of the costs of a state's actions.
+    upsets : ndarray of shape (n_examples,)
+        The mean WAP weight of the pairs of actions that the policy puts in the wrong order.
+    mistakes_by_part : ndarray of shape (10,)
+        The share of mistakes in each tenth of the way along the paths.
+    costing_kept : float
+        The mean weight of WAP's pairs over the largest weight, or NaN if there are no pairs.
     """
 
     losses: Doubles
@@ -31,7 +49,6 @@ class Layers:
     upsets: Doubles
     mistakes_by_part: Doubles
     costing_kept: float
-    """The mean weight of WAP's pairs over the largest; NaN without any."""
 
     @property
     def binary_error(self) -> float:
@@ -40,7 +57,7 @@ class Layers:
 
 
 def measure(batch: SearchBatch, policy: Policy, paths: Paths, own: bool, seed: int) -> Layers:
-    """Judge `policy` along one finished path per example; `own` says that it made them."""
+    """Measure a policy's errors along one finished path per example. `own` says that it made them."""
     rng, collector = np.random.default_rng(seed), Collector(policy, best_completion(batch, policy))
     sums, part_mistakes, part_sizes = np.zeros((4, len(paths))), np.zeros(PARTS), np.zeros(PARTS)
     total_weight, top_weight, n_pairs = 0.0, 0.0, 0

@@ -3,23 +3,22 @@
 from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from sp2rl import extras
 from sp2rl.diagnosis.layers import PARTS
+from sp2rl.diagnosis.measurements import Measurements
 from sp2rl.errors import check_choice
 from sp2rl.storage.atomic import atomic_write
-
-if TYPE_CHECKING:
-    from sp2rl.diagnosis.report import Diagnosis
 
 _OWN, _ORACLE, _BOUND = "#0072B2", "#E69F00", "#888888"
 _MOST_POINTS = 3000
 
 
 def picture_format(path: str | PathLike[str]) -> str:
+    """The format that a path's suffix names, which must be PNG, SVG or PDF."""
     kind = Path(path).suffix.lower().removeprefix(".")
     check_choice("picture format", kind, ("png", "svg", "pdf"))
     return kind
@@ -35,7 +34,8 @@ def save(figure: Any, path: str | PathLike[str]) -> None:
         figure.savefig(stream, format=kind)
 
 
-def draw(diagnosis: "Diagnosis") -> Any:
+def draw(diagnosis: Measurements) -> Any:
+    """A matplotlib figure with a panel for each plot that the measurements allow."""
     require_matplotlib()
     from matplotlib.figure import Figure
 
@@ -51,7 +51,7 @@ def draw(diagnosis: "Diagnosis") -> Any:
     return figure
 
 
-def _panels(diagnosis: "Diagnosis") -> list[Callable[[Any, "Diagnosis"], None]]:
+def _panels(diagnosis: Measurements) -> list[Callable[[Any, Measurements], None]]:
     wanted = {
         _ladder: True,
         _each_example: diagnosis.figures()["slack"] is not None,
@@ -63,7 +63,8 @@ def _panels(diagnosis: "Diagnosis") -> list[Callable[[Any, "Diagnosis"], None]]:
     return [panel for panel, shown in wanted.items() if shown]
 
 
-def _ladder(axes: Any, diagnosis: "Diagnosis") -> None:
+def _ladder(axes: Any, diagnosis: Measurements) -> None:
+    """Bars of the error at each layer, from the task loss down to the bound."""
     figures = diagnosis.figures()
     rungs = (
         ("task loss", "task_loss", _OWN),
@@ -82,7 +83,7 @@ def _ladder(axes: Any, diagnosis: "Diagnosis") -> None:
     axes.set(title="From the task to the classifier", xlabel="loss per example")
 
 
-def _each_example(axes: Any, diagnosis: "Diagnosis") -> None:
+def _each_example(axes: Any, diagnosis: Measurements) -> None:
     assert diagnosis.guided is not None
     every = -(-len(diagnosis.own.losses) // _MOST_POINTS)
     regrets = (diagnosis.own.losses - diagnosis.guided.losses)[::every]
@@ -94,7 +95,7 @@ def _each_example(axes: Any, diagnosis: "Diagnosis") -> None:
     axes.set(title="Equation 1, example by example", xlabel="bound", ylabel="regret")
 
 
-def _along_the_path(axes: Any, diagnosis: "Diagnosis") -> None:
+def _along_the_path(axes: Any, diagnosis: Measurements) -> None:
     middles = 100 * (np.arange(PARTS) + 0.5) / PARTS
     for layers, label, colour in (
         (diagnosis.own, "its own states", _OWN),
@@ -109,11 +110,11 @@ def _along_the_path(axes: Any, diagnosis: "Diagnosis") -> None:
     axes.set(ylabel="action error (%)", ylim=(0, 1.25 * axes.get_ylim()[1]))
 
 
-def _loss_history(axes: Any, diagnosis: "Diagnosis") -> None:
+def _loss_history(axes: Any, diagnosis: Measurements) -> None:
     _history(axes, diagnosis, "loss", "Held-out loss")
 
 
-def _advantage_history(axes: Any, diagnosis: "Diagnosis") -> None:
+def _advantage_history(axes: Any, diagnosis: Measurements) -> None:
     _history(axes, diagnosis, "advantage", "Advantage of each new classifier")
     axes.axhline(0, color=_BOUND, linewidth=0.8)
     # The first advantage, over a random policy, dwarfs those that decide when to stop.
@@ -122,18 +123,19 @@ def _advantage_history(axes: Any, diagnosis: "Diagnosis") -> None:
     axes.autoscale(axis="y")
 
 
-def _alpha_history(axes: Any, diagnosis: "Diagnosis") -> None:
+def _alpha_history(axes: Any, diagnosis: Measurements) -> None:
     _history(axes, diagnosis, "alpha", "Its share in the mixture")
     top = max(_series(diagnosis, "alpha")[1]) or 1
     axes.set(ylabel="α", ylim=(-0.05 * top, 1.05 * top))
 
 
-def _history(axes: Any, diagnosis: "Diagnosis", name: str, title: str) -> None:
+def _history(axes: Any, diagnosis: Measurements, name: str, title: str) -> None:
     axes.plot(*_series(diagnosis, name), "o-", color=_OWN)
     axes.xaxis.get_major_locator().set_params(integer=True)
     axes.set(title=title, xlabel="iteration", ylabel=name)
 
 
-def _series(diagnosis: "Diagnosis", name: str) -> tuple[list[int], list[float]]:
+def _series(diagnosis: Measurements, name: str) -> tuple[list[int], list[float]]:
+    """The iterations of training that recorded a figure, and its values."""
     rows = [row for row in diagnosis.history if row.get(name) is not None]
     return [row["iteration"] for row in rows], [row[name] for row in rows]

@@ -16,12 +16,15 @@ from sp2rl.scorers.decisions import Decisions, best_slots, slot_scores
 _PAIRS_AT_ONCE = 1 << 21
 
 Referee = Callable[[Longs, Longs], Flags]
-"""For pairs of slots, the lower first: whether the second wins."""
+"""Given the lower and the higher slot of each pair, says whether the policy prefers the higher."""
 
 
 class Verdicts(NamedTuple):
-    """Per state: the `cost` of the policy's action, whether that is a `mistake`, and the WAP weight
-    of the pairs that it has `upset`, NaN if it does not compare all pairs."""
+    """How a policy did in each state.
+
+    `cost` is the cost of its action, and `mistake` is whether that is above 0. `upset` is the WAP
+    weight of the pairs that it puts in the wrong order, or NaN if it does not compare all pairs.
+    """
 
     cost: Doubles
     mistake: Doubles
@@ -31,7 +34,11 @@ class Verdicts(NamedTuple):
 def verdicts(
     policy: Policy, decisions: Decisions, taken: Longs | None, rng: np.random.Generator
 ) -> Verdicts:
-    """A mixture's are the mean over its components, given that it took the slots `taken`, if known."""
+    """Judge a policy in each state. `taken` has the slots that it took, if the paths are its own.
+
+    For a mixture, each verdict is the mean over the components, weighted by the chance that each
+    was the one that acted.
+    """
     sums, total = np.zeros((len(Verdicts._fields), decisions.size())), np.zeros(decisions.size())
     for share, part in policy.components():
         chosen, referee = _choices(part, decisions, taken, rng)
@@ -56,6 +63,7 @@ def pair_slices(decisions: Decisions) -> Iterator[tuple[slice, Pairs]]:
 def _choices(
     policy: Policy, decisions: Decisions, taken: Longs | None, rng: np.random.Generator
 ) -> tuple[Longs, Referee | None]:
+    """The slot that a policy chooses in each state, and how it orders pairs, if it does."""
     if isinstance(policy, Tournament):
         return policy.choose(decisions), lambda *pairs: second_wins(policy, decisions, *pairs)
     if isinstance(policy, LinearPolicy):

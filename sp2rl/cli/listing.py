@@ -14,8 +14,13 @@ from sp2rl import catalog
 from sp2rl.cli.tables import format_table
 from sp2rl.errors import check_choice
 
-_SETTING = re.compile(r"^(?P<names>\w+(, \w+)*): .*(\n +.*)*", re.MULTILINE)
-"""A docstring's entry for one or more parameters, with its indented further lines."""
+_HEADING = re.compile(r"^(\w[\w ]*)\n-{3,}$", re.MULTILINE)
+"""The title of a section of a docstring in numpydoc's style."""
+_PARAMETER = re.compile(
+    r"^(?P<names>\w+(, \w+)*) ?: (?P<type>.*?)(,? default[=: ].*)?$(?P<text>(\n+ +.*)*)",
+    re.MULTILINE,
+)
+"""An entry for one or more parameters, with its indented description."""
 
 _SECTIONS = {
     "tasks": (catalog.TASKS, "task."),
@@ -74,14 +79,23 @@ def _details(name: str) -> list[str]:
 
 
 def _description(part: Any) -> list[str]:
-    """The class's own docstring, and what its bases say of the settings that it leaves out."""
-    own = [cls for cls in type(part).__mro__ if cls.__module__.startswith("sp2rl.")]
-    texts = [inspect.cleandoc(cls.__doc__ or "") for cls in own]
-    left, inherited = set(part.get_params(deep=False)), []
-    for place, text in enumerate(texts):
-        for entry in _SETTING.finditer(text):
-            names = set(entry["names"].split(", "))
-            if place and names & left:
-                inherited.append(entry[0])
-            left -= names
-    return list(filter(None, [*texts[:1], "\n".join(inherited)]))
+    """The opening of the class's docstring, then what it and its bases say of each setting.
+
+    The other sections, such as attributes and examples, are for Python. Defaults are left out,
+    since a subclass may change them and the table of settings has the true ones.
+    """
+    classes = [cls for cls in type(part).__mro__ if cls.__module__.startswith("sp2rl.")]
+    docstrings = [_sections(cls.__doc__ or "") for cls in classes]
+    undescribed, entries = set(part.get_params(deep=False)) - {"task"}, []
+    for sections in docstrings:
+        for entry in _PARAMETER.finditer(sections.get("Parameters", sections[""])):
+            if names := [name for name in entry["names"].split(", ") if name in undescribed]:
+                entries.append(f"{', '.join(names)}: {entry['type']}{entry['text']}")
+                undescribed.difference_update(names)
+    return list(filter(None, [docstrings[0][""], "\n".join(entries)]))
+
+
+def _sections(docstring: str) -> dict[str, str]:
+    """The text under each heading. That before the first heading is under ""."""
+    opening, *rest = map(str.strip, _HEADING.split(inspect.cleandoc(docstring)))
+    return {"": opening, **dict(zip(rest[::2], rest[1::2], strict=True))}

@@ -33,7 +33,7 @@ class Recipe:
 
 
 def read_recipe(kind: str, source: str | os.PathLike[str]) -> Recipe:
-    """`kind` is `task` or `learner`; `source` is a name, or a TOML file."""
+    """The recipe of a `task` or a `learner`, as `kind` says, from a name or a TOML file."""
     if not os.fspath(source).lower().endswith(".toml"):
         return Recipe(os.fspath(source))
     table, folder = read_toml(source), Path(source).parent
@@ -66,7 +66,7 @@ def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
 
 
 def flatten(settings: Settings, prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Nested tables as dotted keys. A table's `name` is the value of the table's own key."""
+    """Turn nested tables into dotted keys. `[classifier] name = ...` sets `classifier` itself."""
     for key, value in settings.items():
         if isinstance(value, dict):
             yield from flatten(value, f"{prefix}{key}.")
@@ -75,7 +75,7 @@ def flatten(settings: Settings, prefix: str = "") -> Iterator[tuple[str, Any]]:
 
 
 def parse_setting(text: str) -> tuple[str, Any]:
-    """`KEY=VALUE`, where the value is TOML, `none`, words between commas, or else plain text."""
+    """Split `KEY=VALUE`. The value is TOML, `none`, words between commas, or else plain text."""
     key, equals, value = (part.strip() for part in text.partition("="))
     if not (key and equals):
         raise InputError(f"a setting is written KEY=VALUE, not {text!r}")
@@ -95,13 +95,17 @@ _WORDS = {"none": None, "true": True, "false": False}
 
 
 def make_task(recipe: Recipe, settings: Settings | None = None) -> "BaseTask":
+    """A task from its recipe. `settings` override the recipe's own."""
     from sp2rl.search.task import BaseTask
 
     return _configure(_create("task", recipe.name, catalog.TASKS, BaseTask)(), recipe, settings)
 
 
 def make_learner(recipe: Recipe, task: "BaseTask", settings: Settings | None = None) -> "Learner":
-    """A key such as `classifier.learning_rate` or `task.loss` reaches inside."""
+    """A learner for a copy of `task`, from its recipe. `settings` override the recipe's own.
+
+    A key such as `classifier.learning_rate` or `task.loss` sets a parameter of that part.
+    """
     from sp2rl.learners.base import Learner
 
     learner = _create("learner", recipe.name, catalog.LEARNERS, Learner)(task.unfitted_copy())
@@ -109,7 +113,7 @@ def make_learner(recipe: Recipe, task: "BaseTask", settings: Settings | None = N
 
 
 def import_named(name: str) -> Any:
-    """What `module:Name` or `file.py:Name` stands for. This runs the module: users name it."""
+    """Import what `module:Name` or `file.py:Name` stands for. This runs code, so a user must name it."""
     module, _, attribute = name.rpartition(":")
     if not module:
         raise InputError(f"expected MODULE:NAME or FILE.py:NAME, not {name!r}")

@@ -11,6 +11,7 @@ from sp2rl.search.contract import gives
 
 
 def check_chain_tables(batch: SearchBatch, chain: Chain) -> None:
+    """Check the shapes of a chain's arrays, and that their indices are in range."""
     n_nodes, layout = len(chain.groups), batch.layout
     n_rows = len(batch.inputs.rows.starts) - 1
     faults = {
@@ -31,9 +32,8 @@ def check_chain_tables(batch: SearchBatch, chain: Chain) -> None:
             np.bincount(chain.targets[chain.targets >= 0]).max(initial=0) > 1
         ),
     }
-    for cause, found in faults.items():
-        if found:
-            raise TaskError(f"false chain: {cause}")
+    if causes := [cause for cause, found in faults.items() if found]:
+        raise TaskError(f"false chain: {causes[0]}")
 
 
 def check_chain(probe: Probe, chain: Chain, walks: list[list[Point]]) -> None:
@@ -58,6 +58,7 @@ def check_chain(probe: Probe, chain: Chain, walks: list[list[Point]]) -> None:
 
 
 def _difference(probe: Probe, chain: Chain, point: Point, node: int, row: int) -> str | None:
+    """How the space at `point` differs from the chain at `node`, in words, or None."""
     if node < 0:
         return "it has no node for this state"
     actions = probe.actions(point)

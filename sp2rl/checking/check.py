@@ -27,7 +27,17 @@ _STEPS_PER_CHECK = 1000
 
 @dataclass(frozen=True, repr=False)
 class Report:
-    """What `check_task` found, by topic, in a task without faults."""
+    """What `check_task` found in a task without faults.
+
+    Attributes
+    ----------
+    task : str
+        The name of the task's class.
+    compiled : bool
+        Whether the task runs compiled, and not as Python.
+    findings : dict of str to str
+        A sentence for each topic that was checked, such as "oracle" or "key".
+    """
 
     task: str
     compiled: bool
@@ -47,10 +57,32 @@ def check_task(
     seed: int = 0,
     verbose: bool = True,
 ) -> Report:
-    """Raise a `TaskError` that shows a small failing case, or print and return a report.
+    """Search a task for faults, such as endless episodes, a wrong oracle or a false state key.
 
-    The data is the task's `sample_data` unless given. Of its `examples` that are searched, half are
-    the smallest and half are drawn at random. Paths are sampled, so passing is no proof.
+    Paths are sampled, so passing is no proof.
+
+    Parameters
+    ----------
+    task : Task or ArrayTask
+        The task to check. It is not changed.
+    X, Y : list, default=None
+        Inputs and their gold outputs. By default the task's `sample_data`.
+    examples : int, default=12
+        How many of the examples to search. Half are the smallest, and half are drawn at random.
+    seed : int, default=0
+        The seed for drawing examples and paths.
+    verbose : bool, default=True
+        Whether to print the report.
+
+    Returns
+    -------
+    Report
+        What was checked, if no fault was found.
+
+    Raises
+    ------
+    TaskError
+        For the first fault, with a small example and the actions that show it.
     """
     check_integer("examples", examples, 1)
     check_is_search_task(task)
@@ -74,7 +106,11 @@ def check_task(
 
 
 def _smallest_first(task: SearchTask, X: list[Any], Y: list[Any]) -> tuple[SearchBatch, list[int]]:
-    """A `Task` is walked as it is prepared, so the first fault that it meets is a small one."""
+    """Prepare a batch, and return it with each example's place in the caller's data.
+
+    A `Task` is walked as it is prepared. Its inputs are sorted by size, so that any fault which
+    that meets comes with a small example.
+    """
     numbers = list(range(len(X)))
     if len(X) == len(Y) and isinstance(task, Task):
         numbers.sort(key=lambda number: len(repr(X[number])))
@@ -99,6 +135,7 @@ def _check_declarations(batch: SearchBatch) -> None:
 
 
 def _chosen(batch: SearchBatch, count: int, rng: random.Random) -> list[int]:
+    """The examples to search: the smallest ones, then a sample of the others."""
     order = np.argsort(batch.inputs.max_steps, kind="stable").tolist()
     small, rest = order[: (count + 1) // 2], order[(count + 1) // 2 :]
     places = sorted(rng.sample(range(len(rest)), min(len(rest), count // 2)))
@@ -106,6 +143,7 @@ def _chosen(batch: SearchBatch, count: int, rng: random.Random) -> list[int]:
 
 
 def _search(batch: SearchBatch, probes: list[Probe]) -> dict[str, str]:
+    """Run the checks that apply on each example, and describe what held."""
     keyed = gives(batch.inputs.space, "key")
     stepwise = gives(batch.judge, "step_loss") and batch.task.output_loss() is None
     chain, n_paths, n_pairs = batch.inputs.chain, 0, 0
@@ -140,7 +178,7 @@ def _oracle_finding(batch: SearchBatch, probes: list[Probe]) -> str:
 
 
 def _why_python(batch: SearchBatch, probes: list[Probe]) -> str | None:
-    """Why the task is not compiled. If it is, it must agree with itself run as Python."""
+    """The reason that the task runs as Python, or None after checking it compiled against Python."""
     if batch.inputs.space.interpreted:
         return "it is a Task over Python objects"
     paths = roll_out(batch, RandomPolicy(), np.array([probe.example for probe in probes]))

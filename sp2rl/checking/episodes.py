@@ -25,7 +25,7 @@ def varied_walks(probe: Probe, budget: int) -> list[Walk]:
 
 
 def _choosers(probe: Probe) -> Iterator[Callable[[Point], int]]:
-    """A random path leaves a loop sooner or later, so some paths are stubborn, as a policy is."""
+    """Ways to pick actions. Some always prefer the same ones, as a random path would leave a loop."""
     guided = probe.batch.oracle != "none"
     yield probe.at_random
     yield lambda point: probe.actions(point)[0]
@@ -40,6 +40,7 @@ def _choosers(probe: Probe) -> Iterator[Callable[[Point], int]]:
 
 
 def _stubborn(probe: Probe) -> Callable[[Point], int]:
+    """A chooser that ranks the actions at random once, and always takes the best legal one."""
     liking: dict[int, float] = defaultdict(probe.rng.random)
     return lambda point: max(probe.actions(point), key=liking.__getitem__)
 
@@ -55,6 +56,7 @@ def _view(probe: Probe, walk: Walk) -> None:
 
 
 def check_decomposition(probe: Probe, walks: list[Walk]) -> None:
+    """Check that the step losses along each walk add up to its loss."""
     for walk in walks:
         parts = [probe.step_loss(point, after.path[-1]) for point, after in pairwise(walk)]
         loss = probe.loss(walk[-1])

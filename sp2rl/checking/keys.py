@@ -10,7 +10,10 @@ _LOOK_AHEAD = 8
 
 
 def check_merging(probe: Probe, budget: int) -> int:
-    """Grow a sample of paths side by side. Returns how many pairs with one key were compared."""
+    """Grow a sample of paths side by side, and compare the futures of states that share a key.
+
+    It takes about `budget` steps, and returns the number of pairs that it compared.
+    """
     space = probe.problem.space
     # The width of a task in plain Python is measured by sp2rl, not claimed by its author.
     keyed, bound = gives(space, "key"), None if space.interpreted else probe.batch.inputs.max_width
@@ -41,6 +44,7 @@ def check_merging(probe: Probe, budget: int) -> int:
 
 
 def _compare_futures(probe: Probe, first: Point, second: Point) -> None:
+    """Take the same random actions from two states, and raise if they come to differ."""
     one, other = first, second
     for steps in range(_LOOK_AHEAD):
         difference = _difference(probe, one, other)

@@ -3,11 +3,11 @@
 from itertools import pairwise
 
 from sp2rl.checking.episodes import Walk
-from sp2rl.checking.probe import FaultError, Point, Probe, differ
+from sp2rl.checking.probe import Point, Probe, differ
 
 _MOST_TRIED = 6
 _DEEPEST = 200
-"""Enumeration is recursive, so it keeps this near to the end of a path."""
+"""Enumeration is recursive, so it starts at most this many steps before the end of a path."""
 
 
 class _OutOfStepsError(Exception):
@@ -15,7 +15,7 @@ class _OutOfStepsError(Exception):
 
 
 def check_oracle(probe: Probe, walks: list[Walk], budget: int) -> None:
-    """Against enumeration near the end of paths, and by Theorem 2 along whole ones."""
+    """Check the oracle against enumeration near the ends of the walks, and by Theorem 2 along them."""
     least: dict[tuple[int, ...], float] = {}
     for walk in walks[:5]:
         limit = probe.steps + budget // 5
@@ -58,7 +58,7 @@ def _enumerate(
 
 
 def _try_actions(probe: Probe, walk: Walk, budget: int) -> None:
-    """Find the last state of a path where following the oracle belies it."""
+    """Go back along a walk, and raise at the first state where roll-outs contradict the oracle."""
     limit = probe.steps + budget
     for point, after in reversed(list(pairwise(walk))):
         if probe.steps > limit:
@@ -73,25 +73,17 @@ def _try_actions(probe: Probe, walk: Walk, budget: int) -> None:
 
 
 def _compare(probe: Probe, point: Point, reached: dict[int, float], method: str) -> None:
+    """Raise unless the losses `reached` after some actions differ as the oracle's regrets do."""
     regrets = probe.regrets(point)
     best = min(reached, key=regrets.__getitem__)
     for action, loss in reached.items():
         if differ(reached[best] + regrets[action], loss):
-            raise _wrong(
-                probe, point, {a: (regrets[a], reached[a]) for a in (best, action)}, method
+            raise probe.fault(
+                f"wrong oracle: it says that {probe.name(point, action)} costs {regrets[action]:g} "
+                f"more than {probe.name(point, best)}, but {method} reaches a loss of {loss:g} "
+                f"after the one and {reached[best]:g} after the other",
+                point,
             )
-
-
-def _wrong(
-    probe: Probe, point: Point, figures: dict[int, tuple[float, float]], method: str
-) -> FaultError:
-    (best, (_, best_loss)), (other, (regret, loss)) = figures.items()
-    return probe.fault(
-        f"wrong oracle: it says that {probe.name(point, other)} costs {regret:g} more than "
-        f"{probe.name(point, best)}, but {method} reaches a loss of {loss:g} after the one and "
-        f"{best_loss:g} after the other",
-        point,
-    )
 
 
 def _total_regret(probe: Probe, walk: Walk) -> float:

@@ -1,4 +1,4 @@
-"""Move through one example's states by hand. It all runs as Python, so every index is checked."""
+"""Step through one example's states for the checks. All runs as Python, so every index is checked."""
 
 import random
 from collections.abc import Callable, Iterator
@@ -36,7 +36,11 @@ class Point:
 
 
 class Probe:
-    """`number` is the example's place in the caller's data. `steps` counts the work done."""
+    """Calls the task's space and judge on one example, and turns whatever goes wrong into a fault.
+
+    `example` is its place in `batch`, and `number` is its place in the caller's data, for messages.
+    `steps` counts the steps taken so far, so that each check can keep to a budget.
+    """
 
     def __init__(self, batch: SearchBatch, example: int, number: int, rng: random.Random) -> None:
         self.batch, self.example, self.number, self.rng = batch, example, number, rng
@@ -68,13 +72,14 @@ class Probe:
         return child
 
     def walk(self, point: Point, choose: Callable[[Point], int]) -> list[Point]:
-        """`point` and the points after it, to the end."""
+        """The points of a path from `point` to the end, with the actions that `choose` picks."""
         points = [point]
         while not self.done(points[-1]):
             points.append(self.child(points[-1], choose(points[-1])))
         return points
 
     def some(self, items: list[Item], most: int) -> list[Item]:
+        """The items, or a random sample of `most` if there are more."""
         return items if len(items) <= most else self.rng.sample(items, most)
 
     def at_random(self, point: Point) -> int:
@@ -84,6 +89,7 @@ class Probe:
         return self.rng.choice([a for a, regret in self.regrets(point).items() if regret == 0])
 
     def regrets(self, point: Point) -> dict[int, float]:
+        """For each legal action, how much more the oracle says that it costs than the best."""
         actions = self.actions(point)
         out = np.full(len(actions), np.nan)
         with self._blamed(point):
@@ -136,7 +142,7 @@ class Probe:
         return repr(names[action]) if names else f"action {action}"
 
     def fault(self, cause: str, *points: Point) -> FaultError:
-        """`cause`, then the example and the paths to the points."""
+        """An error that gives `cause`, the example, and the actions that lead to each point."""
         batch = self.batch
         lines = [
             f"example {self.number}: {_clipped(repr(batch.X[self.example]))}",
@@ -153,7 +159,7 @@ class Probe:
 
     @contextmanager
     def _blamed(self, point: Point, action: int | None = None) -> Iterator[None]:
-        """Whatever the task's code raises gets the case that made it do so."""
+        """Turn whatever the task's code raises into a fault that shows the state and the action."""
         try:
             yield
         except FaultError:
@@ -166,6 +172,7 @@ class Probe:
 
 
 def summed(*vectors: Vector) -> Features:
+    """The sum of sparse vectors, as a dictionary."""
     totals: Features = {}
     for vector in vectors:
         values = vector.values.tolist() or [1.0] * len(vector.ids)

@@ -32,6 +32,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def format_scores(scores: dict[str, Any]) -> str:
+    """A model's scores as text: first each table, such as that per label, then the totals."""
     blocks = []
     for name, table in scores.items():
         if isinstance(table, dict) and table:

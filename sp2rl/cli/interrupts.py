@@ -17,7 +17,10 @@ _reported = threading.Lock()
 
 
 def watch() -> None:
-    """Python raises `KeyboardInterrupt` only between calls, but a thread hears of a signal at once."""
+    """Start a thread that ends the process a moment after SIGINT or SIGTERM, if it has not ended.
+
+    Python raises `KeyboardInterrupt` only between calls, but a thread hears of a signal at once.
+    """
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     listening, ringing = socket.socketpair()
     ringing.setblocking(False)
@@ -40,7 +43,7 @@ def _end_after_grace(listening: socket.socket) -> None:
 
 
 def report(prefix: str = "") -> int:
-    """Say so once, whichever thread comes first, and return the exit status."""
+    """Print that the run was interrupted, once whichever thread calls, and return the exit status."""
     if _reported.acquire(blocking=False):
         print(f"{prefix}sp2rl: interrupted", file=sys.stderr, flush=True)
     return _STATUS

@@ -74,6 +74,7 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> NoReturn:
+    """The entry point of the `sp2rl` command."""
     _prepare_streams()
     interrupts.watch()
     # Imports and data make objects by the million and few cycles; collecting them is wasted time.
@@ -84,7 +85,7 @@ def main() -> NoReturn:
 
 
 class _Unfailing(io.FileIO):
-    """Progress that nobody reads, as after `2>&1 | head`, must not end the training."""
+    """A stream that ignores errors, so that a closed pipe (`2>&1 | head`) does not end the training."""
 
     def write(self, data: Any) -> int:
         try:
@@ -94,7 +95,7 @@ class _Unfailing(io.FileIO):
 
 
 def _prepare_streams() -> None:
-    """Python leaves a stream None if it was closed at the start."""
+    """Make the output UTF-8, and survive closed streams, which Python leaves as None."""
     nowhere = open(os.devnull, "w")  # noqa: SIM115
     sys.stdout, stderr = sys.stdout or nowhere, sys.stderr or nowhere
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]

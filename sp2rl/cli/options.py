@@ -50,6 +50,7 @@ def add_jobs(parser: argparse.ArgumentParser) -> None:
 
 
 def trusted(args: argparse.Namespace) -> list[Any]:
+    """Import the classes and functions that `--trust` names."""
     if not args.trust:
         return []
     from sp2rl.recipes import import_named
@@ -79,7 +80,7 @@ def output_to(path: str | None, *inputs: str | None) -> Iterator[None]:
 
 
 def holds_model(path: str) -> bool:
-    """Whether `path` is a model file, be it a damaged one."""
+    """Whether `path` is a model file, even a damaged one."""
     if not (os.path.isfile(path) and os.path.getsize(path)):
         return False
     with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
@@ -93,5 +94,6 @@ def code_files(*names: str) -> list[str]:
 
 
 def refuse_model(path: str) -> None:
+    """Refuse to write some other output over a model file."""
     if holds_model(path):
         raise InputError(f"{path} is a model: choose another name for the output")

@@ -57,7 +57,8 @@ def run(args: argparse.Namespace) -> None:
     summary = summary.loc[:, (summary != "").any()]
     print(format_table([list(summary), *summary.to_numpy().tolist()]))
     print(f"\nreport: {Path(out, 'report.html')}")
-    for description, cause in results.failures.items():
+    if results.failures:
+        description, cause = next(iter(results.failures.items()))
         raise InputError(
             f"{len(results.failures)} of the runs failed, first {description}: {cause}"
         )

@@ -5,7 +5,9 @@ from numbers import Number
 
 
 def format_table(rows: Sequence[Sequence[object]]) -> str:
-    """Columns that end in a number align right. Floats get four decimals."""
+    """Rows as aligned text. Floats get four decimals, and a column that ends in a number aligns
+    right.
+    """
     cells = [
         [f"{cell:.4f}" if isinstance(cell, float) else str(cell) for cell in row] for row in rows
     ]

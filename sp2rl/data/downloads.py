@@ -18,18 +18,20 @@ _RETRIES = 2
 
 
 class Location(NamedTuple):
+    """A file on this machine, with its encoding if it is a data set's that has one."""
+
     path: str
     encoding: str | None = None
 
 
 @cache
 def datasets() -> dict[str, Any]:
-    """By name: its `task`, `credit`, `base_url`, perhaps `encoding`, and the files of its `splits`."""
+    """Each data set's entry by name: `task`, `credit`, `base_url`, `splits` and perhaps `encoding`."""
     return tomllib.loads(files("sp2rl.data").joinpath("datasets.toml").read_text("utf-8"))
 
 
 def is_dataset_name(source: str) -> bool:
-    """A path that exists is never taken for a name, and nor is one with a drive letter."""
+    """Whether a source is written NAME:SPLIT. A path that exists, or has a drive letter, is not."""
     return _NAME.fullmatch(source) is not None and not os.path.exists(source)
 
 
@@ -48,7 +50,10 @@ def locate(source: str) -> Location:
 
 
 def _fetch(name: str, file: str, digest: str) -> str:
-    """`SP2RL_DATA` moves the data folder, and `SP2RL_MIRROR` replaces the public servers."""
+    """The path of a data set's file, which is downloaded unless a good copy is there.
+
+    `SP2RL_DATA` moves the data folder, and `SP2RL_MIRROR` replaces the public servers.
+    """
     dataset = datasets()[name]
     folder = Path(os.environ.get("SP2RL_DATA") or _cache_folder(), dataset.get("folder", name))
     for copy in (folder / file, folder / f"{file}.gz"):
@@ -89,7 +94,7 @@ def _download(url: str, digest: str, target: Path) -> str:
 
 
 def _cause(error: OSError) -> str:
-    """The server's answer if there was one. The errors of `requests` are all `OSError`s."""
+    """Why a download failed: the server's answer, if there was one."""
     response = getattr(error, "response", None)
     if response is not None:
         return f"HTTP {response.status_code} {response.reason}"

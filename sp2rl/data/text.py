@@ -27,7 +27,7 @@ _READ_SIZE = 1 << 20
 
 @contextmanager
 def open_binary(source: str | PathLike[str]) -> Iterator[BinaryIO]:
-    """Errors in opening, reading or decompressing become one line that names the source."""
+    """Open a source as decompressed bytes. Any failure becomes an `InputError` that names it."""
     path = locate(fspath(source)).path
     check_source(path)
     with _failures_of(source):
@@ -48,6 +48,8 @@ def _failures_of(source: str | PathLike[str]) -> Iterator[None]:
 
 
 class _Guarded(io.RawIOBase):
+    """A stream whose errors in reading name its source."""
+
     def __init__(self, stream: BinaryIO, source: str | PathLike[str]) -> None:
         self._stream, self._source = stream, source
 
@@ -60,7 +62,10 @@ class _Guarded(io.RawIOBase):
 
 
 class TextFile:
-    """The lines of a source without their ends, read once and lazily. `head` holds the first ones."""
+    """The lines of a source without their ends. They are read lazily, and only once.
+
+    `head` holds the first lines, from which a reader can guess the format before it starts.
+    """
 
     def __init__(self, source: str | PathLike[str], encoding: str = "utf-8") -> None:
         self.name = "standard input" if fspath(source) == "-" else fspath(source)
@@ -82,7 +87,7 @@ class TextFile:
 
     @contextmanager
     def twice(self) -> Iterator[Iterator["TextFile"]]:
-        """Two readings, to take one after the other. A pipe is kept in a temporary file."""
+        """Give two readings of the file, to take one after the other. A pipe is first copied to disk."""
         if self._path != "-" and os.path.isfile(self._path):
             yield (TextFile(self._source, self._encoding) if again else self for again in range(2))
             return
@@ -108,6 +113,7 @@ class TextFile:
             lines += block[begin:]
 
     def error(self, line: int | None, cause: str) -> InputError:
+        """An error that names this file and, if given, a line of it."""
         return InputError(
             f"{self.name}: {cause}" if line is None else f"{self.name}, line {line}: {cause}"
         )
@@ -160,7 +166,7 @@ def in_blocks(items: Iterable[tuple[int, Item]], size: int = 50_000) -> Iterator
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """Making a million tuples otherwise spends half its time in the cycle collector."""
+    """Turn the cycle collector off, which would take half the time of making a million tuples."""
     was_on = gc.isenabled()
     gc.disable()
     try:

@@ -23,11 +23,11 @@ _KEY = re.compile(r"[^=:]*[=:]?")
 _WORD = re.compile(r"\w")
 _MOST_TAGS = 1000
 _ENOUGH_TAGS = 3
-"""This many different unknown tags in an example, and no known one, are no accident."""
+"""An example with this many different unknown tags, and no known one, is suspect."""
 _LONGEST_RUN = 12
-"""Nor are more tokens than this with one unknown tag, such as a placeholder."""
+"""So is one with more tokens than this and a single unknown tag, such as a placeholder."""
 _CHANCE = 1e-4
-"""The most that the chance of so many unknown tags may be, going by the training data."""
+"""A suspect example is refused if the training data makes its tags less likely than this."""
 
 
 def key_of(name: str) -> str:
@@ -36,9 +36,10 @@ def key_of(name: str) -> str:
 
 
 def usual_keys(features: NamedFeatures) -> list[str]:
-    """The keys that take values on most tokens, if every token with features has one of them.
+    """The keys to expect of later tokens: those that have values on most of the training tokens.
 
-    A name that only ever stands alone, such as `bias` or a bare word, says nothing of the rest.
+    There are none if some token with features lacks them all. A name that only ever stands alone,
+    such as `bias` or a bare word, is no key.
     """
     keys, codes = intern(map(key_of, features.names))
     valued = np.array([key.endswith(("=", ":")) for key in keys])
@@ -52,12 +53,12 @@ def usual_keys(features: NamedFeatures) -> list[str]:
 
 
 def merged_keys(old: list[str], new: list[str]) -> list[str]:
-    """Nothing is expected of later input unless both parts of the training data had usual keys."""
+    """The usual keys of old and new training data together. There are none unless both had some."""
     return list(dict.fromkeys(old + new)) if old and new else []
 
 
 def check_keys(features: NamedFeatures, starts: Longs, keys: list[str], known: Vocabulary) -> None:
-    """`check_names` for each example that could fail it."""
+    """Apply `check_names` to each example whose keys are suspect. `starts` has their first tokens."""
     bounds, usual, folded = features.starts[starts], set(keys), set(map(_folded, keys))
     found, codes = intern(map(key_of, features.names))
     codes = codes[features.codes]
@@ -89,7 +90,9 @@ def check_names(example: int, names: list[str], unknown: list[str], keys: list[s
 
 
 def tag_counts(words: Column, column: Column, starts: Longs) -> dict[str, int]:
-    """How often each tag came, commonest first. Empty if the column is no small set of tags."""
+    """How often each tag occurs, commonest first. It is empty unless the column is a small set of
+    tags.
+    """
     texts, codes = column
     tags, inner = intern(texts)
     if not 1 < len(tags) <= min(_MOST_TAGS, len(set(words[0][: 10 * _MOST_TAGS]))):
@@ -104,7 +107,7 @@ def tag_counts(words: Column, column: Column, starts: Longs) -> dict[str, int]:
 
 
 def merged_tags(old: Tags, new: Tags) -> Tags:
-    """The counts of both by column. Where the new data has one tag, or too many, there are none."""
+    """Add up the counts of old and new training data, for the columns that hold tags in both."""
     both = sorted(old.keys() & new.keys())
     return {
         index: dict((Counter(old[index]) + Counter(new[index])).most_common()) for index in both
@@ -151,6 +154,7 @@ def _from_word(words: Sequence[str], cells: Sequence[str]) -> Flags:
 
 
 def _any_in_each(flags: Flags, starts: Longs) -> Flags:
+    """For each run of flags between two `starts`, whether any is set."""
     found = np.zeros(len(starts) - 1, bool)
     filled = np.diff(starts) > 0
     found[filled] = np.logical_or.reduceat(flags, starts[:-1][filled])

@@ -21,9 +21,9 @@ Names = tuple[str, ...] | tuple[int, ...]
 
 
 class Named(np.ndarray):
-    """An array that remembers the names of its columns, so another file's may be in any order.
+    """An array that remembers the names of its columns, so that other files may order them otherwise.
 
-    It comes from a reader, so its cells of text are categories, whatever they spell.
+    A reader of files made it, so its cells of text are categories, whatever they spell.
     """
 
     names: Names | None
@@ -60,7 +60,7 @@ class Category(str):
 
 @dataclass(slots=True, eq=False)
 class SparseRow:
-    """A sparse vector; a SciPy row takes fifty times as long to make.
+    """One sparse vector. A SciPy row would take fifty times as long to make.
 
     Without a `width`, the indices are SVMlight's: any may occur, and unknown ones are ignored.
     """
@@ -74,6 +74,7 @@ class SparseRow:
 def sparse_rows(
     rows: Rows, width: int | None = None, names: Names | None = None
 ) -> list[SparseRow]:
+    """Each of the rows as a `SparseRow` that shares their memory."""
     ids, values = rows.ids, rows.values
     return [
         SparseRow(ids[a:b], values[a:b], width, names) for a, b in pairwise(rows.starts.tolist())
@@ -81,6 +82,7 @@ def sparse_rows(
 
 
 def is_frame(value: Any) -> bool:
+    """Whether a value is a data frame, without importing pandas or Polars."""
     return hasattr(value, "columns") and hasattr(value, "to_numpy")
 
 
@@ -122,7 +124,7 @@ def _frame_cells(frame: Any) -> Array:
 
 
 def flattened(groups: list[Any]) -> tuple[Longs, list[Any]]:
-    """For examples that each hold several vectors: where each starts, and all the vectors."""
+    """For examples that each hold several vectors, where each example starts and all the vectors."""
     groups = list(map(split_rows, groups))
     for index, group in enumerate(groups):
         listed = hasattr(group, "__len__") and not isinstance(group, str | bytes | Mapping)
@@ -134,9 +136,10 @@ def flattened(groups: list[Any]) -> tuple[Longs, list[Any]]:
 
 
 class ItemBlock(NamedTuple):
-    """Items of one form, from item `first` on: a matrix, sparse rows, or a list of dictionaries.
+    """A run of vectors that have one form, from item `first` of the list on.
 
-    It is `typed` if a reader has told its numbers from its categories already.
+    `cells` is a matrix, sparse `Rows`, or a list of dictionaries. The block is `typed` if a reader
+    of files has told its numbers from its categories already.
     """
 
     first: int
@@ -199,7 +202,9 @@ def _sparse_block(first: int, run: list[SparseRow]) -> ItemBlock:
 
 
 def _dense_blocks(first: int, run: list[Any]) -> Iterator[ItemBlock]:
-    """An item with more axes, such as an image, is flattened."""
+    """Dense vectors as matrices of bounded size. An item with more axes, such as an image, is
+    flattened.
+    """
     if isinstance(run[0], str | bytes) or not hasattr(run[0], "__len__"):
         raise InputError(
             f"feature row {first} must be a vector or a dictionary, not {run[0]!r:.60}"

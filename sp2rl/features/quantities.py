@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 NUMBERS = (float, int, Real, np.bool_)
-"""The first two are much quicker to test for."""
+"""The types of numbers. `float` and `int` come first, as they are much quicker to test for."""
 QUANTITIES = (*NUMBERS, Decimal, date, time, timedelta, np.datetime64)
+"""The types that `as_number` takes."""
 
 _EPOCH = datetime(1970, 1, 1)
 

@@ -1,4 +1,4 @@
-"""From a study file to its cells. Every key is checked here, before any data is read."""
+"""Read a study file into its cells. Every key is checked here, before any data is read."""
 
 import copy
 import math
@@ -32,7 +32,7 @@ Factors = dict[str, dict[str, dict[str, Any]]]
 
 @dataclass(frozen=True, eq=False)
 class PlannedCell(Cell):
-    """`candidates` has a learner for each combination of the tuned settings."""
+    """A cell that is ready to run. `candidates` has a learner for each combination of tuned settings."""
 
     problem: StudyProblem
     candidates: dict[str, Learner]
@@ -40,6 +40,8 @@ class PlannedCell(Cell):
 
 @dataclass(frozen=True)
 class Study(Outline):
+    """An outline, with all else that is needed to do its runs."""
+
     cells: Sequence[PlannedCell]
     tuning_seeds: list[int]
     folds: int
@@ -55,6 +57,7 @@ def read_study(
     quick: bool = False,
     trust: Sequence[type] = (),
 ) -> Study:
+    """Read and check a study's TOML file, or a dictionary of the same shape."""
     if isinstance(source, Mapping):
         return _StudyReader(source, Path(), quick, trust).study("Study")
     table, path = recipes.read_toml(source), Path(source)
@@ -63,6 +66,8 @@ def read_study(
 
 
 class _StudyReader:
+    """Crosses a study's problems, recipes and factors. With `quick`, its `[quick]` table applies."""
+
     def __init__(
         self, table: Mapping[str, Any], folder: Path, quick: bool, trust: Sequence[type]
     ) -> None:
@@ -128,7 +133,9 @@ class _StudyReader:
                     yield PlannedCell(labels, problem.metric, figure, problem, candidates)
 
     def _entries(self, key: str, kind: str, keys: str) -> dict[str, tuple[Fields, recipes.Recipe]]:
-        """Tables by name. A list of names and TOML files is short for tables with nothing else."""
+        """The problems or the recipes, by name. A list of names and TOML files stands for bare
+        tables.
+        """
         entries = self.top.values.get(key)
         if isinstance(entries, list):
             names = [Path(str(source)).stem for source in entries]
@@ -162,6 +169,7 @@ class _StudyReader:
         settings: dict[str, Any],
         tuned: dict[str, list[Any]],
     ) -> dict[str, Learner]:
+        """A learner for each combination of the `tuned` values, by its label."""
         if "random_state" in settings | tuned:
             raise InputError("a study sets random_state itself: use seeds")
         candidates = {}
@@ -204,7 +212,7 @@ class _StudyReader:
 
 
 def _factors(fields: Fields) -> Factors:
-    """A `grid` varies one setting; `variants` name bundles of settings."""
+    """The factors of a table. A `grid` varies one setting, and `variants` name bundles of settings."""
     factors = {
         key: {label_of(value): {key: value} for value in values}
         for key, values in fields.table("grid").lists().items()

@@ -18,6 +18,7 @@ class Fields:
     path: str = ""
 
     def only(self, keys: Collection[str]) -> "Fields":
+        """Refuse any key that is not among `keys`, and return the table itself."""
         with blamed_on(self.path):
             for key in self.values:
                 check_choice("key", key, keys)
@@ -39,7 +40,7 @@ class Fields:
         return ((key, self.table(key)) for key in self.values)
 
     def names(self, key: str, choices: Collection[str]) -> list[str]:
-        """One or several of `choices`; all of them if the key is absent."""
+        """The one or several `choices` that a key names, or all of them if it is absent."""
         names = self.values.get(key, list(choices))
         names = names if isinstance(names, list) else [names]
         with blamed_on(self.name(key)):
@@ -51,7 +52,7 @@ class Fields:
         return dict(flatten(self.values))
 
     def lists(self) -> dict[str, list[Any]]:
-        """Dotted keys, each with a list of values to try."""
+        """The table as dotted keys, each of which must have a list of values to try."""
         lists = self.settings()
         for key, values in lists.items():
             if not isinstance(values, list) or not values:

@@ -11,7 +11,7 @@ Outcome = dict[str, Any]
 
 @dataclass(frozen=True, eq=False)
 class Cell:
-    """A row of the summary. `labels` has its level of each factor."""
+    """One combination of a problem, a recipe and other factors. `labels` has its level of each."""
 
     labels: Labels
     metric: str
@@ -20,7 +20,11 @@ class Cell:
 
 @dataclass(frozen=True)
 class Outline:
-    """`baselines` has each comparison's factor, and the level that the others are compared with."""
+    """What a study compares.
+
+    `baselines` has a pair for each comparison: a factor, and the level that its other levels are
+    compared with.
+    """
 
     title: str
     description: str
@@ -31,13 +35,15 @@ class Outline:
 
     @property
     def columns(self) -> list[str]:
-        """`problem`, `recipe`, and the other factors."""
+        """The names of the factors: `problem`, `recipe`, and then the others."""
         return list(levels_of(self.cells))
 
 
 @dataclass
 class Trial:
-    """The run `key` in its cell. `settings` are the tuned ones, as text."""
+    """One run as a cell uses it. `key` names the stored run, and `settings` are the tuned ones as
+    text.
+    """
 
     cell: Cell
     settings: str
@@ -60,7 +66,11 @@ class Trial:
 
 @dataclass(frozen=True)
 class Ledger:
-    """`tuning` chose the settings of `final`. `data` describes each split of each problem."""
+    """The trials of a finished study.
+
+    The `tuning` trials chose the settings of the `final` ones. `data` describes each split of each
+    problem.
+    """
 
     outline: Outline
     tuning: list[Trial]
@@ -72,7 +82,7 @@ class Ledger:
         return [*self.tuning, *self.final]
 
     def to_json(self) -> dict[str, Any]:
-        """Without the outcomes, which have files of their own."""
+        """The ledger as JSON's values, without the outcomes, which have files of their own."""
         places = {cell: place for place, cell in enumerate(self.outline.cells)}
 
         def listed(trials: list[Trial]) -> list[list[Any]]:

@@ -1,4 +1,4 @@
-"""A study's problems: a task with its data, read once and known by its hash."""
+"""The problems of a study. Each is a task with its data, which is read once and named by its hash."""
 
 import pickle
 from collections.abc import Iterable, Iterator
@@ -21,7 +21,7 @@ SPLITS = ("train", "dev", "test")
 QUICK_EXAMPLES = 30
 
 Shelf = dict[str, Examples]
-"""Examples by their digest."""
+"""The splits that have been read, by their digest."""
 Digests = dict[str, str]
 """The digest of each split."""
 
@@ -34,7 +34,7 @@ _DEFINING = {
 
 
 class DataSplit(NamedTuple):
-    """Some `rows` of a source, or all of it."""
+    """Where a split comes from: some `rows` of a source, or all of it."""
 
     source: str
     rows: range | None = None
@@ -42,6 +42,8 @@ class DataSplit(NamedTuple):
 
 @dataclass
 class StudyProblem:
+    """A task with its splits (`parts`), and the `metric` that the study reports for it."""
+
     name: str
     task: BaseTask
     parts: dict[str, DataSplit]
@@ -59,6 +61,7 @@ class StudyProblem:
         return {name: settings[name] for name in names if name in settings}
 
     def check_comparable(self, task: BaseTask) -> None:
+        """Refuse a variant of the task under which other outputs would be right."""
         for name in self._defining():
             if getattr(task, name, None) != getattr(self.task, name):
                 raise InputError(
@@ -74,7 +77,11 @@ class StudyProblem:
             check_choice("metric", self.metric, ["loss", *scalars(task.metrics(Y[:50], Y[:50]))])
 
     def load(self, task: BaseTask, shelf: Shelf) -> Digests:
-        """Shelve the splits as `task` reads them: a setting such as a parser's `columns` matters."""
+        """Read the splits as `task` reads them, put them on the shelf, and return their digests.
+
+        Each variant of the task reads them anew, since a setting such as a parser's `columns`
+        matters.
+        """
         key = repr(task)
         if key not in self._readings:
             self._readings[key] = self._read(task, shelf)
@@ -132,6 +139,7 @@ class StudyProblem:
 def read_problem(
     name: str, fields: Fields, recipe: recipes.Recipe, folder: Path, quick: bool
 ) -> StudyProblem:
+    """A problem from its table in a study file. Paths start at `folder`."""
     data = dict(recipe.data)
     given = fields.table("data").only([*SPLITS, "encoding", "format"])
     for key in given.values:

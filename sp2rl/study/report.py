@@ -25,7 +25,10 @@ _DIAGNOSIS = ("regret", "z", "binary_error", "bound", "tightness")
 
 
 class Section(NamedTuple):
-    """`columns` maps each heading to its cells; those from `first_figure` on hold numbers."""
+    """A table of the report, with its note and its plots.
+
+    `columns` maps each heading to its cells. Those from `first_figure` on hold numbers.
+    """
 
     heading: str
     note: str
@@ -138,10 +141,12 @@ def _comparison_columns(rows: Frame) -> dict[str, list[str]]:
 
 
 def _filled(table: Frame, columns: list[str]) -> dict[str, list[str]]:
+    """Those of the `columns` that are not empty throughout."""
     return {name: list(table[name]) for name in columns if (table[name] != "").any()}
 
 
 def _with_margins(means: Frame, highs: Frame, sign: str = "") -> list[str]:
+    """Each mean as text, with ± the distance to the upper end of its interval."""
     cells = []
     for mean, high in zip(means.astype(float), highs.astype(float), strict=True):
         places = 2 if max(abs(mean), high - mean) >= 1 else 4
@@ -155,7 +160,7 @@ def _number(value: float, digits: int = 3) -> str:
 
 
 def _as_text(cell: Any) -> Any:
-    """A spreadsheet runs a cell that looks like a formula, unless an apostrophe comes first."""
+    """Put an apostrophe before a cell that a spreadsheet would run as a formula."""
     formula = isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
     return f"'{cell}" if formula else cell
 

@@ -36,15 +36,31 @@ def run_study(
     trust: Sequence[type] = (),
     verbose: bool = False,
 ) -> Results:
-    """Do the runs that the folder `out` lacks, and write the tables, plots and report there.
+    """Run a study, and write its tables, plots and report to a folder.
 
-    source: a study's TOML file, or a dictionary of the same shape.
-    n_jobs: local worker processes, -1 for every core.
-    scheduler: the address of a Dask scheduler, whose workers are used instead.
-    quick: try the study on a little built-in data.
-    trust: your own task and learner classes, which the study may then name.
+    Each run is stored as it ends, so calling this again does only the runs that the folder lacks.
 
-    A run that fails does not raise: see `Results.failures`.
+    Parameters
+    ----------
+    source : str, path-like or dict
+        The study's TOML file, or a dictionary of the same shape.
+    out : str or path-like
+        The folder for the results.
+    n_jobs : int, default=1
+        The number of local worker processes, or -1 for one on every core.
+    scheduler : str, default=None
+        The address of a Dask scheduler, whose workers are used instead of local ones.
+    quick : bool, default=False
+        Whether to try the study on a little built-in data.
+    trust : sequence of type, default=()
+        Your own task and learner classes, which the study may then name.
+    verbose : bool, default=False
+        Whether to show progress on standard error.
+
+    Returns
+    -------
+    Results
+        The tables. A run that fails raises nothing, and is listed in `failures`.
     """
     extras.require("study", *_REPORT_MODULES)
     if scheduler is not None:
@@ -72,9 +88,21 @@ def run_study(
 def report_study(
     folder: str | os.PathLike[str], out: str | os.PathLike[str] | None = None
 ) -> Results:
-    """Write a finished study's tables, plots and report again, to `out` or else to its `folder`.
+    """Write the tables, plots and report of a finished study again.
 
-    It runs nothing and reads only `folder/runs`, which may be from any earlier release.
+    It runs nothing, and reads only `folder/runs`, which may be from any earlier release.
+
+    Parameters
+    ----------
+    folder : str or path-like
+        The folder that `run_study` wrote.
+    out : str or path-like, default=None
+        Where to write. By default, to `folder`.
+
+    Returns
+    -------
+    Results
+        The tables.
     """
     extras.require("study", *_REPORT_MODULES)
     ledger, out = Store(Path(folder)).ledger(), Path(folder if out is None else out)
@@ -90,6 +118,7 @@ def _report(ledger: Ledger, out: Path, n_new: int) -> Results:
 
 
 def _load_data(study: Study) -> Shelf:
+    """Read and check the data of every problem before any run starts."""
     shelf: Shelf = {}
     for problem in study.problems:
         with blamed_on(f"problem {problem.name}"):
@@ -102,6 +131,8 @@ def _load_data(study: Study) -> Shelf:
 
 
 class _Job(NamedTuple):
+    """A run, with the cell that wants it and the label of its tuned `settings`."""
+
     cell: Cell
     settings: str
     run: Run
@@ -112,7 +143,7 @@ class _Job(NamedTuple):
 
 
 class _Session(ExitStack):
-    """Takes outcomes from the store. Workers start only once there is something to run."""
+    """Gets the outcomes of runs from the store, or else from workers, which start when first needed."""
 
     def __init__(self, store: Store, workers: AbstractContextManager[Workers]) -> None:
         super().__init__()
@@ -121,6 +152,7 @@ class _Session(ExitStack):
         self.n_done = 0
 
     def complete(self, jobs: Iterable[_Job]) -> list[Trial]:
+        """The trial of each job with its outcome. A run that several jobs share is done once."""
         jobs = list(jobs)
         distinct = {job.run.key: job for job in jobs}
         outcomes = {key: self._store.finished(key) or {} for key in distinct}
@@ -143,6 +175,7 @@ class _Session(ExitStack):
 
 
 def _tuning_jobs(study: Study, shelf: Shelf) -> Iterator[_Job]:
+    """The runs that score each candidate on the development data, or else by cross-validation."""
     for cell in (cell for cell in study.cells if len(cell.candidates) > 1):
         crossed = [(index, study.folds) for index in range(study.folds)]
         folds = [None] if "dev" in cell.problem.parts else crossed
@@ -153,7 +186,7 @@ def _tuning_jobs(study: Study, shelf: Shelf) -> Iterator[_Job]:
 
 
 def _final_jobs(study: Study, shelf: Shelf, chosen: dict[Cell, str]) -> Iterator[_Job]:
-    """Nothing for a cell whose every candidate failed."""
+    """The runs that score each cell's chosen settings on the test data. A cell without any has none."""
     for cell in study.cells:
         settings = next(iter(cell.candidates)) if len(cell.candidates) == 1 else chosen.get(cell)
         if settings is not None:

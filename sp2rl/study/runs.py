@@ -32,10 +32,22 @@ Fetch = Callable[[str], Examples]
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """Data is named by digest. A run that chooses settings has no `test`, so it cannot see any.
+    """One fit of a learner and its scoring, as a worker receives it.
 
-    scoring: the problem's settings that define its loss, whatever the model was trained under.
-    fold: (index, count) of the part of `train` to score on, where there is no `dev`.
+    Attributes
+    ----------
+    learner : Learner
+        The unfitted learner.
+    scoring : dict
+        The problem's settings that define its loss, whatever loss the model is trained under.
+    seed : int
+        The learner's `random_state`.
+    train, dev, test : str or None
+        The digests of the splits. A run that chooses settings has no `test`, so it cannot see any.
+    fold : (int, int) or None
+        Where there is no `dev`: which fold of `train` to score on, and the number of folds.
+    diagnose : bool
+        Whether to diagnose the model too.
     """
 
     learner: Learner
@@ -49,7 +61,7 @@ class Run:
 
     @cached_property
     def key(self) -> str:
-        """Changes with all that the outcome depends on, and not with names or labels."""
+        """A hash of all that the outcome depends on, and not of names or labels."""
         parts = self.learner, self.scoring, self.seed, self.train, self.dev, self.test, self.fold
         text = repr(_identity([sp2rl.__version__, *parts, self.diagnose]))
         return hashlib.sha256(text.encode()).hexdigest()[:20]
@@ -65,6 +77,7 @@ def attempt(run: Run, fetch: Fetch) -> Outcome:
 
 
 def failure(error: Exception) -> Outcome:
+    """The outcome of a run that raised an error."""
     cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
     return {"error": " ".join(cause.split()), "traceback": traceback.format_exception(error)}
 
@@ -118,7 +131,7 @@ def _divided(examples: Examples, index: int, count: int) -> tuple[Examples, Exam
 
 
 def _identity(value: Any) -> Any:
-    """Plain data that is equal in every process. Defaults count, and so does a user's own code."""
+    """A value as plain data that is equal in every process. It covers defaults and a user's own code."""
     if isinstance(value, type) or inspect.isroutine(value):
         return value.__qualname__, _code_digest(value)
     if hasattr(value, "get_params"):

@@ -21,7 +21,7 @@ class Estimate(NamedTuple):
 
 
 def over_seeds(values: ArrayLike) -> Estimate:
-    """Student's t. On differences, it is the paired t-test."""
+    """The mean of a value per seed, by Student's t. On differences, this is the paired t-test."""
     sample = np.asarray(values, np.float64)
     return _student(float(sample.mean()), [sample])
 
@@ -45,7 +45,7 @@ def holm(p_values: ArrayLike) -> Doubles:
 
 
 def _student(mean: float, sources: list[Doubles]) -> Estimate:
-    """Each source is a sample of means. Degrees of freedom are Satterthwaite's."""
+    """An estimate whose variance is the sum over `sources`, with Satterthwaite's degrees of freedom."""
     from scipy.stats import t
 
     sources = [source for source in sources if len(source) > 1]

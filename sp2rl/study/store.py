@@ -14,6 +14,8 @@ _PARTS = {"scores": dict, "losses": list, "history": list, "seconds": dict, "ver
 
 
 class Store:
+    """Reads and writes the outcomes and the ledger of the study in a folder."""
+
     def __init__(self, study_folder: Path) -> None:
         self._folder = study_folder / "runs"
 
@@ -22,7 +24,7 @@ class Store:
         check_writable(self._path(_LEDGER))
 
     def finished(self, key: str) -> Outcome | None:
-        """None if the run is missing, damaged or failed: it is then run again."""
+        """A run's outcome, or None if it is missing, damaged or failed: it is then run again."""
         outcome = self._read(key)
         whole = all(isinstance(outcome.get(name), kind) for name, kind in _PARTS.items())
         return outcome if whole else None
@@ -34,7 +36,7 @@ class Store:
         self._write(_LEDGER, ledger.to_json())
 
     def ledger(self) -> Ledger:
-        """That of the last study to end here, with the outcomes of all its trials."""
+        """The ledger of the last study to end here, with the outcomes of all its trials."""
         try:
             ledger = Ledger.from_json(self._read(_LEDGER))
         except InputError:
@@ -55,7 +57,7 @@ class Store:
         return InputError(f"{self._path(name)} is missing or damaged: run the study to its end")
 
     def _read(self, name: str) -> dict[str, Any]:
-        """Empty if the file is missing or damaged."""
+        """A file's content, which is empty if the file is missing or damaged."""
         try:
             content = json.loads(self._path(name).read_bytes())
             stored_format = int(content["format"])

@@ -29,11 +29,26 @@ _COLUMNS = {
 
 @dataclass(frozen=True)
 class Results:
-    """The tables that a study writes as CSV, as pandas DataFrames.
+    """The tables of a study, which it also writes as CSV files.
 
-    failures: the cause of each failed run, by its description.
-    provenance: the seeds, each split's hash, and the versions that the runs used.
-    n_new: how many runs this call did, rather than found stored.
+    Attributes
+    ----------
+    summary : pandas.DataFrame
+        A row for each cell: its mean score over the seeds, with a 95% interval.
+    comparisons : pandas.DataFrame
+        A row for each cell and baseline: their difference, with paired tests.
+    runs : pandas.DataFrame
+        A row for each run on the test data.
+    tuning : pandas.DataFrame
+        A row for each run that served to choose settings.
+    history : pandas.DataFrame
+        A row for each figure of each iteration of training.
+    failures : dict of str to str
+        The cause of each failed run, by its description.
+    provenance : dict
+        The seeds, the hash of each split, and the versions that the runs used.
+    n_new : int
+        How many runs this call did, rather than found stored.
     """
 
     summary: Frame
@@ -47,7 +62,9 @@ class Results:
 
 
 def best_settings(tuning: list[Trial]) -> dict[Cell, str]:
-    """The least mean development loss; the first of equals; never settings that failed."""
+    """Each cell's settings of least mean development loss. Ties go to the first; failed ones never
+    win.
+    """
     losses: dict[Cell, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for trial in tuning:
         losses[trial.cell][trial.settings].append(trial.loss)
@@ -142,7 +159,9 @@ def _summary_row(study: Outline, cell: Cell, settings: str, outcomes: BySeed) ->
 
 
 def _compare(finished: dict[Cell, BySeed], factor: str, baseline: str) -> list[Row]:
-    """Each cell against the baseline's cell that agrees with it on all the baseline's factors."""
+    """Compare each cell with the one that has the `baseline` level of `factor` and is otherwise
+    alike.
+    """
     bases: dict[tuple[str, ...], dict[tuple[str | None, ...], Cell]] = defaultdict(dict)
     for cell in finished:
         if cell.labels.get(factor) == baseline:
@@ -163,6 +182,7 @@ def _compare(finished: dict[Cell, BySeed], factor: str, baseline: str) -> list[R
 
 
 def _paired(ours: BySeed, theirs: BySeed, metric: str) -> Row:
+    """The differences in score and loss between two cells, over the seeds that both finished."""
     seeds = [seed for seed in ours if seed in theirs]
     sides = [{seed: side[seed] for seed in seeds} for side in (ours, theirs)]
     scores = np.array([_scores(side, metric) for side in sides])

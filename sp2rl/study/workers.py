@@ -19,13 +19,14 @@ from sp2rl.study.runs import Run, attempt, failure
 
 Finished = Iterator[tuple[Run, Outcome]]
 Workers = Callable[[list[Run]], Finished]
-"""Yields each run as soon as it ends."""
+"""Does some runs, and yields each with its outcome as soon as it ends."""
 
 _DIED = "its worker died: it ran out of memory, crashed, or cannot import the run's classes"
 
 
 @contextmanager
 def local_workers(shelf: Shelf, n_jobs: int) -> Iterator[Workers]:
+    """Workers on this machine: this process itself, or a pool that reads the data from files."""
     if n_jobs == 1:
         yield lambda runs: ((run, attempt(run, shelf.__getitem__)) for run in runs)
         return
@@ -36,7 +37,7 @@ def local_workers(shelf: Shelf, n_jobs: int) -> Iterator[Workers]:
 
 
 def _survive_crashes(folder: str, n_jobs: int, runs: list[Run]) -> Finished:
-    """A dead worker takes joblib's whole pool down, so the suspects are then tried one by one."""
+    """Do runs in a pool. A dead worker takes the whole pool down, so suspects are then tried alone."""
     pending = {run.key: run for run in runs}
     suspects = 0
     while pending:
@@ -66,10 +67,11 @@ def _reader_of(folder: str) -> Callable[[str], Examples]:
 
 @contextmanager
 def dask_workers(shelf: Shelf, address: str, name: str) -> Iterator[Workers]:
-    """The data goes in a worker plugin, which the scheduler also hands to workers that join later.
+    """The workers of the Dask cluster at `address`.
 
-    Scattered data would be lost with its workers. A study that was killed leaves its plugin
-    behind, to be replaced under the same `name` when it resumes.
+    The data goes in a worker plugin, which the scheduler also hands to workers that join later.
+    Scattered data would be lost with its workers. A study that was killed leaves its plugin behind,
+    to be replaced under the same `name` when it resumes.
     """
     from distributed import Client, WorkerPlugin
 

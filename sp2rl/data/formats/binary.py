@@ -14,7 +14,7 @@ _READ_SIZE = 1 << 21
 
 
 def item_blocks(stream: IO[bytes], shape: Sequence[int], kind: np.dtype[Any]) -> Iterator[Array]:
-    """The rest of `stream`, which holds one array in C order, cut along its first axis."""
+    """Read the rest of `stream`, one array in C order, as blocks of whole items of its first axis."""
     item_size = math.prod(shape[1:]) * kind.itemsize
     declared = f"its header declares {shape[0] * item_size:,} bytes"
     if not (min(shape) > 0 and 0 < shape[0] * item_size <= MAX_BYTES):

@@ -11,6 +11,7 @@ _EXAMPLES_AT_ONCE = 1000
 
 
 def read(source: str | PathLike[str], encoding: str = "utf-8") -> tuple[list[Any], list[Any]]:
+    """The inputs and the gold outputs of a file."""
     records = list(_records(TextFile(source, encoding), ("x", "y")))
     return [record["x"] for record in records], [record["y"] for record in records]
 
@@ -18,7 +19,7 @@ def read(source: str | PathLike[str], encoding: str = "utf-8") -> tuple[list[Any
 def annotate(
     source: str | PathLike[str], predict: Callable[[list[Any]], list[Any]], encoding: str = "utf-8"
 ) -> Iterator[str]:
-    """Each line's object, with the output under `prediction`."""
+    """Yield each line's object again, with the predicted output under `prediction`."""
     records = _records(TextFile(source, encoding), ("x",))
     for block in in_blocks(((1, record) for record in records), _EXAMPLES_AT_ONCE):
         for record, output in zip(block, predict([record["x"] for record in block]), strict=True):
@@ -26,6 +27,7 @@ def annotate(
 
 
 def json_line(value: Any) -> str:
+    """A value as one line of JSON. Arrays, sets and data classes become plain lists and objects."""
     line = json.dumps(value, ensure_ascii=False, default=_plain)
     return line.encode(errors="backslashreplace").decode() + "\n"  # Lone surrogates.
 

@@ -42,7 +42,7 @@ def select(source: str | PathLike[str]) -> tuple[str | PathLike[str], set[int] |
 
 
 def words(file: TextFile, folds: Collection[int] | None = None) -> Iterator[list[Word]]:
-    """Blocks of words. An unknown letter is the empty string."""
+    """Read the words in some `folds`, a block at a time. An unknown letter is the empty string."""
     found = False
     for block in in_blocks(((len(word), word) for word in _words(file, folds)), _LETTERS_AT_ONCE):
         pixels = _pixels(file, [letter for word in block for letter in word])
@@ -92,12 +92,12 @@ def _words(file: TextFile, folds: Collection[int] | None) -> Iterator[list[_Lett
 
 
 def _whole(cell: str) -> int:
-    """A table that has been through a data frame may write 1 as 1.0."""
+    """A cell as an integer. A table that has been through a data frame may write 1 as 1.0."""
     return int(cell.removesuffix(".0"))
 
 
 def _fields(text: str) -> list[str]:
-    """The six fields, then all the pixels as one. A letter that is left out becomes `?`."""
+    """Split a line into its six fields and the text of its pixels. A missing letter becomes `?`."""
     if "," in text or ";" in text or '"' in text:
         text = text.translate(_SEPARATORS)
     fields = text.split(None, _N_FIELDS)

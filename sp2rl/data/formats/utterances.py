@@ -19,7 +19,7 @@ _TWO_PATHS = re.compile(r"(.+?\.data(?:\.\w+)?)\s+(.+)")
 
 
 def read(source: str | PathLike[str], encoding: str) -> tuple[list[Any], list[Any]]:
-    """Matrices of frames, and each vowel's (onset, offset)."""
+    """Each utterance's matrix of frames, and its vowel's (onset, offset)."""
     file, X, Y = TextFile.of(source, encoding), [], []
     for line, names in _entries(file):
         if len(names) != 2:
@@ -34,7 +34,7 @@ def read(source: str | PathLike[str], encoding: str) -> tuple[list[Any], list[An
 
 
 def inputs(source: str | PathLike[str], encoding: str) -> Iterator[Array]:
-    """Matrices of frames. No file of labels is opened."""
+    """Each utterance's matrix of frames. No file of labels is opened."""
     file = TextFile.of(source, encoding)
     return (_frames(_open(file, line, names[0], encoding)) for line, names in _entries(file))
 
@@ -68,7 +68,9 @@ def _entries(file: TextFile) -> Iterator[tuple[int, list[str]]]:
 
 
 def _open(listing: TextFile, line: int, name: str, encoding: str) -> TextFile:
-    """A relative path starts at the list's folder, at one above it, or at the working folder."""
+    """Open a listed file. A relative path starts at the list's folder, one above it, or the working
+    one.
+    """
     for folder in (*Path(locate(listing.name).path).absolute().parents, Path.cwd()):
         path = folder / name.replace("\\", "/")
         for candidate in (str(path), f"{path}.gz"):
@@ -85,7 +87,7 @@ def _rows(file: TextFile) -> tuple[list[int], list[list[str]]]:
 
 
 def _frames(file: TextFile) -> Array:
-    """`nan` is read as 0, as StructED reads it."""
+    """A file's frames as a matrix. `nan` is read as 0, as StructED reads it."""
     lines, rows = _rows(file)
     for line, row in zip(lines, rows, strict=True):
         if len(row) != len(rows[0]):
@@ -94,7 +96,7 @@ def _frames(file: TextFile) -> Array:
 
 
 def _interval(file: TextFile, n_frames: int) -> tuple[int, int]:
-    """The last line. StructED's files have the size of the table, `1 2`, above it."""
+    """The onset and offset on a file's last line. StructED writes the table's size, `1 2`, above it."""
     lines, rows = _rows(file)
     match [label_of(cell) for cell in rows[-1]]:
         case [int(onset), int(offset)] if (

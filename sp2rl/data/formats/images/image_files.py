@@ -20,7 +20,7 @@ FORMATS = ("npz", "pictures")
 
 
 def as_image(value: Any, where: str) -> Array:
-    """A checked array (height, width, channels)."""
+    """Check an image, and return it as an array (height, width, channels). `where` is for errors."""
     image = _numbers(value, f"{where}: an image")
     if image.ndim not in (2, 3) or not image.size:
         raise InputError(
@@ -35,7 +35,7 @@ def as_image(value: Any, where: str) -> Array:
 
 
 def as_mask(value: Any, size: tuple[int, ...], where: str) -> Array:
-    """A checked array of integers with the shape `size`."""
+    """Check a mask, and return it as an array of integers with the shape `size`."""
     mask = _numbers(value, f"{where}: a mask")
     if mask.shape not in (size, (*size, 1)):
         raise InputError(
@@ -61,7 +61,7 @@ def _numbers(value: Any, what: str) -> Array:
 def read(
     source: str | PathLike[str], with_masks: bool, format: str | None = None
 ) -> Iterator[Labelled]:
-    """From a folder, a picture, or an .npz file. `FILE.npz#train,val` picks splits of the file."""
+    """Read images from a folder, a picture, or an .npz file. `FILE.npz#train,val` picks its splits."""
     name, splits = fspath(source), ""
     if "#" in name and not os.path.exists(name):
         name, _, splits = name.rpartition("#")

@@ -42,7 +42,9 @@ Keys = dict[str, dict[int, str]]
 
 
 def read(name: str, splits: str, with_masks: bool) -> Iterator[Labelled]:
-    """An array with a number in its name is one image; any other is a stack of them."""
+    """Read the images of some `splits`. An array with a number in its name is one; any other is a
+    stack.
+    """
     source = _seekable(name)
     with blamed_on(name):
         try:
@@ -57,7 +59,7 @@ def read(name: str, splits: str, with_masks: bool) -> Iterator[Labelled]:
 
 
 def _seekable(name: str) -> str | io.BytesIO:
-    """A zip file's index is at its end, so one that comes compressed or piped is held in memory."""
+    """The file's path, or its bytes if it comes compressed or piped: a zip's index is at its end."""
     path = locate(name).path
     if os.path.isfile(path) and zipfile.is_zipfile(path):
         check_source(path)
@@ -90,7 +92,7 @@ def _pick(archive: zipfile.ZipFile, splits: str, with_masks: bool) -> Iterator[L
 
 
 def _keys(archive: zipfile.ZipFile) -> tuple[Keys, Keys]:
-    """Those of the images, and those of the masks."""
+    """The names of the arrays of images, and of those of masks."""
     images: Keys = defaultdict(dict)
     masks: Keys = defaultdict(dict)
     keys = [name.removesuffix(".npy") for name in archive.namelist() if name.endswith(".npy")]
@@ -105,6 +107,7 @@ def _keys(archive: zipfile.ZipFile) -> tuple[Keys, Keys]:
 
 
 def _items(archive: zipfile.ZipFile, key: str, number: int) -> Iterator[Array]:
+    """The images or masks in one array. A stack in C order is read a block at a time."""
     with archive.open(f"{key}.npy") as stream, blamed_on(key):
         np.lib.format.read_magic(stream)
         shape, fortran_order, kind = np.lib.format.read_array_header_1_0(stream)

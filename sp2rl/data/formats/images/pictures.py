@@ -23,7 +23,7 @@ _MASK_ENDING = re.compile(r"[_-](mask|label|gt)$")
 
 
 class Labelled(NamedTuple):
-    """`mask` is None where it was not asked for."""
+    """An image with its name and its mask, which is None where it was not asked for."""
 
     name: str
     image: Array
@@ -35,7 +35,9 @@ def is_picture(path: Path) -> bool:
 
 
 def read(path: Path, with_masks: bool) -> Iterator[Labelled]:
-    """Without masks, `path` may also be the images' folder or one picture."""
+    """Read a folder's images. Without masks, `path` may also be the images' own folder, or one
+    picture.
+    """
     folder = _subfolder(path, _IMAGE_FOLDERS)
     masks = _subfolder(path, _MASK_FOLDERS) if with_masks else None
     if with_masks and not (folder and masks):
@@ -75,6 +77,7 @@ def _by_name(folder: Path) -> dict[str, Path]:
 
 
 def _partners(images: dict[str, Path], folder: Path) -> list[Path]:
+    """The file in `folder` that is each image's mask."""
     exact = _by_name(folder)
     masks = {_MASK_ENDING.sub("", name): file for name, file in exact.items()} | exact
     for name, file in images.items():
@@ -100,6 +103,7 @@ def _load(file: Path, convert: Callable[[Any], Array]) -> Array:
 
 
 def _is_deep(picture: Any) -> bool:
+    """Whether a picture has integers or floats of more than 8 bits."""
     return bool(picture.mode.startswith(("I", "F")))
 
 
@@ -108,7 +112,7 @@ def _image_array(picture: Any) -> Array:
 
 
 def _mask_array(picture: Any) -> Array:
-    """A palette picture's labels are its indices. A transparent pixel is 0."""
+    """A picture's labels. Those of a palette picture are its indices, and a transparent pixel is 0."""
     if picture.mode in ("L", "P") or _is_deep(picture):
         return np.array(picture)
     red, green, blue, alpha = np.moveaxis(np.array(picture.convert("RGBA"), np.int32), 2, 0)

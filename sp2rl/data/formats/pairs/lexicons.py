@@ -15,7 +15,7 @@ _MOST_REPEATED = 0.05
 
 
 def headword(text: str) -> str:
-    """`read(2)` is CMUdict's second entry for `read`."""
+    """A word without the number of its variant: `read(2)` is CMUdict's second entry for `read`."""
     numbered = text[-1:] == ")" and _VARIANT.fullmatch(text)
     return numbered[1] if numbered else text
 
@@ -26,7 +26,7 @@ def is_noise(text: str, output: str) -> bool:
 
 
 def without_comments(outputs: list[str], trained: Trained | None) -> list[str]:
-    """`#` begins a comment, unless it stands between words: then phones follow it."""
+    """Remove what follows a `#` in the outputs, unless it is a mark between words that phones follow."""
     parts = [_COMMENT.split(output, 1) if "#" in output else [output] for output in outputs]
     remarks = [token for part in parts if part[1:] for token in part[1].split()]
     if not remarks or (trained and "#" in trained.tokens):
@@ -39,7 +39,7 @@ def without_comments(outputs: list[str], trained: Trained | None) -> list[str]:
 
 
 def without_probabilities(outputs: list[str]) -> list[str]:
-    """Kaldi's `lexiconp.txt` has a probability before the phones, and a variant of it has four."""
+    """Remove the one or four probabilities that Kaldi's `lexiconp.txt` has before the phones."""
     firsts = [output.partition(" ")[0] for output in outputs]
     if not (all(map(NUMBER.fullmatch, firsts)) and any("." in first for first in firsts)):
         return outputs
@@ -50,7 +50,7 @@ def without_probabilities(outputs: list[str]) -> list[str]:
 
 
 def variants(output: str) -> list[str]:
-    """ipa-dict lists the pronunciations of a word on one line: `/a/, /b/`."""
+    """Split the pronunciations of a word, which ipa-dict lists on one line: `/a/, /b/`."""
     return _BETWEEN_VARIANTS.split(output) if output[:1] in "/[" else [output]
 
 
@@ -61,9 +61,10 @@ def brackets_of(output: Any) -> str:
 
 
 def grouped(keys: list[Any], outputs: list[Any]) -> list[tuple[int, Any]]:
-    """The place and the output of each example. An input with several outputs gets them as a set.
+    """Join the pairs that share an input into one example, whose output is the set of theirs.
 
-    A file in which many pairs repeat is running text, whose every line counts.
+    Returns the place of each example's first pair, with its output. If many pairs repeat, the file
+    is running text, and every line stays an example.
     """
     places: dict[Any, list[int]] = defaultdict(list)
     for place, key in enumerate(keys):

@@ -6,7 +6,7 @@ Almost any text has spaces or commas, so what a guessed separator gives must loo
 import string
 from collections import Counter
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 from sp2rl.data.formats.pairs.lexicons import brackets_of, headword
 from sp2rl.data.formats.pairs.pair_layouts import PairLayout, PairOptions, mostly
@@ -19,14 +19,23 @@ CUT_PHRASE = f"the second word may belong to the input: {_FIX}"
 _FEWEST_OUTPUTS = 10
 """In fewer, the first tokens may all differ from the others by chance."""
 
-Doubt = tuple[int, str] | None
+
+class Doubt(NamedTuple):
+    """The place of a pair that shows that its file was misread, and the cause."""
+
+    place: int
+    cause: str
 
 
-def find_doubt(inputs: list[str], Y: list[Any], layout: PairLayout, options: PairOptions) -> Doubt:
-    """The place of a pair that shows that the file was misread, and the cause."""
+def find_doubt(
+    inputs: list[str], Y: list[Any], layout: PairLayout, options: PairOptions
+) -> Doubt | None:
+    """The first sign that the file was misread, or None."""
     as_text, spaced = isinstance(Y[0], str), layout.separator == " " and layout.features is None
     if not as_text and (spaced or not options.format) and _is_title(Y):
-        return 0, "this looks like a title or a header, not an input with its output: remove it"
+        return Doubt(
+            0, "this looks like a title or a header, not an input with its output: remove it"
+        )
     if options.format or layout.separator == "\t":
         return None
     if doubt := _find_mark(inputs, options):
@@ -55,8 +64,10 @@ def _is_title(Y: list[list[str]]) -> bool:
     return lonely[0] and sum(lonely) == 1
 
 
-def _find_mark(inputs: list[str], options: PairOptions) -> Doubt:
-    """A mark that nearly all inputs have is syntax, such as another separator or JSON's quotes."""
+def _find_mark(inputs: list[str], options: PairOptions) -> Doubt | None:
+    """Look for a mark that nearly all inputs have. It is syntax, such as another separator or a
+    quote.
+    """
     words = list(map(headword, inputs))
     for mark in dict.fromkeys("".join(words[:3])):
         is_known = options.trained and mark in options.trained.symbols
@@ -64,22 +75,28 @@ def _find_mark(inputs: list[str], options: PairOptions) -> Doubt:
             places = [place for place, word in enumerate(words) if mark in word]
             if len(places) > max(0.9 * len(words), 1):
                 found = f"{words[places[0]]!r:.40}"
-                return places[0], f"nearly every input has {mark!r}, as {found} does: {_FIX}"
+                return Doubt(places[0], f"nearly every input has {mark!r}, as {found} does: {_FIX}")
     return None
 
 
-def _find_third_field(Y: list[str], layout: PairLayout) -> Doubt:
-    """Text with a space does not show where the input ends, unless brackets or a wide gap do."""
+def _find_third_field(Y: list[str], layout: PairLayout) -> Doubt | None:
+    """Look for a space in an output of text. The input might end there, unless brackets or a gap
+    tell.
+    """
     if "  " in layout.gaps and not mostly(lambda y: "  " in y, Y):
         return None
     for place, y in enumerate(Y):
         if " " in y and not brackets_of(y):
-            return place, f"more than two fields, separated by spaces: {_FIX}"
+            return Doubt(place, f"more than two fields, separated by spaces: {_FIX}")
     return None
 
 
-def _find_column(Y: list[list[str]], options: PairOptions) -> Doubt:
-    """The sounds that begin or end words occur elsewhere too, unlike the cells of another column."""
+def _find_column(Y: list[list[str]], options: PairOptions) -> Doubt | None:
+    """Look for another column that was read as the first or last token of the outputs.
+
+    The sounds that begin or end words occur elsewhere in the outputs too, but a column's cells do
+    not.
+    """
     places = [place for place, y in enumerate(Y) if len(y) > 1]
     if len(places) < _FEWEST_OUTPUTS:
         return None
@@ -89,5 +106,5 @@ def _find_column(Y: list[list[str]], options: PairOptions) -> Doubt:
         apart = [place for place in places if Y[place][end] not in usual]
         if len(apart) > 0.8 * len(places):
             found = f"{Y[apart[0]][end]!r:.40}"
-            return apart[0], f"the {name} field, here {found}, is unlike the outputs: {_FIX}"
+            return Doubt(apart[0], f"the {name} field, here {found}, is unlike the outputs: {_FIX}")
     return None

@@ -28,7 +28,7 @@ _composed = partial(unicodedata.normalize, "NFC")
 
 
 class _PairLine(NamedTuple):
-    """A blank line has an empty `text`. `output` is None where a line has no cell for it."""
+    """A line, cut into its parts. `text` is the input, empty on a blank line; a missing part is None."""
 
     number: int
     text: str
@@ -55,7 +55,7 @@ def read(file: TextFile, options: PairOptions) -> tuple[list[Any], list[Any]]:
             cause = f"the output has more than the limit of {options.limit:,} tokens"
             raise file.error(row.number, cause)
     if doubt := pair_doubts.find_doubt([row.text for row in rows], Y, layout, options):
-        raise file.error(rows[doubt[0]].number, doubt[1])
+        raise file.error(rows[doubt.place].number, doubt.cause)
     if not layout.marked:
         return [_input(row, layout, options) for row in rows], Y
     keys = [(_composed(lexicons.headword(row.text)), row.features) for row in rows]
@@ -89,7 +89,9 @@ def annotate(
 
 
 def _long_blocks(rows: Iterator[_PairLine]) -> Iterator[list[_PairLine]]:
-    """The last block is joined to the one before: in a short one, a rare symbol would seem common."""
+    """Blocks of lines. The last joins the one before, as in a short one a rare symbol would seem
+    common.
+    """
     waiting: list[list[_PairLine]] = []
     for block in in_blocks((len(row.text) + 1, row) for row in rows):
         if len(waiting) == 2:
@@ -144,7 +146,7 @@ def _rows(file: TextFile, layout: PairLayout, options: PairOptions) -> Iterator[
 def _output_and_features(
     file: TextFile, number: int, rest: list[str], layout: PairLayout
 ) -> tuple[str | None, str | None]:
-    """From the cells after the input."""
+    """A line's output and its features, from the cells after its input."""
     if layout.features is None:
         outputs = without_numbers(rest)
         if len(outputs) > 1 and layout.separator != " ":
@@ -167,6 +169,7 @@ def _output_and_features(
 
 
 def _gold_rows(file: TextFile, layout: PairLayout, options: PairOptions) -> list[_PairLine]:
+    """The lines that are examples. Each must have an output."""
     rows: list[_PairLine] = []
     for row in _rows(file, layout, options):
         if row.text and not row.output and not rows and row.features is None:

@@ -53,7 +53,11 @@ class Trained(NamedTuple):
 
 
 class PairOptions(NamedTuple):
-    """The task's settings. `words` says that inputs are cut at spaces, and `limit` is their most."""
+    """The settings of the task that bear on its files.
+
+    `words` says that inputs are cut at spaces, and not into characters. `limit` is the most symbols
+    that an input or an output may have.
+    """
 
     format: str | None
     words: bool
@@ -64,11 +68,19 @@ class PairOptions(NamedTuple):
 
 @dataclass(frozen=True)
 class PairLayout:
-    """`separator` is a tab, a space or that of a CSV file. `features` is the place of their cell.
+    """How the lines of one file are cut into cells.
 
-    `marked` says that the conventions of lexicons apply, such as comments and numbered variants.
-    A line without a tab is cut at the first of the `gaps` that it has. With none, a space as
-    `separator` cuts it into all its words.
+    Attributes
+    ----------
+    separator : str
+        A tab, a space, or the separator of a CSV file.
+    marked : bool
+        Whether the conventions of lexicons apply, such as comments and numbered variants.
+    features : int or None
+        The place of the cell that holds features such as V;PST, if there is one.
+    gaps : tuple of str
+        A line without a tab is cut once, at the first of these that it has. If there are none, a
+        space as the separator cuts it into all its words.
     """
 
     separator: str
@@ -80,7 +92,9 @@ class PairLayout:
         return self.marked and _COMMENT.match(line) is not None
 
     def cells(self, line: str) -> list[str]:
-        """A quotation mark is a symbol too, unless a spreadsheet put a pair around every cell."""
+        """Cut a line into cells. Quotation marks are symbols too, unless every cell stands between
+        them.
+        """
         if self.separator in ",;":
             return [cell.strip(" ") for cell in next(csv.reader([line], delimiter=self.separator))]
         if "\t" not in line:
@@ -96,7 +110,7 @@ class PairLayout:
 
 
 def find_layout(file: TextFile, options: PairOptions, gold: bool) -> PairLayout:
-    """What `options.format` leaves open is taken from the first lines.
+    """Guess from the first lines whatever `options.format` leaves open.
 
     `gold` says that the file must have outputs. Otherwise a whole line may be an input.
     """
@@ -127,6 +141,7 @@ def find_layout(file: TextFile, options: PairOptions, gold: bool) -> PairLayout:
 
 
 def mostly(test: Callable[[Any], Any], items: Iterable[Any], share: float = 0.5) -> bool:
+    """Whether more than a `share` of the items pass a test."""
     results = [bool(test(item)) for item in items]
     return sum(results) > share * len(results)
 
@@ -188,7 +203,9 @@ def _has_outputs(file: TextFile, lines: list[str], mark: str, trained: Trained) 
 
 
 def _spaced(layout: PairLayout, lines: list[str]) -> PairLayout:
-    """Where two spaces usually follow the input, one space is a part of it."""
+    """The layout for a file cut at spaces. Where two usually follow the input, one space is part of
+    it.
+    """
     is_wide = mostly(_WIDE_GAP.match, lines)
     return replace(layout, gaps=("  ", " ") if is_wide else (" ",))
 

@@ -29,12 +29,12 @@ _PLAIN_ENTRIES = re.compile(rf"{{(?:{_ENTRY}(?:, ?{_ENTRY})*+)?}}")
 
 
 class Arff(Header):
-    """Reads the header at once. `parts` reads the rows."""
+    """An ARFF file. Its header is read at once, and `parts` reads its rows."""
 
     def parts(
         self, features: list[int], is_text: Sequence[bool], labels: list[int]
     ) -> Iterator[RowChunk]:
-        """Rows of the `features` attributes. The labels of each part are lists of cells."""
+        """Read the `features` attributes as vectors, and each row's `labels` as a list of cells."""
         attributes = [self.attributes[column] for column in features]
         dates = [
             c for c in compress(features, map(not_, is_text)) if self.attributes[c].kind == "date"
@@ -98,7 +98,9 @@ class Arff(Header):
     def _quick_entries(
         self, texts: list[str], columns: "_Columns"
     ) -> tuple[Rows, list[Any]] | None:
-        """Where the values are all numbers, rows are SVMlight's in another spelling."""
+        """Read sparse rows of plain numbers by SVMlight's quick parser, or return None for any
+        others.
+        """
         if not all(map(_PLAIN_ENTRIES.fullmatch, texts)):
             return None
         pairs = [
@@ -176,5 +178,5 @@ class _Columns(NamedTuple):
 
 
 def _value_text(pairs: str, index: int) -> str:
-    """A label stays as it is written: as a float it could change."""
+    """The value at an index, as it is written. A label could change if it were read as a float."""
     return f" {pairs}".partition(f" {index}:")[2].partition(" ")[0]

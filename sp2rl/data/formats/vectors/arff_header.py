@@ -21,7 +21,9 @@ _DIRECTIVES = {"yy": "%y", "MMM": "%b", "MMMM": "%B", "EEEE": "%A"} | {
 
 
 class Attribute(NamedTuple):
-    """`values` are those of a nominal attribute, and `pattern` is a date's, in Java's notation."""
+    """A declared column. A nominal one has `values`, and a date may have a `pattern` in Java's
+    notation.
+    """
 
     name: str
     kind: str
@@ -58,7 +60,7 @@ def is_arff(file: TextFile) -> bool:
 
 
 class Header:
-    """Reads up to `@data`, and leaves the rest in `_lines`."""
+    """Reads an ARFF file up to `@data`, and leaves the other lines in `_lines`."""
 
     def __init__(self, file: TextFile) -> None:
         self.file, self.relation = file, ""

@@ -1,4 +1,4 @@
-"""What the readers of feature vectors share: numbers, labels, and the blocks that they yield."""
+"""What the readers of feature vectors share: numbers, labels, and the chunks of rows that they yield."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -60,7 +60,9 @@ def quick_numbers(
 def plain_rows(
     texts: list[str], separator: str, width: int, features: list[int], labels: list[int]
 ) -> tuple[Array, list[list[str]]] | None:
-    """The `features` columns as numbers and the `labels` as cells, if the lines hold no surprise."""
+    """The `features` columns as numbers and the `labels` as cells, or None unless all lines are
+    plain.
+    """
     if not features or any(
         not text or text.count(separator) != width - 1 or '"' in text or "'" in text or "{" in text
         for text in texts
@@ -74,6 +76,7 @@ def plain_rows(
 
 
 def check_numbers(file: TextFile, line: int, cells: Iterable[str], allow_nan: bool = False) -> None:
+    """Raise an error for the first cell of a line that is not a finite number."""
     for cell in cells:
         if cell.strip() in ("", "?"):
             raise file.error(line, "a number is missing; fill it in or remove the row")
@@ -101,7 +104,7 @@ def mixed_table(
 
 @lru_cache(maxsize=4096)
 def label_of(cell: str) -> int | str:
-    """`1`, `+1`, `1.0` and `1.0e+00` are the integer 1. Any other label is text."""
+    """A cell as a label. `1`, `+1`, `1.0` and `1.0e+00` are the integer 1, and others are text."""
     text = cell.strip()
     if text.isdecimal():  # Also in another script's digits.
         text = "".join(str(int(digit)) for digit in text)
@@ -116,6 +119,7 @@ def column_name(names: Sequence[str] | None, column: int) -> str:
 
 
 def at_least_one(file: TextFile, parts: Iterable[Item]) -> Iterator[Item]:
+    """Yield the parts, and refuse a file that has none."""
     part = None
     for part in parts:
         yield part

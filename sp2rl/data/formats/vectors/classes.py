@@ -28,6 +28,8 @@ _MOST_SINGLETONS = 50
 
 @dataclass(frozen=True, kw_only=True)
 class ClassReader(TableReader):
+    """Reads the files of `Multiclass`. `label_column` is guessed if it is None."""
+
     label_column: int | str | None = None
 
     @collector_paused()
@@ -115,6 +117,7 @@ def _svmlight_parts(file: TextFile) -> Iterator[RowChunk]:
 
 
 def _check_classes(file: TextFile, lines: list[int], labels: list[int | str]) -> None:
+    """Refuse labels that are measurements, or that are missing among numbers."""
     texts = {label for label in labels if isinstance(label, str)}
     fractions = {text for text in texts if "." in text and is_number(text)}
     if len(fractions) > 10:

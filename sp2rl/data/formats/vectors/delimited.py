@@ -46,10 +46,11 @@ class _Record(NamedTuple):
 
 
 class Delimited:
-    """Finds the header at once, and `parts` reads the rows.
+    """A CSV file. Its separator and header are found at once, and `parts` reads its rows.
 
-    `names` is None without a header. `usable` leaves out the columns whose name is empty, such as
-    the index that pandas writes. `label_names` and `schema` help to tell a header from a row.
+    `names` is None without a header. `usable` lists the columns, but not those whose name is empty,
+    such as the index that pandas writes. `label_names` and `schema` help to tell a header from a
+    row.
     """
 
     def __init__(
@@ -103,7 +104,7 @@ class Delimited:
         labels: list[int],
         earlier: Sequence[Notation | None],
     ) -> Iterator[RowChunk]:
-        """Rows of the `features` columns. The labels of each part are lists of cells.
+        """Read the `features` columns as vectors, and each row's `labels` as cells.
 
         `earlier` has the notation of each feature in the training data, where that is known.
         """
@@ -161,7 +162,9 @@ class Delimited:
         return notations
 
     def _sample_more(self, columns: list[int], is_open: Callable[[set[str]], bool]) -> None:
-        """Read ahead for as long as a column's cells leave a question open, as a sorted file's may."""
+        """Sample more rows while `is_open` holds for a column. A sorted file's first rows may tell
+        little.
+        """
         self._rows, ahead = tee(self._rows)
         rows = (_split(record.text, self._separator) for record in self._checked(ahead))
         size = _SAMPLE
@@ -173,7 +176,9 @@ class Delimited:
                 self._samples[column].update(filter(None, cells))
 
     def _checked(self, records: Iterable[_Record]) -> Iterator[_Record]:
-        """A reader would pad or cut a ragged row."""
+        """Skip repeats of the header, and refuse a ragged row, which NumPy or pandas would pad or
+        cut.
+        """
         width = self._width
         for record in records:
             line, size, text = record
@@ -218,7 +223,7 @@ def _find_start(
 
 
 def _find_separator(head: list[str], schema: Schema | None) -> str:
-    """The one that cuts the most lines into equally many cells; else runs of spaces."""
+    """The separator that cuts the most lines into equally many cells, or else a space."""
     lines = [line for line in re.sub(r'"[^"]*"', "x", "\n".join(head)).split("\n") if line.strip()]
     if schema and schema.names_ == [line.strip() for line in lines[:1]]:
         return "\t"  # The model's only column, whose cells may hold spaces and commas.
@@ -260,5 +265,5 @@ def _trimmed(cells: list[str]) -> list[str]:
 
 
 def _with_point(label: str) -> str:
-    """The label 1,0 is the integer 1."""
+    """A label with a point for its decimal comma, so that 1,0 is read as the integer 1."""
     return re.sub(r"^([-+]?\d+),(?=[\deE+-]+$)", r"\1.", label)

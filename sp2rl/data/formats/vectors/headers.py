@@ -15,7 +15,7 @@ _NOT_BY_CHANCE = 10
 def is_header(
     first: Sequence[str], rest: list[list[str]], names: Collection[str], schema: Schema | None
 ) -> bool | None:
-    """None where the line could be either.
+    """Whether the `first` row is a header above the `rest`, or None if it could be either.
 
     `names` are what a header may call the labels, in lower case. `schema` is a trained model's.
     """

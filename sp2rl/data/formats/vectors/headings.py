@@ -1,4 +1,4 @@
-"""How each column of a CSV file was written. Its rows carry that to the model that learns from them."""
+"""How the columns of a CSV file were written. Each row carries this, so that a model can keep it."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
@@ -11,9 +11,9 @@ from sp2rl.features.items import Named
 
 
 class Heading(tuple[str, ...]):
-    """The names of a row's columns, of which there are none without a header, and their notations.
+    """A tuple of the names of a file's columns, with the notation of each.
 
-    A column of categories has no notation.
+    Without a header there are no names. A column of categories has None as its notation.
     """
 
     notations: list[Notation | None]
@@ -33,7 +33,7 @@ class Heading(tuple[str, ...]):
 
 
 def headings_of(vectors: Iterable[Any]) -> list[Heading]:
-    """Those of the files that these vectors were read from."""
+    """The headings of the files that these vectors were read from."""
     found = {id(names): names for vector in vectors if (names := _heading(vector)) is not None}
     return list(found.values())
 

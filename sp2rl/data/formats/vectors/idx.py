@@ -17,7 +17,7 @@ _TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: "
 
 
 def is_idx(source: str | PathLike[str]) -> bool:
-    """False for a pipe, which a look at its start would use up."""
+    """Whether a file starts as IDX does. A pipe never counts, since a look would use its start up."""
     if not os.path.isfile(locate(fspath(source)).path):
         return False
     with open_binary(source) as stream:
@@ -25,7 +25,7 @@ def is_idx(source: str | PathLike[str]) -> bool:
 
 
 def image_blocks(source: str | PathLike[str]) -> Iterator[Array]:
-    """A flat row for each image."""
+    """Read the images a block at a time, each as a flat row."""
     for images in _blocks(source):
         if images.ndim < 2:
             raise InputError(
@@ -35,7 +35,7 @@ def image_blocks(source: str | PathLike[str]) -> Iterator[Array]:
 
 
 def label_paths(source: str | PathLike[str]) -> list[str]:
-    """Where its labels may be: `labels` stands for `images` in their name, `idx1` for `idx3`."""
+    """Where the labels may be: in a file named with `labels` for `images`, and `idx1` for `idx3`."""
     folder, name = os.path.split(locate(fspath(source)).path)
     twin = re.sub(r"idx\d", "idx1", name.replace("images", "labels"))
     bare = twin.removesuffix(".gz")

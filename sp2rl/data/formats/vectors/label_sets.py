@@ -27,12 +27,16 @@ _ASK = "say how many of its last columns are labels, as in --set task.n_labels=6
 
 @dataclass(frozen=True, kw_only=True)
 class LabelSetReader(TableReader):
+    """Reads the files of `Multilabel`. `label_columns` or `n_labels` say where a table's labels are."""
+
     n_labels: int | None = None
     label_columns: Columns | None = None
 
     @collector_paused()
     def read(self, source: str | PathLike[str], encoding: str) -> tuple[list[Any], list[Any]]:
-        """Labels are lists of 0 and 1 from a table, and sets from SVMlight."""
+        """The vectors and their labels, which are lists of 0 and 1 from a table, and sets from
+        SVMlight.
+        """
         file, X, Y = TextFile.of(source, encoding), [], list[Any]()
         if table := self.table(file, self.label_columns, ()):
             columns = self._trained_columns(table) or self._declared_columns(table)
@@ -77,7 +81,9 @@ class LabelSetReader(TableReader):
         return others if len(others) == len(self.labels) else []
 
     def _declared_columns(self, table: Table) -> list[int]:
-        """The task's options come first, then Mulan's XML file, then MEKA's `-C`."""
+        """The columns of labels, by the task's options, or else Mulan's XML file, or else MEKA's
+        `-C`.
+        """
         count = len(self.labels) or self.n_labels
         if columns := columns_of(table, "label_columns", self.label_columns):
             return columns
@@ -108,7 +114,7 @@ def _meka_columns(arff: Arff) -> list[int]:
 
 
 def _mulan_file(arff: Arff) -> Path | None:
-    """`scene.xml` names the labels of `scene.arff` and `scene-train.arff`."""
+    """The XML file that names the labels: `scene.xml` for `scene.arff` and `scene-train.arff`."""
     path = Path(locate(arff.file.name).path)
     stem = re.sub(r"\.arff.*", "", path.name, flags=re.IGNORECASE)
     names = stem, re.sub(r"[-_][^-_]*$", "", stem)

@@ -32,6 +32,8 @@ _Query = int | str
 
 
 class _Document(NamedTuple):
+    """One row of a ranking file. `place` counts the rows from 0, and `label` is the grade's text."""
+
     place: int
     line: int
     label: str
@@ -85,8 +87,12 @@ def annotate(
 
 
 @dataclass(frozen=True)
-class _Layout:
-    """`listed` is None where the lines name their queries, and `tables` where they are SVMlight's."""
+class _RankingLayout:
+    """Where a file's queries and features are.
+
+    `listed` has the queries' sizes from a second file, or is None if the lines name their queries.
+    `tables` reads the lines of a table, or is None if they are SVMlight's.
+    """
 
     listed: QuerySizes | None = None
     tables: TableReader | None = None
@@ -109,14 +115,16 @@ class _Layout:
         return Counter(islice(self.listed.queries(), n_rows))
 
 
-def _layout(file: TextFile, encoding: str, format: str | None, tables: TableReader) -> _Layout:
+def _layout(
+    file: TextFile, encoding: str, format: str | None, tables: TableReader
+) -> _RankingLayout:
     if format is not None:
         check_choice("format for Ranking", format, FORMATS)
     numbered = enumerate((line.partition("#")[0] for line in file.head[:_LINES_SEEN]), 1)
     lines = {number: line for number, line in numbered if line.strip()}
     named = any("qid:" in line.lower() for line in lines.values())
     if format == "letor" or (format is None and named) or not lines:
-        return _Layout()
+        return _RankingLayout()
     listed = find_sizes(file.name, encoding, format)
     if not listed:
         beside = (
@@ -126,14 +134,14 @@ def _layout(file: TextFile, encoding: str, format: str | None, tables: TableRead
             raise file.error(None, f"--format {format} needs {beside}")
         raise file.error(min(lines), f"expected a query, as in `2 qid:17 1:0.5 2:1`, or {beside}")
     if any(":" in line for line in lines.values()):
-        return _Layout(listed)
+        return _RankingLayout(listed)
     # A header starts with a word. If this is wrong, the rows do not add up to the sizes.
     header = not is_number(re.split(r'[\s,;|"]', lines[min(lines)].lstrip(' "'))[0])
-    return _Layout(listed, replace(tables, header=header))
+    return _RankingLayout(listed, replace(tables, header=header))
 
 
 def _table_parts(file: TextFile, reader: TableReader) -> Iterator[RowChunk]:
-    """The grade is the column with a usual name, or else the first that is not a model's feature."""
+    """Read a table's rows. The grade is the column with a usual name, or else the first non-feature."""
     table = Delimited(file, None, reader.header, _GRADE_NAMES, reader.schema)
     others = sorted(set(table.usable) - set(reader.known_features(table) or ()))
     usual = [c for c in others if table.names and table.names[c].casefold() in _GRADE_NAMES]
@@ -145,8 +153,9 @@ def _table_parts(file: TextFile, reader: TableReader) -> Iterator[RowChunk]:
 
 
 def _whole_queries(
-    file: TextFile, layout: _Layout, sizes: Counter[_Query]
+    file: TextFile, layout: _RankingLayout, sizes: Counter[_Query]
 ) -> Iterator[tuple[int, list[_Document]]]:
+    """Yield each query's size and documents as soon as its last row is read."""
     begun = defaultdict(list)
     for query, row in layout.rows(file):
         begun[query].append(row)
@@ -157,7 +166,7 @@ def _whole_queries(
 
 
 def _documents(rows: list[_Document]) -> Any:
-    """A matrix where the rows are dense and alike."""
+    """A query's vectors, as one matrix if they are dense and alike."""
     vectors = [row.vector for row in rows]
     names = getattr(vectors[0], "names", None)
     if all(isinstance(one, np.ndarray) and getattr(one, "names", None) is names for one in vectors):

@@ -15,7 +15,7 @@ _MOST_ROWS = 1 << 53
 
 @dataclass(frozen=True)
 class QuerySizes:
-    """The first `sizes[0]` rows of the data are one query, the next `sizes[1]` another."""
+    """The sizes in the file `path`. The first `sizes[0]` rows of the data are one query, and so on."""
 
     path: str
     sizes: list[int]

@@ -45,7 +45,7 @@ def first_fields(file: TextFile) -> list[list[str]]:
 
 
 def parts(file: TextFile) -> Iterator[RowChunk]:
-    """The labels of each part are `Head`s."""
+    """Read a file in chunks of rows. Each row's label is a `Head`."""
     return at_least_one(
         file, (_part(file, block) for block in in_blocks(_rows(file), BLOCK_CHARACTERS))
     )
@@ -57,6 +57,7 @@ def queries(file: TextFile) -> Iterator[str]:
 
 
 def _rows(file: TextFile) -> Iterator[tuple[int, tuple[int, Head, str]]]:
+    """For each line with content: its length, then its number, its head and the text of its pairs."""
     for number, line in enumerate(file, 1):
         head, pairs = _split(line)
         if number == 1 and _SIZES.fullmatch(line):
@@ -116,7 +117,7 @@ def _check_pairs(file: TextFile, line: int, text: str) -> None:
 
 
 def _check_bare_labels(file: TextFile, block: list[tuple[int, Head, str]]) -> None:
-    """A line without features is all zeros, but a word among numeric labels is a stray title."""
+    """Refuse a lone word among numeric labels, which is a stray title and not a row of zeros."""
     usual = {head.label for _, head, pairs in block if pairs}
     if all(map(_is_numeric, usual)):
         for line, head, pairs in block:
@@ -129,6 +130,7 @@ def _is_numeric(label: str) -> bool:
 
 
 def row_with_repeat(rows: Rows) -> int | None:
+    """The first row in which an index occurs twice, or None."""
     keys = owners(rows.starts) << 32 | rows.ids
     if (np.diff(keys) > 0).all():
         return None
@@ -138,7 +140,9 @@ def row_with_repeat(rows: Rows) -> int | None:
 
 
 def _vectors(rows: Rows) -> list[Any]:
-    """Plain arrays if every line lists the same run of indices, as LETOR's do."""
+    """The rows as sparse vectors, or as dense ones if all list the same run of indices, as LETOR's
+    do.
+    """
     n_rows, width = len(rows.starts) - 1, int(rows.starts[1])
     if width and (np.diff(rows.starts) == width).all() and rows.ids[0] <= 1:
         indices = np.arange(width) + rows.ids[0]
@@ -151,5 +155,7 @@ def _vectors(rows: Rows) -> list[Any]:
 
 @lru_cache(maxsize=8)
 def _names(first: int, width: int) -> tuple[int, ...]:
-    """One object for all blocks, as rows are grouped by the identity of their names."""
+    """A run of indices, as one object for all chunks: rows are grouped by the identity of their
+    names.
+    """
     return tuple(range(first, first + width))

@@ -28,9 +28,10 @@ Columns = str | int | Sequence[str | int]
 
 @dataclass(frozen=True, kw_only=True)
 class TableReader:
-    """The options of a task that concern its files.
+    """Finds a file's format and its columns of features, under the options of a task.
 
-    `schema`, `labels` and `notations`, which has one for each column, are a trained model's.
+    `schema`, `labels` and `notations` (one for each column) come from a trained model, if there is
+    one.
     """
 
     format: str | None = None
@@ -41,7 +42,9 @@ class TableReader:
     notations: Sequence[Notation | None] = ()
 
     def table(self, file: TextFile, labels: Columns | None, usual: Collection[str]) -> Table | None:
-        """None for SVMlight, which has no columns. `usual` are common names for the labels."""
+        """Open a file as a table, or return None for SVMlight. `usual` are common names for its
+        `labels`.
+        """
         header, named = self.header, [*_listed(labels), *_listed(self.text_columns)]
         if header is not None:
             check_flag("header", header)
@@ -64,7 +67,9 @@ class TableReader:
         return table.usable if self.schema and len(table.usable) == self.schema.width_ else None
 
     def parts(self, table: Table, labels: list[int]) -> Iterator[RowChunk]:
-        """The features are a trained model's columns, or else all but the `labels`."""
+        """Read a table's rows. The features are a trained model's columns, or else all but the
+        `labels`.
+        """
         texts = set() if self.schema else set(columns_of(table, "text_columns", self.text_columns))
         features = self.known_features(table) or sorted(texts.union(table.usable) - set(labels))
         if not features:

@@ -12,7 +12,7 @@ from typing import Any
 from sp2rl import catalog, recipes
 from sp2rl.errors import InputError, blamed_on, check_choice, check_integer, check_number
 from sp2rl.learners.base import Learner
-from sp2rl.study.fields import Fields, label_of, merged
+from sp2rl.study.fields import StudyTable, label_of, merged
 from sp2rl.study.ledger import Cell, Outline, levels_of
 from sp2rl.study.problems import StudyProblem, read_problem
 
@@ -71,8 +71,8 @@ class _StudyReader:
     def __init__(
         self, table: Mapping[str, Any], folder: Path, quick: bool, trust: Sequence[type]
     ) -> None:
-        patch = Fields(table).table("quick").only(_STUDY_KEYS.split()).values
-        self.top = Fields(merged(table, patch) if quick else table).only(_STUDY_KEYS.split())
+        patch = StudyTable(table).table("quick").only(_STUDY_KEYS.split()).values
+        self.top = StudyTable(merged(table, patch) if quick else table).only(_STUDY_KEYS.split())
         self.folder, self.quick = folder, quick
         self.trusted = {cls.__name__: f"{cls.__module__}:{cls.__qualname__}" for cls in trust}
         self.seeds = self._seeds()[: 2 if quick else None]
@@ -132,7 +132,9 @@ class _StudyReader:
                     figure = None if self.quick else published.values.get(name)
                     yield PlannedCell(labels, problem.metric, figure, problem, candidates)
 
-    def _entries(self, key: str, kind: str, keys: str) -> dict[str, tuple[Fields, recipes.Recipe]]:
+    def _entries(
+        self, key: str, kind: str, keys: str
+    ) -> dict[str, tuple[StudyTable, recipes.Recipe]]:
         """The problems or the recipes, by name. A list of names and TOML files stands for bare
         tables.
         """
@@ -146,10 +148,10 @@ class _StudyReader:
             raise self.top.error(key, f"must be a list of {kind}s, or tables such as [{key}.NAME]")
         return {
             name: (fields.only(keys.split()), self._recipe(kind, fields, name))
-            for name, fields in Fields(entries, key).tables()
+            for name, fields in StudyTable(entries, key).tables()
         }
 
-    def _recipe(self, kind: str, fields: Fields, default: str) -> recipes.Recipe:
+    def _recipe(self, kind: str, fields: StudyTable, default: str) -> recipes.Recipe:
         name = fields.get(kind, str, default)
         with blamed_on(fields.path):
             if name.lower().endswith(".toml"):
@@ -194,7 +196,7 @@ class _StudyReader:
     def _without_excluded(self, cells: list[PlannedCell]) -> list[PlannedCell]:
         levels = levels_of(cells)
         for rule in self.top.get("exclude", list, []):
-            fields = Fields({"exclude": rule}).table("exclude").only(levels)
+            fields = StudyTable({"exclude": rule}).table("exclude").only(levels)
             named = {factor: fields.names(factor, levels[factor]) for factor in fields.values}
             cells = [
                 cell
@@ -207,11 +209,11 @@ class _StudyReader:
         factors = {factor: names for factor, names in levels.items() if factor != "problem"}
         if "compare" not in self.top.values:
             return [(factor, names[0]) for factor, names in factors.items() if len(names) > 1]
-        given = Fields(self.top.table("compare").settings(), "compare").only(factors)
+        given = StudyTable(self.top.table("compare").settings(), "compare").only(factors)
         return [(key, name) for key in given.values for name in given.names(key, factors[key])]
 
 
-def _factors(fields: Fields) -> Factors:
+def _factors(fields: StudyTable) -> Factors:
     """The factors of a table. A `grid` varies one setting, and `variants` name bundles of settings."""
     factors = {
         key: {label_of(value): {key: value} for value in values}

@@ -11,13 +11,13 @@ _KINDS = {str: "text", bool: "true or false", list: "a list", dict: "a table"}
 
 
 @dataclass(frozen=True)
-class Fields:
+class StudyTable:
     """A table, and its dotted `path` from the top of the file."""
 
     values: Mapping[str, Any]
     path: str = ""
 
-    def only(self, keys: Collection[str]) -> "Fields":
+    def only(self, keys: Collection[str]) -> "StudyTable":
         """Refuse any key that is not among `keys`, and return the table itself."""
         with blamed_on(self.path):
             for key in self.values:
@@ -33,10 +33,10 @@ class Fields:
         check_integer(self.name(key), self.values.get(key, default), low, high)
         return int(self.values.get(key, default))
 
-    def table(self, key: str) -> "Fields":
-        return Fields(self.get(key, dict, {}), self.name(key))
+    def table(self, key: str) -> "StudyTable":
+        return StudyTable(self.get(key, dict, {}), self.name(key))
 
-    def tables(self) -> Iterator[tuple[str, "Fields"]]:
+    def tables(self) -> Iterator[tuple[str, "StudyTable"]]:
         return ((key, self.table(key)) for key in self.values)
 
     def names(self, key: str, choices: Collection[str]) -> list[str]:

@@ -15,7 +15,7 @@ from sp2rl.errors import InputError, blamed_on, check_choice
 from sp2rl.search.batch import Batch
 from sp2rl.search.files import Examples
 from sp2rl.search.task import BaseTask
-from sp2rl.study.fields import Fields
+from sp2rl.study.fields import StudyTable
 
 SPLITS = ("train", "dev", "test")
 QUICK_EXAMPLES = 30
@@ -137,7 +137,7 @@ class StudyProblem:
 
 
 def read_problem(
-    name: str, fields: Fields, recipe: recipes.Recipe, folder: Path, quick: bool
+    name: str, fields: StudyTable, recipe: recipes.Recipe, folder: Path, quick: bool
 ) -> StudyProblem:
     """A problem from its table in a study file. Paths start at `folder`."""
     data = dict(recipe.data)
@@ -177,7 +177,7 @@ def scalars(figures: dict[str, Any]) -> dict[str, float]:
     return {name: float(value) for name, value in figures.items() if hasattr(value, "real")}
 
 
-def _rows(fields: Fields, split: str) -> range | None:
+def _rows(fields: StudyTable, split: str) -> range | None:
     bounds = fields.get(split, list)
     if bounds is None:
         return None

@@ -20,7 +20,7 @@ _SEPARATORS = str.maketrans(',;"', "   ")
 _LETTERS_AT_ONCE = 8192
 
 
-class Word(NamedTuple):
+class WrittenWord(NamedTuple):
     line: int
     pixels: Array
     letters: list[str]
@@ -41,14 +41,14 @@ def select(source: str | PathLike[str]) -> tuple[str | PathLike[str], set[int] |
     return match[1], {fold for span in spans for fold in range(min(span), max(span) + 1)}
 
 
-def words(file: TextFile, folds: Collection[int] | None = None) -> Iterator[list[Word]]:
+def words(file: TextFile, folds: Collection[int] | None = None) -> Iterator[list[WrittenWord]]:
     """Read the words in some `folds`, a block at a time. An unknown letter is the empty string."""
     found = False
     for block in in_blocks(((len(word), word) for word in _words(file, folds)), _LETTERS_AT_ONCE):
         pixels = _pixels(file, [letter for word in block for letter in word])
         parts = np.split(pixels, np.cumsum(list(map(len, block)))[:-1])
         yield [
-            Word(word[0].line, part, [letter.letter for letter in word])
+            WrittenWord(word[0].line, part, [letter.letter for letter in word])
             for word, part in zip(block, parts, strict=True)
         ]
         found = True

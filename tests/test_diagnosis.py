@@ -15,7 +15,7 @@ from sp2rl.reductions import wap_values
 from sp2rl.rollouts.following import roll_out
 from sp2rl.rollouts.recording import record
 from sp2rl.scorers.decisions import slot_scores
-from sp2rl.search.batch import Batch
+from sp2rl.search.batch import Batch, SearchBatch
 from sp2rl.tasks import Chunking
 
 X, Y = (part[:60] for part in Chunking().sample_data("train"))
@@ -93,7 +93,7 @@ def test_a_python_loss_is_diagnosed_by_roll_outs():
 
 
 def test_without_an_oracle_there_is_no_regret(model, monkeypatch):
-    monkeypatch.setattr(Batch, "oracle", "none")
+    monkeypatch.setattr(SearchBatch, "oracle", "none")
     diagnosis = diagnose(model, *DEV)
     figures = diagnosis.figures()
     assert figures["regret"] is figures["binary_error_gap"] is None

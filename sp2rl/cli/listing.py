@@ -17,7 +17,7 @@ from sp2rl.errors import check_choice
 _HEADING = re.compile(r"^(\w[\w ]*)\n-{3,}$", re.MULTILINE)
 """The title of a section of a docstring in numpydoc's style."""
 _PARAMETER = re.compile(
-    r"^(?P<names>\w+(, \w+)*) ?: (?P<type>.*?)(,? default[=: ].*)?$(?P<text>(\n+ +.*)*)",
+    r"^(?P<names>\w+(, \w+)*) ?: (?P<type>.*?)(, default=.*)?$(?P<text>(\n+ +.*)*)",
     re.MULTILINE,
 )
 """An entry for one or more parameters, with its indented description."""
@@ -88,7 +88,7 @@ def _description(part: Any) -> list[str]:
     docstrings = [_sections(cls.__doc__ or "") for cls in classes]
     undescribed, entries = set(part.get_params(deep=False)) - {"task"}, []
     for sections in docstrings:
-        for entry in _PARAMETER.finditer(sections.get("Parameters", sections[""])):
+        for entry in _PARAMETER.finditer(sections["Parameters"]):
             if names := [name for name in entry["names"].split(", ") if name in undescribed]:
                 entries.append(f"{', '.join(names)}: {entry['type']}{entry['text']}")
                 undescribed.difference_update(names)
@@ -96,6 +96,12 @@ def _description(part: Any) -> list[str]:
 
 
 def _sections(docstring: str) -> dict[str, str]:
-    """The text under each heading. That before the first heading is under ""."""
+    """The text under each heading, and under "" that before the first one.
+
+    Without a heading of their own, the parameters are the opening's entries such as `name: text`.
+    """
     opening, *rest = map(str.strip, _HEADING.split(inspect.cleandoc(docstring)))
-    return {"": opening, **dict(zip(rest[::2], rest[1::2], strict=True))}
+    sections = dict(zip(rest[::2], rest[1::2], strict=True))
+    if "Parameters" in sections:
+        return {"": opening, **sections}
+    return {"": _PARAMETER.sub("", opening).strip(), "Parameters": opening, **sections}

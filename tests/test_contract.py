@@ -1,21 +1,25 @@
 """What must hold of every task. A task is tested here by being listed in the catalogue."""
 
 import warnings
+from functools import lru_cache
 
 import gymnasium
 import numpy as np
 import pytest
 from contract import (
+    CANDIDATES,
     OWN_TASKS,
     PAGE,
     TASK_NAMES,
     examples,
+    floor,
     held_out,
+    held_out_loss,
     new_task,
+    page_with_table,
     random_paths,
-    read_refusals,
+    refusal,
     train,
-    write_page,
 )
 from gymnasium.utils.env_checker import check_env, data_equivalence
 
@@ -27,10 +31,14 @@ from sp2rl.rollouts.following import roll_out
 from sp2rl.rollouts.recording import record
 from sp2rl.search.batch import Batch
 
-STALE = "docs/compatibility.md is out of date: run python tests/contract.py"
-
 # Module scope keeps one task's tests together, so that one worker compiles its loops.
 every_task = pytest.mark.parametrize("name", TASK_NAMES, scope="module")
+
+
+@lru_cache(maxsize=1)
+def fitted(name, learner):
+    """Three tests in a row use CPI's model."""
+    return train(name, learner)
 
 
 def new_env(name, **options):
@@ -96,7 +104,7 @@ def test_theorem_2_the_mean_cost_of_a_path_is_its_regret(name):
 @every_task
 def test_the_gold_output_reaches_no_observation_and_no_prediction(name):
     """Other gold outputs for the same inputs may change the loss, and nothing else."""
-    model, batch = train(name, "cpi"), held_out(name)
+    model, batch = fitted(name, "cpi"), held_out(name)
     paths = random_paths(batch)
     false_gold = batch.outputs(paths)
     if name == "ranking":  # Its outputs are scores, and its gold outputs grades.
@@ -115,23 +123,32 @@ def test_the_gold_output_reaches_no_observation_and_no_prediction(name):
 
 @every_task
 def test_a_prediction_does_not_depend_on_the_rest_of_the_batch(name):
-    model, X = train(name, "cpi"), held_out(name).X[:8]
+    model, X = fitted(name, "cpi"), held_out(name).X[:8]
     np.testing.assert_equal([model.predict([x])[0] for x in X], model.predict(X))
     assert model.predict([]) == []
 
 
 @every_task
 @pytest.mark.parametrize("learner", LEARNERS)
-def test_a_learner_beats_chance_and_survives_saving_or_refuses(name, learner, tmp_path):
-    model, documented = train(name, learner), read_refusals(PAGE.read_text("utf-8"))[name, learner]
-    assert (model if isinstance(model, str) else None) == documented, STALE
-    if documented is None:
-        X = held_out(name).X
-        model.save(tmp_path / "model")
-        loaded = sp2rl.load(tmp_path / "model", trusted=OWN_TASKS.values())
-        np.testing.assert_equal(loaded.predict(X), model.predict(X))
+def test_a_learner_reaches_the_floor_and_survives_saving_or_refuses(name, learner, tmp_path):
+    if words := refusal(name, learner):
+        with pytest.raises(sp2rl.InputError, match=f"{words}.* use ") as raised:
+            train(name, learner)
+        assert raised.type is sp2rl.InputError  # A TaskError is a fault, not a refusal.
+        return
+    model, X = fitted(name, learner), held_out(name).X
+    assert held_out_loss(name, model) <= floor(name, learner)
+    model.save(tmp_path / "model")
+    loaded = sp2rl.load(tmp_path / "model", trusted=OWN_TASKS.values())
+    np.testing.assert_equal(loaded.predict(X), model.predict(X))
 
 
-def test_the_page_lists_every_task_and_learner():
-    text = PAGE.read_text("utf-8")
-    assert write_page(read_refusals(text)) == text, STALE
+@every_task
+def test_a_learner_that_loses_most_of_its_examples_misses_the_floor(name):
+    if name in ("vowel", "ranking", CANDIDATES):
+        pytest.skip("a few examples are enough for this task's few weights")
+    assert held_out_loss(name, train(name, "cpi", share=0.1)) > floor(name, "cpi")
+
+
+def test_the_page_shows_the_pairings_and_floors_that_are_tested():
+    assert PAGE.read_text("utf-8") == page_with_table(), "run python tests/contract.py"

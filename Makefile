@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint test-rl test-install study
+.PHONY: demo test lint docs test-rl test-install study
 
 demo: $(VENV)/installed
 	$(BIN)/sp2rl demo
@@ -15,6 +15,14 @@ lint: $(VENV)/installed-lint $(VENV)/installed-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# docs/site/pages.py fills build/pages. Any warning, such as one of a broken link, fails the build.
+docs: $(VENV)/installed-docs
+	rm -rf build/pages build/site
+	mkdir -p build/pages
+	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir docs/site --doctree-dir build/pages/.doctrees \
+		build/pages build/site
+	@echo "Open build/site/index.html"
 
 test-rl: $(VENV)/installed-rl $(VENV)/installed-test
 	$(BIN)/pytest -q tests/rl "tests/test_docs.py::test_the_code_of_a_page_runs[docs/rl-guide.md]"

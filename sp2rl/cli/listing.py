@@ -85,6 +85,8 @@ def _description(part: Any) -> list[str]:
     since a subclass may change them and the table of settings has the true ones.
     """
     classes = [cls for cls in type(part).__mro__ if cls.__module__.startswith("sp2rl.")]
+    if not classes:  # Another library's estimator has its own manual.
+        return []
     docstrings = [_sections(cls.__doc__ or "") for cls in classes]
     undescribed, entries = set(part.get_params(deep=False)) - {"task"}, []
     for sections in docstrings:

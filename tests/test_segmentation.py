@@ -20,7 +20,7 @@ from sp2rl.data.formats.images import image_files as images
 from sp2rl.data.formats.images import pictures
 from sp2rl.search.batch import Batch
 from sp2rl.tasks import Segmentation
-from sp2rl.tasks.segmentation.mask_files import write_masks
+from sp2rl.tasks.segmentation.files import write_masks
 from sp2rl.tasks.segmentation.space import NEIGHBOURS
 
 

@@ -1,17 +1,19 @@
 """What the tasks that read CSV files share: a model keeps the notation of each column."""
 
 from dataclasses import field
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from sp2rl.arrays import Array
 from sp2rl.constraints import Indices, OneOf
 from sp2rl.data.formats.vectors.cells import column_name
 from sp2rl.data.formats.vectors.headings import Heading, headings_of
 from sp2rl.data.formats.vectors.notation import Notation
-from sp2rl.errors import InputError
+from sp2rl.data.formats.vectors.tables import TableReader
+from sp2rl.errors import InputError, check_choice
 from sp2rl.features.rows import Rows
 from sp2rl.tasks.common.vector import VectorTask
 
+_SomeReader = TypeVar("_SomeReader", bound=TableReader)
 _Notation = tuple[str, Annotated[str | None, OneOf(".", ",")], bool, bool | None]
 
 
@@ -49,6 +51,21 @@ class TableTask(VectorTask):
         if self.notations_ and (headings := headings_of(vectors)):
             self._merged([self._trained_heading(), *headings])
         return self.features_.encode(vectors)
+
+    def _table_reader(
+        self, kind: type[_SomeReader], format: str | None = None, **options: Any
+    ) -> _SomeReader:
+        """A reader of this `kind` that knows the columns and labels of training, if there was any."""
+        if format is not None:
+            check_choice("format", format, self.formats)
+        return kind(
+            format=format,
+            text_columns=self.text_columns,
+            schema=self.schema,
+            notations=self.notations,
+            labels=getattr(self, "labels_", ()) if self.schema else (),
+            **options,
+        )
 
     def _trained_heading(self) -> Heading:
         return Heading.of(self.features_.schema_.names_ or (), self.notations)

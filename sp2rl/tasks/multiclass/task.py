@@ -1,24 +1,22 @@
 """Multiclass classification: an episode of one step."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import field
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
-from sp2rl.arrays import Array, Doubles, Ints, Label
+from sp2rl.arrays import Array, Ints, Label
 from sp2rl.constraints import AtLeast, Shape
 from sp2rl.data.formats.vectors.classes import ClassReader
 from sp2rl.data.formats.vectors.tables import FORMATS
-from sp2rl.errors import InputError, check_choice
-from sp2rl.features.items import is_frame, plain_table
+from sp2rl.errors import InputError
 from sp2rl.features.labels import label_codes, sorted_labels
 from sp2rl.features.rows import Rows
-from sp2rl.losses.classes import ClassCosts, class_scores
+from sp2rl.losses.classes import class_scores
 from sp2rl.losses.paired import check_paired
-from sp2rl.search.chain import single_step
-from sp2rl.search.contract import ActionList, Judge, Space, State
+from sp2rl.search.contract import Judge
 from sp2rl.search.files import Examples, Predictor, Source
 from sp2rl.search.growth import Growth
 from sp2rl.search.inputs import Inputs
@@ -27,35 +25,8 @@ from sp2rl.tasks.common.pictures import captioned
 from sp2rl.tasks.common.table_task import TableTask
 from sp2rl.tasks.common.vector import lines_for, summary_of
 from sp2rl.tasks.multiclass import samples
-
-EXAMPLE, CHOICE = range(2)
-"""The choice counts from 1; 0 is none yet."""
-
-
-class Classes(Space):
-    n_classes: int
-
-    def start(self, example: int, state: State) -> None:
-        state[EXAMPLE] = example
-
-    def done(self, state: State) -> bool:
-        return state[CHOICE] > 0
-
-    def actions(self, state: State, out: ActionList) -> None:
-        for label in range(self.n_classes):
-            out.add(label)
-
-    def step(self, state: State, action: int) -> None:
-        state[CHOICE] = action + 1
-
-    def row(self, state: State) -> int:
-        return state[EXAMPLE]
-
-    def key(self, state: State) -> int:
-        return 0
-
-    def choice(self, state: State) -> int:
-        return state[CHOICE] - 1
+from sp2rl.tasks.multiclass.judge import class_costs
+from sp2rl.tasks.multiclass.space import search_inputs
 
 
 class Multiclass(TableTask):
@@ -98,7 +69,9 @@ class Multiclass(TableTask):
 
     def judge(self, X: list[Any], Y: list[Any], inputs: Inputs) -> Judge:
         self.check_loss()
-        return ClassCosts(label_codes(_plain(Y), self.labels_), self._cost_table())
+        if self.costs is not None and callable(self.loss):
+            raise InputError("give costs or a loss function, not both")
+        return class_costs(_plain(Y), self.labels_, self.costs)
 
     def output(self, x: Any, actions: Ints) -> Any:
         return self.labels_[actions[0]]
@@ -138,16 +111,8 @@ class Multiclass(TableTask):
         return captioned([x.reshape(side, side)], [self._answer(actions)], zoom=-(-128 // side))
 
     def _reader(self, format: str | None) -> ClassReader:
-        if format is not None:
-            check_choice("format", format, self.formats)
-        return ClassReader(
-            format=format,
-            header=self.header,
-            text_columns=self.text_columns,
-            label_column=self.label_column,
-            schema=self.schema,
-            notations=self.notations,
-            labels=self.labels_ if self.schema else (),
+        return self._table_reader(
+            ClassReader, format, header=self.header, label_column=self.label_column
         )
 
     def _classes_for(self, labels: list[Any]) -> list[Label]:
@@ -167,48 +132,7 @@ class Multiclass(TableTask):
         return str(self.labels_[actions[0]]) if len(actions) else "?"
 
     def _inputs(self, rows: Rows) -> Inputs:
-        return Inputs(
-            space=Classes(len(self.labels_)),
-            max_steps=np.ones(len(rows.starts) - 1, np.int64),
-            state_size=2,
-            n_actions=len(self.labels_),
-            n_features=self.features_.n_features,
-            rows=rows,
-            max_width=1,
-            chain=single_step(len(rows.starts) - 1, len(self.labels_)),
-        )
-
-    def _cost_table(self) -> Doubles:
-        if self.costs is None:
-            return np.empty((0, 0))
-        if callable(self.loss):
-            raise InputError("give costs or a loss function, not both")
-        size = len(self.labels_)
-        try:
-            table = np.array(self._cost_rows(), np.float64)
-        except (TypeError, ValueError) as error:
-            raise InputError(
-                f"costs must be a matrix or dictionaries of numbers: {error}"
-            ) from None
-        if table.shape != (size, size):
-            raise InputError(
-                f"costs has shape {table.shape}, but there are {size} classes; "
-                "if the training data lacks some, list them all in classes"
-            )
-        if not (np.isfinite(table) & (table >= 0)).all():
-            raise InputError("each cost must be a finite number from 0 up")
-        return np.vstack([table, np.full(size, table.max())])
-
-    def _cost_rows(self) -> Any:
-        labels, costs = (
-            self.labels_,
-            plain_table(self.costs) if is_frame(self.costs) else self.costs,
-        )
-        if not isinstance(costs, Mapping):
-            return costs
-        for label in {*costs}.union(*costs.values()) - set(labels):
-            raise ValueError(f"{label!r} is not one of the classes")
-        return [[costs.get(y, {}).get(guess, y != guess) for guess in labels] for y in labels]
+        return search_inputs(rows, len(self.labels_), self.features_.n_features)
 
 
 def _plain(labels: Any) -> list[Any]:

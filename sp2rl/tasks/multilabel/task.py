@@ -11,11 +11,20 @@ from sp2rl.arrays import Ints, Label
 from sp2rl.constraints import Between, OneOf, Shape
 from sp2rl.data.formats.vectors.label_sets import LabelSetReader
 from sp2rl.data.formats.vectors.tables import FORMATS, Columns
-from sp2rl.errors import check_choice, check_flag, check_integer
-from sp2rl.features.hashing import mix
+from sp2rl.errors import check_flag, check_integer
 from sp2rl.features.labels import sorted_labels
 from sp2rl.features.rows import Rows
-from sp2rl.features.tables.label_sets import (
+from sp2rl.losses.paired import check_paired
+from sp2rl.search.contract import Judge
+from sp2rl.search.files import Examples, Predictor, Source
+from sp2rl.search.growth import Growth
+from sp2rl.search.inputs import Inputs
+from sp2rl.search.paths import Paths
+from sp2rl.tasks.common.table_task import TableTask
+from sp2rl.tasks.common.vector import lines_for, summary_of
+from sp2rl.tasks.multilabel import samples
+from sp2rl.tasks.multilabel.judge import LOSSES, SetLoss, SummedSetLoss, set_scores
+from sp2rl.tasks.multilabel.labels import (
     FLAGS,
     LISTS,
     ROWS,
@@ -28,70 +37,9 @@ from sp2rl.features.tables.label_sets import (
     more_labels,
     paired_flags,
 )
-from sp2rl.losses.paired import check_paired
-from sp2rl.search.contract import ActionList, FeatureList, Judge, Space, State
-from sp2rl.search.files import Examples, Predictor, Source
-from sp2rl.search.growth import Growth
-from sp2rl.search.inputs import Inputs
-from sp2rl.search.paths import Paths
-from sp2rl.tasks.common.table_task import TableTask
-from sp2rl.tasks.common.vector import lines_for, summary_of
-from sp2rl.tasks.multilabel import samples
-from sp2rl.tasks.multilabel.judge import LOSSES, SetLoss, SummedSetLoss, set_scores
-
-EXAMPLE, LABEL, KEY, N_CHOSEN, CHOSEN = range(5)
-"""The labels chosen so far stand from `CHOSEN` on."""
+from sp2rl.tasks.multilabel.space import n_chain_features, search_inputs
 
 MAX_LABELS = 10_000
-_COUNTS = 4
-_MOST_ENUMERATED = 20
-
-
-class LabelSets(Space):
-    """Action 2i leaves label i out, and 2i + 1 takes it. The chain's features start at `first_id`."""
-
-    n_labels: int
-    chain: bool
-    first_id: int
-
-    def start(self, example: int, state: State) -> None:
-        state[EXAMPLE] = example
-
-    def done(self, state: State) -> bool:
-        return state[LABEL] == self.n_labels
-
-    def actions(self, state: State, out: ActionList) -> None:
-        out.add(2 * state[LABEL])
-        out.add(2 * state[LABEL] + 1)
-
-    def step(self, state: State, action: int) -> None:
-        if action % 2:
-            state[CHOSEN + state[N_CHOSEN]] = state[LABEL]
-            state[N_CHOSEN] += 1
-            state[KEY] = mix(state[KEY], action)
-        state[LABEL] += 1
-
-    def row(self, state: State) -> int:
-        return state[EXAMPLE]
-
-    def features(self, state: State, out: FeatureList) -> None:
-        """How many labels are chosen, and which."""
-        if self.chain:
-            out.add(self.first_id + min(state[N_CHOSEN], _COUNTS - 1), 1.0)
-            for place in range(state[N_CHOSEN]):
-                out.add(self.first_id + _COUNTS + state[CHOSEN + place], 1.0)
-
-    def key(self, state: State) -> int:
-        return state[KEY] if self.chain else 0
-
-    def label(self, state: State) -> int:
-        return state[LABEL]
-
-    def n_chosen(self, state: State) -> int:
-        return state[N_CHOSEN]
-
-    def chosen(self, state: State, place: int) -> int:
-        return state[CHOSEN + place]
 
 
 class Multilabel(TableTask):
@@ -126,7 +74,7 @@ class Multilabel(TableTask):
 
     def extend(self, X: list[Any], Y: list[Any]) -> tuple[Inputs, Growth]:
         """New labels are decided last, so that each earlier decision sees what it saw before."""
-        n_chained = _COUNTS + len(self.labels_) if self.chain else 0
+        n_chained = n_chain_features(len(self.labels_)) if self.chain else 0
         self.labels_ = more_labels(as_rows(Y), self.form_, self.labels_)
         check_integer("the number of labels", len(self.labels_), 1, MAX_LABELS)
         self.n_labels = self.n_labels and len(self.labels_)
@@ -206,17 +154,12 @@ class Multilabel(TableTask):
         return f"{summary_of(x)}\nlabels: {' '.join(words)}"
 
     def _reader(self, format: str | None) -> LabelSetReader:
-        if format is not None:
-            check_choice("format", format, self.formats)
-        return LabelSetReader(
-            format=format,
+        return self._table_reader(
+            LabelSetReader,
+            format,
             header=self.header,
-            text_columns=self.text_columns,
             n_labels=self._label_count(),
             label_columns=self.label_columns,
-            labels=self.labels_ if self.schema else (),
-            schema=self.schema,
-            notations=self.notations,
         )
 
     def _label_count(self) -> int | None:
@@ -232,15 +175,4 @@ class Multilabel(TableTask):
         return (set if self.form_ == SETS else list)(compress(self.labels_, flags))
 
     def _inputs(self, rows: Rows) -> Inputs:
-        size, first_id = len(self.labels_), self.features_.n_features
-        widest = 2**size if size <= _MOST_ENUMERATED else None
-        return Inputs(
-            space=LabelSets(size, bool(self.chain), first_id),
-            max_steps=np.full(len(rows.starts) - 1, size),
-            state_size=CHOSEN + size,
-            n_actions=2 * size,
-            n_features=first_id + (_COUNTS + size if self.chain else 0),
-            max_features=size if self.chain else 0,
-            rows=rows,
-            max_width=widest if self.chain else 1,
-        )
+        return search_inputs(rows, len(self.labels_), bool(self.chain), self.features_.n_features)

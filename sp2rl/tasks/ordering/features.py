@@ -4,17 +4,27 @@ A bag's distinct words fill its *slots* from 1 on; slot 0 is the sentence bounda
 """
 
 import math
-from typing import TYPE_CHECKING
+from collections import Counter
+from itertools import chain
 
 import numpy as np
 
-from sp2rl.arrays import Array, Doubles, Floats, Ints, Longs, offsets, slices_by_size
+from sp2rl.arrays import (
+    Array,
+    Doubles,
+    Floats,
+    Ints,
+    Longs,
+    lengths_of,
+    offsets,
+    owners,
+    slices_by_size,
+)
 from sp2rl.compiling import Record, jitable, kernel
 from sp2rl.features.hashing import bucket, mix
-from sp2rl.tasks.ordering.ngrams import NO_NODE, NGrams
-
-if TYPE_CHECKING:
-    from sp2rl.search.contract import FeatureList
+from sp2rl.search.contract import FeatureList
+from sp2rl.tasks.ordering.lexicon import Lexicon
+from sp2rl.tasks.ordering.ngrams import BOUNDARY, NO_NODE, NGrams
 
 EXAMPLE, LENGTH, LEFT, LAST, SECOND_LAST, THIRD_LAST, BIGRAM, TRIGRAM, COUNTS = range(9)
 """`LEFT` counts the words to go. The last words are slots, and `BIGRAM` and `TRIGRAM` their nodes
@@ -72,16 +82,16 @@ class Bags(Record):
         state[COUNTS + slot] -= 1
         state[LEFT] -= 1
 
-    def write(self, state: Array, slot: int, out: "FeatureList") -> None:
+    def write(self, state: Array, slot: int, out: FeatureList) -> None:
         follower = self._write_prospects(state, slot, out)
         self._write_fluency(state, slot, follower, out)
         self._write_ngrams(state, slot, follower, out)
 
-    def _add(self, out: "FeatureList", template: int, one: int, other: int, value: float) -> None:
+    def _add(self, out: FeatureList, template: int, one: int, other: int, value: float) -> None:
         key = mix((template << 32) + np.int64(one), other)
         out.add(N_DENSE + bucket(key, self.n_buckets), value)
 
-    def _write_prospects(self, state: Array, slot: int, out: "FeatureList") -> int:
+    def _write_prospects(self, state: Array, slot: int, out: FeatureList) -> int:
         """How the word relates to those still in the bag. Returns its likeliest follower."""
         follower, onward, rival, rivals, options = 0, 0.0, 0.0, _FLOOR, _FLOOR
         word, coarse = self.get(state, slot, ID), self.get(state, slot, COARSE)
@@ -116,7 +126,7 @@ class Bags(Record):
         self._add(out, 5, word, copies, 1.0)
         return follower
 
-    def _write_fluency(self, state: Array, slot: int, follower: int, out: "FeatureList") -> None:
+    def _write_fluency(self, state: Array, slot: int, follower: int, out: FeatureList) -> None:
         """What each longer context adds to the chance of the word, and of its follower."""
         ngrams, version, last = self.ngrams, self.versions[state[EXAMPLE]], state[LAST]
         word, coarse = self.get(state, slot, NGRAM_ID), self.get(state, slot, COARSE)
@@ -135,7 +145,7 @@ class Bags(Record):
         self._add(out, 6, coarse, _level(lift), 1.0)
         self._add(out, 7, _level(lift), _level(2 * longer), 1.0)
 
-    def _write_ngrams(self, state: Array, slot: int, follower: int, out: "FeatureList") -> None:
+    def _write_ngrams(self, state: Array, slot: int, follower: int, out: FeatureList) -> None:
         place, left = _rough(state[LENGTH] - state[LEFT]), _rough(state[LEFT])
         for column in range(COUNT):
             first = 16 * (column + 1)
@@ -169,7 +179,11 @@ def _rough(count: int) -> int:
     return count if count < 6 else 6 + (count > 7) + (count > 10)
 
 
-def bags(starts: Longs, slots: Ints, ngrams: NGrams, versions: Longs, n_buckets: int) -> Bags:
+def encode_bags(
+    inputs: list[list[str]], lexicon: Lexicon, ngrams: NGrams, versions: Longs, n_buckets: int
+) -> Bags:
+    """`inputs` has the sorted words of each bag, and `versions` its version of the `ngrams`."""
+    starts, slots = _slots(inputs, lexicon)
     sizes = np.diff(starts)
     pair_starts = offsets(sizes**2)
     pairs = np.empty((pair_starts[-1], 3), np.float32)
@@ -179,6 +193,21 @@ def bags(starts: Longs, slots: Ints, ngrams: NGrams, versions: Longs, n_buckets:
         rest = made._replace(starts=starts[part.start :], pair_starts=pair_starts[part.start :])
         _fill_pairs(rest._replace(versions=versions[part]), scales)
     return made
+
+
+def _slots(inputs: list[list[str]], lexicon: Lexicon) -> tuple[Longs, Ints]:
+    """The `starts` and the `slots` of `Bags`."""
+    counted = list(map(Counter, inputs))
+    sizes, words = lengths_of(counted), list(chain.from_iterable(counted))
+    starts, ids = offsets(sizes + 1), lexicon.ids(words)
+    rows = np.arange(len(words)) + owners(offsets(sizes)) + 1
+    slots = np.full((starts[-1], N_COLUMNS), BOUNDARY, np.int32)
+    slots[rows, NGRAM_ID] = ids
+    slots[rows, ID] = lexicon.feature_ids(words, ids)
+    slots[:, COUNT] = 1
+    slots[rows, COUNT] = list(chain.from_iterable(map(Counter.values, counted)))
+    slots[:, [COARSE, FINE]] = lexicon.classes_[slots[:, NGRAM_ID]]
+    return starts, slots
 
 
 @kernel

@@ -10,14 +10,13 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from sp2rl.arrays import Array, Doubles, Ints, Longs
+from sp2rl.arrays import Array, Doubles, Ints, Longs, offsets, owners
 from sp2rl.compiling import jitable
 from sp2rl.search.contract import Judge, State, Tally
+from sp2rl.tasks.segmentation.masks import UNSEEN, VOID
 
 BACKGROUND = 0
 """The background's action."""
-UNSEEN, VOID = -1, -2
-"""What stands for a gold action where training never saw the label, and where there is none."""
 
 
 class IoU(Judge):
@@ -115,6 +114,27 @@ class WrongPixels(Judge):
 @jitable
 def _is_wrong(action: int, gold: int) -> bool:
     return (action != gold) & (gold != VOID)
+
+
+def iou_loss(masks: list[Array], actions: list[Ints], n_labels: int, has_background: bool) -> IoU:
+    """The judge for some gold masks and their `mask_actions`."""
+    gold, sizes = _joined(actions), np.array([each.size for each in actions], np.int64)
+    areas = np.zeros((len(masks), n_labels), np.int64)
+    np.add.at(areas, (owners(offsets(sizes)), gold.clip(0)), gold >= 0)
+    pairs = zip(masks, actions, strict=True)
+    n_unseen = np.array([len(np.unique(mask[each == UNSEEN])) for mask, each in pairs], np.int64)
+    reachable = has_background or not np.isin(gold, (BACKGROUND, UNSEEN)).any()
+    return (IoU if reachable else IoUWithoutBackground)(gold, areas, n_unseen)
+
+
+def wrong_pixels(actions: list[Ints]) -> WrongPixels:
+    """The judge under Hamming loss, for the `mask_actions` of some gold masks."""
+    counted = np.array([(each != VOID).sum() for each in actions], np.int64)
+    return WrongPixels(_joined(actions), counted)
+
+
+def _joined(actions: list[Ints]) -> Ints:
+    return np.concatenate([np.empty(0, np.int32), *(each.ravel() for each in actions)])
 
 
 def iou_scores(

@@ -1,14 +1,17 @@
 """The search space of segmentation: pixels in reading order, each seeing its decided neighbours."""
 
 import math
+from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
-from sp2rl.arrays import Floats, Ints, Longs
+from sp2rl.arrays import Array, Floats, Ints, Longs, offsets
 from sp2rl.compiling import Record, jitable
 from sp2rl.features.hashing import bucket, mix
 from sp2rl.search.contract import ActionList, FeatureList, Space, State
-from sp2rl.tasks.segmentation.features import N_COLOURS
+from sp2rl.search.inputs import Inputs
+from sp2rl.tasks.segmentation.features import N_COLOURS, Planes, scale_of
 
 IMAGE, POSITION, ROW, COLUMN, COLUMNS = range(5)
 """From `COLUMNS` on, a state has each column's last two labels. They count from 1; 0 is none."""
@@ -173,7 +176,41 @@ def _add_pattern(out: FeatureList, key: int, value: float) -> None:
     out.add(1 + bucket(key, _PATTERN_IDS), value)
 
 
-def taps_for(n_planes: int, beliefs: range) -> Longs:
+def search_inputs(
+    images: list[Array], photos: Photos, codes: Ints, n_labels: int, has_background: bool
+) -> Inputs:
+    """The space of some images, whose features are either `photos` or the `codes` of drawings."""
+    heights, widths = _sizes(images)
+    starts, first_label = offsets(heights * widths), int(not has_background)
+    space = PixelGrid(starts, heights, widths, n_labels, photos, codes, first_label)
+    n_features, max_features = space.sizes()
+    return Inputs(
+        space=space,
+        max_steps=heights * widths,
+        state_size=COLUMNS + int(widths.max(initial=0)),
+        n_actions=n_labels,
+        n_features=n_features,
+        max_features=max_features,
+    )
+
+
+def encode_photos(images: list[Array], masks: Sequence[Ints | None], planes: Planes) -> Photos:
+    """The planes of all the images. `masks` are as for `Planes.of`."""
+    heights, widths = _sizes(images)
+    starts = offsets(heights * widths)
+    values = np.empty((starts[-1], len(planes)), np.float32)
+    for image, mask, (begin, end) in zip(images, masks, pairwise(starts), strict=True):
+        values[begin:end] = planes.of(image, mask)
+    scales = np.array(list(map(scale_of, heights, widths)), np.int64)
+    return Photos(values, _taps(len(planes), planes.beliefs), scales)
+
+
+def _sizes(images: list[Array]) -> tuple[Longs, Longs]:
+    heights, widths = (np.array([x.shape[axis] for x in images], np.int64) for axis in (0, 1))
+    return heights, widths
+
+
+def _taps(n_planes: int, beliefs: range) -> Longs:
     """Every plane at the pixel itself; around it, the beliefs in the labels and the brightness."""
     ring = [(down, right) for down in (-1, 0, 1) for right in (-1, 0, 1) if down or right]
     cross = [(0, -1), (0, 1), (-1, 0), (1, 0)]

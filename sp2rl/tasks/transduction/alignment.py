@@ -18,7 +18,7 @@ _BUCKETS_PER_SYMBOL, _MOST_BUCKETS = 16, 1 << 23
 _CELLS_AT_ONCE = 1 << 20
 
 
-class Pairs(Record):
+class ParallelCorpus(Record):
     """Inputs and outputs as flat codes."""
 
     starts: Longs
@@ -31,7 +31,7 @@ class _Aligner(Record):
     """`chances` and `counts` are hashed by symbol and run. `sums` (2, symbols + 1, tokens + 1) has
     the forward and the backward sums of one example, scaled by `scales`."""
 
-    pairs: Pairs
+    corpus: ParallelCorpus
     chances: Doubles
     counts: Doubles
     sums: Doubles
@@ -39,16 +39,16 @@ class _Aligner(Record):
 
     def sizes(self, example: int) -> tuple[int, int, int]:
         """The lengths of the input, the output and the longest run."""
-        n = self.pairs.starts[example + 1] - self.pairs.starts[example]
-        m = self.pairs.token_starts[example + 1] - self.pairs.token_starts[example]
+        n = self.corpus.starts[example + 1] - self.corpus.starts[example]
+        m = self.corpus.token_starts[example + 1] - self.corpus.token_starts[example]
         return n, m, -(-m // max(n, 1)) + _SPARE_TOKENS
 
     def edge(self, example: int, symbol: int, first: int, end: int) -> tuple[int, float]:
         """The bucket and the weight of a symbol that writes the tokens from `first` to `end`."""
-        position, base = self.pairs.starts[example] + symbol, self.pairs.token_starts[example]
-        key, prior = mix(0, self.pairs.symbols[position]), _LENGTH_PRIOR if first == end else 1.0
+        position, base = self.corpus.starts[example] + symbol, self.corpus.token_starts[example]
+        key, prior = mix(0, self.corpus.symbols[position]), _LENGTH_PRIOR if first == end else 1.0
         for place in range(first, end):
-            key = mix(key, self.pairs.tokens[base + place])
+            key = mix(key, self.corpus.tokens[base + place])
             prior *= _LENGTH_PRIOR if place > first else 1.0
         found = bucket(key, len(self.chances))
         return found, prior * self.chances[found]
@@ -91,46 +91,50 @@ class _Aligner(Record):
                     self.counts[found] += before[symbol, first] * weight
 
 
-def align(pairs: Pairs) -> Longs:
+def align(corpus: ParallelCorpus) -> Longs:
     """For each symbol, the places in `tokens` where its run begins and ends: shape (symbols, 2)."""
-    longest = [np.diff(starts).max(initial=0) + 1 for starts in (pairs.starts, pairs.token_starts)]
-    size = min(_BUCKETS_PER_SYMBOL * len(pairs.symbols) + (1 << 16), _MOST_BUCKETS)
+    longest = [
+        np.diff(starts).max(initial=0) + 1 for starts in (corpus.starts, corpus.token_starts)
+    ]
+    size = min(_BUCKETS_PER_SYMBOL * len(corpus.symbols) + (1 << 16), _MOST_BUCKETS)
     aligner = _Aligner(
-        pairs, np.ones(size), np.zeros(size), np.empty((2, *longest)), np.empty(longest[0])
+        corpus, np.ones(size), np.zeros(size), np.empty((2, *longest)), np.empty(longest[0])
     )
-    parts = [aligner._replace(pairs=some) for some in _in_parts(pairs)]
+    parts = [aligner._replace(corpus=some) for some in _in_parts(corpus)]
     for _ in range(_ROUNDS):
         for part in parts:
             _count_runs(part)
         # Every alignment uses each symbol once, so counts need no normalising by symbol.
-        aligner.chances[:] = aligner.counts / max(len(pairs.symbols), 1) + _UNSEEN
+        aligner.chances[:] = aligner.counts / max(len(corpus.symbols), 1) + _UNSEEN
         aligner.counts[:] = 0
-    runs = np.empty((len(pairs.symbols), 2), np.int64)
+    runs = np.empty((len(corpus.symbols), 2), np.int64)
     for part in parts:
         _best_runs(part, runs)
     return runs
 
 
-def _in_parts(pairs: Pairs) -> Iterator[Pairs]:
+def _in_parts(corpus: ParallelCorpus) -> Iterator[ParallelCorpus]:
     """Ctrl-C gets through between them."""
-    for part in slices_by_size(np.diff(pairs.starts) * np.diff(pairs.token_starts), _CELLS_AT_ONCE):
+    for part in slices_by_size(
+        np.diff(corpus.starts) * np.diff(corpus.token_starts), _CELLS_AT_ONCE
+    ):
         ends = slice(part.start, part.stop + 1)
-        yield pairs._replace(starts=pairs.starts[ends], token_starts=pairs.token_starts[ends])
+        yield corpus._replace(starts=corpus.starts[ends], token_starts=corpus.token_starts[ends])
 
 
 @kernel
 def _count_runs(aligner: _Aligner) -> None:
-    for example in range(len(aligner.pairs.starts) - 1):
+    for example in range(len(aligner.corpus.starts) - 1):
         aligner.forward(example, False)
         aligner.count_backward(example)
 
 
 @kernel
 def _best_runs(aligner: _Aligner, runs: Longs) -> None:
-    for example in range(len(aligner.pairs.starts) - 1):
+    for example in range(len(aligner.corpus.starts) - 1):
         aligner.forward(example, True)
         n, end, longest = aligner.sizes(example)
-        base = aligner.pairs.token_starts[example]
+        base = aligner.corpus.token_starts[example]
         for symbol in range(n - 1, -1, -1):
             best, best_weight = end, 0.0
             for first in range(max(end - longest, 0), end + 1):
@@ -139,5 +143,5 @@ def _best_runs(aligner: _Aligner, runs: Longs) -> None:
                 )
                 if weight > best_weight * (1 + 1e-9):  # Rounding must not decide ties.
                     best, best_weight = first, weight
-            position = aligner.pairs.starts[example] + symbol
+            position = aligner.corpus.starts[example] + symbol
             runs[position, 0], runs[position, 1], end = base + best, base + end, best

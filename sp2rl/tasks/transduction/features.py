@@ -1,16 +1,12 @@
 """Features for rewriting a symbol: what surrounds it, and what has been written."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from sp2rl.arrays import Array, Ints, Longs, offsets, owners
 from sp2rl.compiling import Record
 from sp2rl.features.hashing import bucket, mix
-from sp2rl.tasks.transduction.rewrites import Lattice
-
-if TYPE_CHECKING:
-    from sp2rl.search.contract import FeatureList
+from sp2rl.search.contract import FeatureList
+from sp2rl.tasks.transduction.rewrites import RewriteTable
 
 EXAMPLE, POSITION, RUNS, TOKENS, VOWEL_RUNS, STATE_SIZE = range(6)
 """From `RUNS` on, a field packs the last three of its kind, the latest lowest."""
@@ -49,7 +45,7 @@ class Contexts(Record):
     def n_features(self) -> int:
         return self.keys.shape[1] + len(self.histories)
 
-    def write(self, state: Array, choice: int, run: int, out: "FeatureList") -> None:
+    def write(self, state: Array, choice: int, run: int, out: FeatureList) -> None:
         """Ids are below `n_buckets` plus the number of choices."""
         keys = self.keys[state[POSITION]]
         for context in range(len(keys)):
@@ -65,11 +61,11 @@ class Contexts(Record):
             return bucket(mix(key, run), self.n_buckets)
         return bucket(key, self.n_buckets) + choice
 
-    def remember(self, state: Array, lattice: Lattice, run: int) -> None:
+    def remember(self, state: Array, table: RewriteTable, run: int) -> None:
         state[RUNS] = self._pushed(state[RUNS], run)
-        for place in range(lattice.run_starts[run], lattice.run_starts[run + 1]):
-            state[TOKENS] = self._pushed(state[TOKENS], lattice.tokens[place])
-        if self.vowels[state[POSITION]] and lattice.run_starts[run] < lattice.run_starts[run + 1]:
+        for place in range(table.run_starts[run], table.run_starts[run + 1]):
+            state[TOKENS] = self._pushed(state[TOKENS], table.tokens[place])
+        if self.vowels[state[POSITION]] and table.run_starts[run] < table.run_starts[run + 1]:
             state[VOWEL_RUNS] = self._pushed(state[VOWEL_RUNS], run) & ((1 << 2 * _BITS) - 1)
 
     def _pushed(self, packed: int, item: int) -> int:
@@ -106,20 +102,20 @@ def _is_narrow(side: Array, weights: Array) -> bool:
     return bool(spread[0] <= spread[1])
 
 
-def contexts(lattice: Lattice, vowels: Ints, n_buckets: int, features: Array | None) -> Contexts:
+def contexts(table: RewriteTable, vowels: Ints, n_buckets: int, features: Array | None) -> Contexts:
     """`features` are the `inflection.feature_hashes` of framed inputs."""
-    around = _Surroundings(lattice, vowels[lattice.symbols], features is not None)
+    around = _Surroundings(table, vowels[table.symbols], features is not None)
     columns = around.columns()
     seeds = list(range(1, len(columns) + 1))
     if features is not None:
-        bundles, *tags = features[owners(lattice.starts)].T
+        bundles, *tags = features[owners(table.starts)].T
         columns[_NOTHING], columns[_SHAPE] = around.shared_by_symbols(bundles)
         columns += [[bundles, *parts] for parts in around.for_all_features()]
         seeds = list(range(1, len(columns) + 1))
         for seed, parts in enumerate(around.for_each_feature(), len(seeds) + 1):
             columns += [[tag, *parts] for tag in tags]
             seeds += [seed] * len(tags)  # A feature means the same wherever it is in the list.
-    keys = np.empty((len(lattice.symbols), len(columns)), np.int32)
+    keys = np.empty((len(table.symbols), len(columns)), np.int32)
     for column, (seed, parts) in enumerate(zip(seeds, columns, strict=True)):
         key = np.full(len(keys), seed, np.uint64)
         for part in parts:
@@ -132,16 +128,16 @@ def contexts(lattice: Lattice, vowels: Ints, n_buckets: int, features: Array | N
 class _Surroundings:
     """Parts of contexts: arrays with a value for each position, 0 past the ends of its sequence."""
 
-    def __init__(self, lattice: Lattice, vowels: Ints, framed: bool) -> None:
-        self.symbols, self.vowels = lattice.symbols, vowels
-        sequences = owners(lattice.starts)
+    def __init__(self, table: RewriteTable, vowels: Ints, framed: bool) -> None:
+        self.symbols, self.vowels = table.symbols, vowels
+        sequences = owners(table.starts)
         self.here = np.arange(len(sequences))
-        self.first, self.end = lattice.starts[sequences], lattice.starts[sequences + 1]
+        self.first, self.end = table.starts[sequences], table.starts[sequences + 1]
         if framed:  # To their neighbours all frames look alike, as the end of a sequence does.
             inner = (self.first < self.here) & (self.here < self.end - 1)
             self.symbols = np.where(inner, self.symbols, -1)
         self.near = {offset: self.at(self.symbols, self.here + offset) for offset in range(-5, 7)}
-        self.near[0] = self.at(lattice.symbols, self.here)
+        self.near[0] = self.at(table.symbols, self.here)
         self.kinds = {offset: self.at(vowels, self.here + offset) for offset in range(-2, 5)}
 
     def at(self, values: Array, places: Array) -> Array:

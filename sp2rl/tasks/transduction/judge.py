@@ -1,6 +1,6 @@
-"""Edit distance, with an exact oracle for outputs that are paths through a lattice.
+"""Edit distance, with an exact oracle for outputs that are paths through a table.
 
-The space gives `lattice`, `example(state)`, and `position(state)`, a place in the lattice.
+The space gives `table`, `example(state)`, and `position(state)`, a place in the table.
 """
 
 from collections.abc import Sequence
@@ -11,16 +11,21 @@ import numpy as np
 
 from sp2rl.arrays import Array, Doubles, Ints, Longs, lengths_of, offsets, owners
 from sp2rl.compiling import Record, copy_into, jitable, kernel
+from sp2rl.errors import InputError
+from sp2rl.features.labels import label_codes, sorted_labels
 from sp2rl.features.vocabulary import intern
 from sp2rl.search.contract import Judge, State, Tally
-from sp2rl.tasks.transduction.rewrites import COPY, Lattice
+from sp2rl.tasks.transduction.rewrites import COPY, Rewrites, RewriteTable
+
+_MOST_CELLS = 250_000_000
+"""The oracle keeps four bytes for each pair of an input place and an output place."""
 
 
 class Targets(Record):
     """The right outputs: example `e` has the references from `firsts[e]` to `firsts[e + 1]`.
 
     Reference `r` is the `tokens` from `starts[r]` on. `copies` has the token that a copy of each
-    position of the lattice writes.
+    position of the table writes.
     """
 
     firsts: Longs
@@ -36,17 +41,17 @@ class Targets(Record):
         first = self.firsts[example]
         return self.starts[reference] - self.starts[first] + reference - first
 
-    def written(self, lattice: Lattice, position: int, place: int) -> int:
-        token = lattice.tokens[place]
+    def written(self, table: RewriteTable, position: int, place: int) -> int:
+        token = table.tokens[place]
         return self.copies[position] if token == COPY else token
 
     def extend(
-        self, lattice: Lattice, reference: int, position: int, run: int, row: Doubles
+        self, table: RewriteTable, reference: int, position: int, run: int, row: Doubles
     ) -> None:
         """Turn the distances of an output from each gold prefix into those after a run."""
         gold = self.tokens[self.starts[reference] : self.starts[reference + 1]]
-        for place in range(lattice.run_starts[run], lattice.run_starts[run + 1]):
-            _append(row, gold, self.written(lattice, position, place))
+        for place in range(table.run_starts[run], table.run_starts[run + 1]):
+            _append(row, gold, self.written(table, position, place))
 
 
 class EditDistance(Judge):
@@ -54,7 +59,7 @@ class EditDistance(Judge):
 
     A tally has the output's distance from each prefix of each reference, in `room` places, and as
     many spare ones. `ahead` has, for each reference from `ahead_starts` on, a table (positions + 1,
-    gold + 1) of the fewest edits between what the lattice can still write and each gold suffix.
+    gold + 1) of the fewest edits between what the table can still write and each gold suffix.
     """
 
     oracle: ClassVar[Literal["exact"]] = "exact"
@@ -75,10 +80,10 @@ class EditDistance(Judge):
 
     def track(self, space: Any, state: State, action: int, tally: Tally) -> None:
         example, position, targets = space.example(state), space.position(state), self.targets
-        run = space.lattice.run(position, action)
+        run = space.table.run(position, action)
         for reference in range(targets.firsts[example], targets.firsts[example + 1]):
             row = tally[targets.row(example, reference) :]
-            targets.extend(space.lattice, reference, position, run, row)
+            targets.extend(space.table, reference, position, run, row)
 
     def loss(self, space: Any, state: State, tally: Tally) -> float:
         example, targets, least = space.example(state), self.targets, np.inf
@@ -88,18 +93,16 @@ class EditDistance(Judge):
         return least
 
     def costs(self, space: Any, state: State, tally: Tally, actions: Ints, out: Doubles) -> None:
-        example, position, lattice = space.example(state), space.position(state), space.lattice
+        example, position, table = space.example(state), space.position(state), space.table
         targets, row = self.targets, tally[self.room :]
         out[: len(actions)] = np.inf
         for reference in range(targets.firsts[example], targets.firsts[example + 1]):
             size, begin = targets.size(reference), targets.row(example, reference)
-            steps = position + 1 - lattice.starts[example]
+            steps = position + 1 - table.starts[example]
             ahead = self.ahead_starts[reference] + steps * (size + 1)
             for slot in range(len(actions)):
                 copy_into(row, tally[begin : begin + size + 1])
-                targets.extend(
-                    lattice, reference, position, lattice.run(position, actions[slot]), row
-                )
+                targets.extend(table, reference, position, table.run(position, actions[slot]), row)
                 least = np.inf
                 for prefix in range(size + 1):
                     least = min(least, row[prefix] + self.ahead[ahead + prefix])
@@ -110,22 +113,48 @@ class EditDistance(Judge):
         return min(edits, 1.0) if self.whole else edits / max(size, 1)
 
 
-def edit_distance(lattice: Lattice, targets: Targets, whole: bool) -> EditDistance:
+def check_oracle_size(inputs: list[Any], golds: list[list[Any]]) -> None:
+    """Refuse examples for which `EditDistance.ahead` would take too much memory."""
+    widths = [sum(map(len, own)) + len(own) for own in golds]
+    if (lengths_of(inputs) + 1) @ np.array(widths, np.int64) > _MOST_CELLS:
+        raise InputError(
+            "input length times output length, summed over the examples, is above the limit of "
+            f"{_MOST_CELLS:,}: cut long examples into pieces, or use fewer"
+        )
+
+
+def edit_distance(
+    rewrites: Rewrites,
+    table: RewriteTable,
+    inputs: list[Any],
+    golds: list[list[Any]],
+    whole: bool = False,
+) -> EditDistance:
+    """The judge for some inputs, their `table`, and the references of each."""
+    copies = rewrites.copies(list(chain.from_iterable(inputs)), table.symbols)
+    tokens = list(dict.fromkeys([*rewrites.tokens_, *sorted_labels(copies)]))
+    references = list(chain.from_iterable(golds))
+    targets = Targets(
+        firsts=offsets(lengths_of(golds)),
+        starts=offsets(lengths_of(references)),
+        tokens=label_codes(chain.from_iterable(references), tokens),
+        copies=label_codes(copies, tokens),
+    )
     widths, examples = np.diff(targets.starts) + 1, owners(targets.firsts)
-    starts = offsets((np.diff(lattice.starts)[examples] + 1) * widths)
+    starts = offsets((np.diff(table.starts)[examples] + 1) * widths)
     room = int(np.diff(offsets(widths)[targets.firsts]).max(initial=1))
     judge = EditDistance(targets, starts, np.empty(starts[-1], np.int32), room, bool(whole))
-    _look_ahead(judge, lattice, examples, np.empty(room))
+    _look_ahead(judge, table, examples, np.empty(room))
     return judge
 
 
 def fewest_edits(judge: EditDistance) -> Array:
-    """For each reference, its distance from the nearest output that the lattice can write."""
-    return judge.ahead[judge.ahead_starts[:-1]]
+    """For each example, the least distance between a reference and an output that can be written."""
+    return np.minimum.reduceat(judge.ahead[judge.ahead_starts[:-1]], judge.targets.firsts[:-1])
 
 
 @kernel
-def _look_ahead(judge: EditDistance, lattice: Lattice, examples: Longs, row: Doubles) -> None:
+def _look_ahead(judge: EditDistance, table: RewriteTable, examples: Longs, row: Doubles) -> None:
     """The same recurrence as forwards, on the reversed gold output and reversed runs."""
     targets = judge.targets
     for reference in range(len(examples)):
@@ -134,17 +163,15 @@ def _look_ahead(judge: EditDistance, lattice: Lattice, examples: Longs, row: Dou
         width, end = len(gold) + 1, judge.ahead_starts[reference + 1]
         for suffix in range(width):
             judge.ahead[end - 1 - suffix] = suffix
-        for position in range(lattice.starts[example + 1] - 1, lattice.starts[example] - 1, -1):
+        for position in range(table.starts[example + 1] - 1, table.starts[example] - 1, -1):
             later, now = judge.ahead[end - width : end], judge.ahead[end - 2 * width : end - width]
             end -= width
             now[:] = 1 << 30
-            for choice in range(lattice.n_choices(position)):
-                run = lattice.run(position, choice)
+            for choice in range(table.n_choices(position)):
+                run = table.run(position, choice)
                 copy_into(row, later[::-1])
-                for place in range(
-                    lattice.run_starts[run + 1] - 1, lattice.run_starts[run] - 1, -1
-                ):
-                    _append(row, gold, targets.written(lattice, position, place))
+                for place in range(table.run_starts[run + 1] - 1, table.run_starts[run] - 1, -1):
+                    _append(row, gold, targets.written(table, position, place))
                 for suffix in range(width):
                     now[width - 1 - suffix] = min(now[width - 1 - suffix], row[suffix])
 

@@ -4,7 +4,7 @@ import copy
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import field
 from functools import cached_property
 from itertools import chain, pairwise
@@ -16,14 +16,12 @@ from sp2rl.arrays import Ints, Label, Longs, lengths_of, offsets
 from sp2rl.compiling import Record
 from sp2rl.component import Component
 from sp2rl.constraints import AtLeast, Indices, Shape
-from sp2rl.errors import InputError
 from sp2rl.features.labels import extended_labels, label_codes
-from sp2rl.tasks.transduction.alignment import Pairs, align
+from sp2rl.tasks.transduction.alignment import ParallelCorpus, align
 from sp2rl.tasks.transduction.inflection import align_stems, is_frame, nearest_frame
 
 COPY = -1
 """In a run, the input symbol itself."""
-MAX_LENGTH = 1000
 _MOSTLY = 0.7
 _STEMS = 0.4
 """Above this `_overlap`, outputs are taken to be their inputs with affixes."""
@@ -35,7 +33,7 @@ _HINTS = (8, 2, 1, 1)
 """How often a symbol's commonest runs are shown to the aligner, along with further data."""
 
 
-class Lattice(Record):
+class RewriteTable(Record):
     """Position `i` holds `symbols[i]`, whose choices are the runs `choices[choice_starts[s]:...]`.
 
     Run `r` is `tokens[run_starts[r]:run_starts[r + 1]]`. Example `e` begins at `starts[e]`.
@@ -115,10 +113,9 @@ class Rewrites(Component):
         if self.framed and (self.copying if self.runs_ else _overlap(inputs, outputs) > _STEMS):
             bounds, self.runs_ = align_stems(inputs, outputs), self.runs_ or [[COPY]]
         else:
-            pairs = Pairs(
-                offsets(lengths_of(inputs)), symbols, offsets(lengths_of(outputs)), tokens
-            )
-            bounds = align(self._with_hints(pairs, twins))[: len(symbols)]
+            starts, token_starts = offsets(lengths_of(inputs)), offsets(lengths_of(outputs))
+            corpus = ParallelCorpus(starts, symbols, token_starts, tokens)
+            bounds = align(self._with_hints(corpus, twins))[: len(symbols)]
         flat = tokens.tolist()
         runs = (tuple(flat[first:end]) for first, end in bounds.tolist())
         counts = Counter(zip(symbols.tolist(), runs, strict=True))
@@ -126,7 +123,7 @@ class Rewrites(Component):
         self.runs_ = self.runs_ or [[COPY] if copied > _MOSTLY * counts.total() else []]
         self._add_choices(counts, twins)
 
-    def _with_hints(self, pairs: Pairs, twins: list[int]) -> Pairs:
+    def _with_hints(self, corpus: ParallelCorpus, twins: list[int]) -> ParallelCorpus:
         """A few new pairs do not show how to align them, so what is known is added as short pairs."""
         hints = [
             (symbol, [twins[symbol] if token == COPY else token for token in self.runs_[run]])
@@ -135,11 +132,11 @@ class Rewrites(Component):
             for _ in range(times)
         ]
         runs = [run for _, run in hints]
-        return Pairs(
-            np.append(pairs.starts, len(pairs.symbols) + 1 + np.arange(len(hints))),
-            np.append(pairs.symbols, np.array([symbol for symbol, _ in hints], np.int32)),
-            np.append(pairs.token_starts[:-1], len(pairs.tokens) + offsets(lengths_of(runs))),
-            np.append(pairs.tokens, np.fromiter(chain.from_iterable(runs), np.int32)),
+        return ParallelCorpus(
+            np.append(corpus.starts, len(corpus.symbols) + 1 + np.arange(len(hints))),
+            np.append(corpus.symbols, np.array([symbol for symbol, _ in hints], np.int32)),
+            np.append(corpus.token_starts[:-1], len(corpus.tokens) + offsets(lengths_of(runs))),
+            np.append(corpus.tokens, np.fromiter(chain.from_iterable(runs), np.int32)),
         )
 
     def _add_choices(self, counts: Counter[tuple[int, tuple[int, ...]]], twins: list[int]) -> None:
@@ -158,8 +155,8 @@ class Rewrites(Component):
         self.choices_.append([numbers.setdefault((COPY,), len(numbers))])
         self.runs_ = list(map(list, numbers))
 
-    def lattice(self, inputs: list[Any]) -> Lattice:
-        return Lattice(
+    def table(self, inputs: list[Any]) -> RewriteTable:
+        return RewriteTable(
             starts=offsets(lengths_of(inputs)),
             symbols=self.codes(list(chain.from_iterable(inputs))),
             choice_starts=offsets(lengths_of(self.choices_)),
@@ -225,14 +222,3 @@ def _overlap(inputs: list[Any], outputs: list[Any]) -> float:
         (set(pairwise(x[1:-1])), set(pairwise(y))) for x, y in zip(inputs, outputs, strict=True)
     ]
     return sum(len(x & y) for x, y in pairs) / max(sum(len(x) for x, _ in pairs), 1)
-
-
-def as_sequence(item: Any, what: str) -> Any:
-    """Text stands for its characters, composed so that both ways to encode `é` are one."""
-    if isinstance(item, str):
-        item = unicodedata.normalize("NFC", item)
-    elif isinstance(item, bytes | Mapping | set | frozenset) or not hasattr(item, "__len__"):
-        raise InputError(f"{what} must be text or a list, not {type(item).__name__}")
-    if len(item) > MAX_LENGTH:
-        raise InputError(f"{what} is longer than the limit of {MAX_LENGTH:,} symbols")
-    return item if isinstance(item, str) else list(item)

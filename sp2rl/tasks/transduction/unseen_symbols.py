@@ -1,12 +1,10 @@
 """When inputs have too many symbols that training never saw to be rewritten."""
 
+from itertools import chain, compress
 from typing import Any
 
-import numpy as np
-
-from sp2rl.arrays import owners
 from sp2rl.tasks.transduction.inflection import is_frame, tags_of
-from sp2rl.tasks.transduction.rewrites import Lattice, Rewrites
+from sp2rl.tasks.transduction.rewrites import Rewrites
 
 _MOST_INPUTS = 0.1
 """A test set has a rare letter here and there, and must still be predicted whole."""
@@ -14,30 +12,29 @@ _FEWEST_SYMBOLS = 20
 """Fewer may all be new by chance, where symbols are words or Chinese characters."""
 
 
-def find_stranger(
-    rewrites: Rewrites, inputs: list[Any], lattice: Lattice, direction: int
-) -> tuple[int, str] | None:
-    """The place of the first input for which these are refused, and the cause.
+def find_unseen(rewrites: Rewrites, inputs: list[Any], direction: int) -> tuple[int, str] | None:
+    """If the inputs must be refused, the place of the first one at fault and the cause.
 
-    `direction` is -1 if the inputs are reversed.
+    A few unseen symbols are expected, and a model that keeps spellings can copy any number of them,
+    unless they are all that there is. `direction` is -1 if the inputs are reversed.
     """
     if rewrites.framed and (fault := _find_new_feature(rewrites, inputs)):
         return fault
-    unknown = lattice.symbols == len(rewrites.symbols_)
-    if not unknown.any():
+    distinct = list(set(chain.from_iterable(inputs)))
+    unseen = set(compress(distinct, rewrites.codes(distinct) == len(rewrites.symbols_)))
+    if not unseen:
         return None
-    examples = owners(lattice.starts)[unknown]
-    n_letters = len(unknown) - 2 * len(inputs) * rewrites.framed
-    is_foreign = len(examples) == n_letters >= _FEWEST_SYMBOLS
-    are_few = _are_few(len(np.unique(examples)), rewrites, inputs)
-    if not is_foreign and (are_few or rewrites.keeps_spelling):
+    examples = [place for place, symbols in enumerate(inputs) if not unseen.isdisjoint(symbols)]
+    n_unseen = sum(symbol in unseen for place in examples for symbol in inputs[place])
+    n_letters = sum(map(len, inputs)) - 2 * len(inputs) * rewrites.framed
+    is_foreign = n_unseen == n_letters >= _FEWEST_SYMBOLS
+    if not is_foreign and (_are_few(len(examples), rewrites, inputs) or rewrites.keeps_spelling):
         return None
-    example = int(examples[0])
-    symbols = inputs[example][::direction]
-    flags = unknown[lattice.starts[example] : lattice.starts[example + 1]][::direction]
-    stranger, letters = symbols[flags.argmax()], symbols[1:-1] if rewrites.framed else symbols
-    return example, (
-        f"training never saw the symbol {stranger!r} of {letters!r:.60}: remove or replace it, "
+    symbols = inputs[examples[0]][::direction]
+    first = next(filter(unseen.__contains__, symbols))
+    letters = symbols[1:-1] if rewrites.framed else symbols
+    return examples[0], (
+        f"training never saw the symbol {first!r} of {letters!r:.60}: remove or replace it, "
         "or train on data that has it"
     )
 

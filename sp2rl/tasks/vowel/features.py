@@ -1,7 +1,7 @@
-"""Features of the boundaries in a signal. None tells a position or the signal's length."""
+"""Features of the boundaries in a signal. None of them reveals a position or the signal's length."""
 
 from dataclasses import field
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,17 @@ from sp2rl.features.tables.schema import places_of
 WINDOWS = (1, 3, 8)
 
 
+class Boundaries(NamedTuple):
+    """The boundaries between frames in some signals. Signal `i` has the rows from `starts[i]` on.
+
+    `edges` has the features of each boundary, and `sums` each channel's sum up to it.
+    """
+
+    starts: Longs
+    edges: Floats
+    sums: Floats
+
+
 class FrameFeatures(Component):
     """Standardises each channel. A signal of T frames has T + 1 boundaries, each before its frame.
 
@@ -29,6 +40,7 @@ class FrameFeatures(Component):
     deviations_: Annotated[Doubles, Shape("means_")] = field(init=False)
 
     def prepare(self, X: list[Any]) -> None:
+        """Learn the names, the means and the standard deviations of the channels."""
         names = getattr(split_rows(X[0]), "names", None)
         self.names_ = list(names) if names and len(set(names)) == len(names) else None
         frames = np.concatenate(self.signals(X, None))
@@ -55,15 +67,15 @@ class FrameFeatures(Component):
             signals.append(signal)
         return signals
 
-    def encode(self, X: list[Any]) -> tuple[Longs, Floats, Floats]:
-        """Where each signal's boundaries start; their features; the channels' sums up to them."""
+    def encode(self, X: list[Any]) -> Boundaries:
+        """Standardise the signals, and compute the features of all their boundaries."""
         signals, width = self.signals(X, len(self.means_)), len(self.means_)
         with np.errstate(over="ignore"):
             standard = [(signal - self.means_) / self.deviations_ for signal in signals]
         parts = [_boundaries(signal.clip(-FARTHEST, FARTHEST)) for signal in standard]
         parts = parts or [_boundaries(np.zeros((1, width)))]  # No input still needs the widths.
         edges, sums = (np.concatenate(each, dtype=np.float32) for each in zip(*parts, strict=True))
-        return offsets(lengths_of(signals) + 1), edges, sums
+        return Boundaries(offsets(lengths_of(signals) + 1), edges, sums)
 
     def _matrix(self, x: Any) -> Doubles:
         cells = x.toarray() if hasattr(x, "toarray") else split_rows(x)

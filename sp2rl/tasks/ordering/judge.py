@@ -1,10 +1,14 @@
-"""Words out of place in a reordering, with an exact oracle. The space is as for `bleu`."""
+"""The losses of word ordering: words out of place here, with an exact oracle, and BLEU in `bleu`."""
 
+from collections.abc import Iterator
+from itertools import chain
 from typing import Any, ClassVar, Literal
 
-from sp2rl.arrays import Doubles, Ints
+import numpy as np
+
+from sp2rl.arrays import Doubles, Ints, lengths_of, offsets
 from sp2rl.search.contract import State, Tally
-from sp2rl.tasks.ordering.bleu import Reordering
+from sp2rl.tasks.ordering.bleu import Bleu, Reordering
 
 MISTAKES, SURPLUS = range(2)
 
@@ -48,3 +52,18 @@ class Misplaced(Reordering):
 
     def _scaled(self, example: int, mistakes: float) -> float:
         return min(mistakes, 1.0) if self.whole else mistakes / max(self.sentence_size(example), 1)
+
+
+def order_loss(loss: object, sentences: list[list[str]]) -> Reordering:
+    """The judge for these gold sentences. Under a user's loss function, BLEU guides the oracle."""
+    lengths = lengths_of(sentences)
+    starts, longest = offsets(lengths), int(lengths.max(initial=0))
+    gold = np.fromiter(chain.from_iterable(map(_gold_actions, sentences)), np.int32)
+    if loss in ("hamming", "zero_one"):
+        return Misplaced(starts, gold, longest, whole=loss == "zero_one")
+    return Bleu(starts, gold, longest)
+
+
+def _gold_actions(sentence: list[str]) -> Iterator[int]:
+    actions = {word: action for action, word in enumerate(sorted(set(sentence)))}
+    return map(actions.__getitem__, sentence)

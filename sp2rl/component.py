@@ -1,4 +1,4 @@
-"""Parameters that work as scikit-learn's do, without the second that importing it takes."""
+"""Parameters that work as scikit-learn's do, without importing it, which takes seconds."""
 
 import copy
 import inspect
@@ -14,7 +14,8 @@ class Component:
     """Base of tasks, learners, classifiers, reductions and policies.
 
     Annotated class attributes are keyword parameters. What is learned from data is stored under
-    names that end in an underscore, declared with `field(init=False)`. A model file holds both.
+    names that end in an underscore, declared with `field(init=False)`. A model file holds both,
+    and the loader checks the `sp2rl.constraints` in their annotations.
     """
 
     optional_attributes: ClassVar[tuple[str, ...]] = ()
@@ -28,6 +29,7 @@ class Component:
         cls._generated_init = not own_init  # type: ignore[attr-defined]
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The parameters by name. If `deep`, also those of inner objects, as `outer__inner`."""
         params = {name: getattr(self, name) for name in self._parameters()}
         for name, value in list(params.items()):
             if deep and hasattr(value, "get_params") and not isinstance(value, type):
@@ -35,6 +37,7 @@ class Component:
         return params
 
     def set_params(self, **params: Any) -> Self:
+        """Set parameters, those of inner objects as `outer__inner`, and return the object."""
         for key in sorted(params, key=lambda key: "__" in key):
             name, _, inner = key.partition("__")
             check_choice(f"{type(self).__name__} option", name, self._parameters())
@@ -61,6 +64,7 @@ class Component:
         return True
 
     def unfitted_copy(self) -> Self:
+        """A shallow copy without the fitted attributes."""
         twin = copy.copy(self)
         for name in self.fitted_attributes():
             delattr(twin, name)

@@ -14,6 +14,7 @@ _LEAF = -1
 
 
 def is_plain_boosting(estimator: Any, X: Any) -> bool:
+    """Whether an estimator and its input are ones that `BoostedTrees` can stand for."""
     from sklearn.ensemble import HistGradientBoostingClassifier
 
     return (
@@ -39,9 +40,11 @@ def binned(X: Floats, n_bins: int) -> Floats:
 
 
 class Forest(Record):
-    """The nodes of all trees. `children` is (nodes, 2).
+    """The nodes of all the trees, each of which starts at one of the `roots`.
 
-    A node's number is the threshold on its feature, or a leaf's value.
+    An inner node compares its entry in `features` with the threshold in `numbers`, and goes to the
+    second of its `children` if the feature is greater. A leaf has the feature -1, and its value in
+    `numbers`.
     """
 
     roots: Annotated[Longs, Shape(None), Indices("features")]
@@ -51,9 +54,16 @@ class Forest(Record):
 
 
 class BoostedTrees(Component):
-    """A fitted binary classifier as plain arrays, which any version of scikit-learn leaves readable.
+    """A fitted binary classifier as plain arrays, which load under any version of scikit-learn.
 
-    It is also spared scikit-learn's milliseconds per call, which each step of a path would pay.
+    It also avoids scikit-learn's milliseconds per call, which each step of a path would pay.
+
+    Parameters
+    ----------
+    forest : Forest
+        The trees.
+    baseline : float
+        The margin before any tree has added to it.
     """
 
     forest: Forest
@@ -61,7 +71,7 @@ class BoostedTrees(Component):
 
     @classmethod
     def from_nodes(cls, trees: list[Array], baseline: float) -> Self:
-        """`trees` has the `nodes` of each of scikit-learn's `TreePredictor`s."""
+        """Convert from scikit-learn. `trees` has the `nodes` of each of its `TreePredictor`s."""
         starts, nodes = offsets(list(map(len, trees))), np.concatenate(trees)
         leaves = nodes["is_leaf"] > 0
         children = np.stack([nodes["left"], nodes["right"]], axis=1).astype(np.int64)
@@ -89,7 +99,7 @@ class BoostedTrees(Component):
 
 
 def portable(fitted: Any, X: Any) -> Any:
-    """A binary classifier that was fitted on `X`: as `BoostedTrees` if it is such, else as it is."""
+    """A binary classifier that was fitted on `X`, converted to `BoostedTrees` if it can be."""
     if not is_plain_boosting(fitted, X):
         return fitted
     trees = [tree.nodes for (tree,) in fitted._predictors]

@@ -1,4 +1,4 @@
-"""Tell images of 0 to 1 from images of 0 to 255, each by its own values."""
+"""Refuse images in another range than those of training, such as 0 to 255 after 0 to 1."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import field
@@ -21,10 +21,18 @@ _MOST_DEVIATIONS = 16
 
 
 class Brightness(Component):
-    """The training images' `peak_`, and whether they were `binary_`: 0 or the peak throughout.
+    """The range of the training images' values.
 
-    `has_faint_` says that one of them had no value above 1, so that such images are not suspect.
-    They were `signed_` if any value was below 0.
+    Attributes
+    ----------
+    peak_ : float
+        The highest value.
+    binary_ : bool
+        Whether every value was 0 or the peak.
+    has_faint_ : bool
+        Whether some image had no value above 1. If so, later ones like it are not refused.
+    signed_ : bool
+        Whether any value was below 0.
     """
 
     peak_: float = field(init=False)
@@ -33,7 +41,7 @@ class Brightness(Component):
     signed_: bool = field(init=False)
 
     def fit(self, parts: list[Pixels], images: Sequence[Any]) -> "Brightness":
-        """`images` are the same images as they were given."""
+        """Learn from the pixels in `parts`. `images` are the same images as the user gave them."""
         self.peak_ = max(float(values.max(initial=0)) for _, values in parts)
         self.signed_ = any(values.min(initial=0) < 0 for _, values in parts)
         self.binary_ = all(((values == 0) | (values == self.peak_)).all() for _, values in parts)
@@ -58,7 +66,10 @@ class Brightness(Component):
                 )
 
     def _check_not_normalised(self, parts: list[Pixels], what: str) -> None:
-        """Noise also gives values below 0, but beside bright ones, or few and small ones."""
+        """Refuse an image that looks normalised to a mean of 0.
+
+        Noise also gives values below 0, but beside bright ones, or only few and small ones.
+        """
         for index, values in _outside(parts, _MOST_DEVIATIONS, np.inf):
             if self.peak_ >= _LEAST_BYTE:
                 is_normalised = values.min() < -0.1

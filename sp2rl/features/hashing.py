@@ -50,11 +50,13 @@ class Strings(Record):
 
 
 def pack_strings(strings: Sequence[str]) -> Strings:
+    """Join strings into the form that compiled code can hash."""
     encoded = "".join(strings).encode("utf-32-le", "surrogatepass")
     return Strings(offsets(lengths_of(strings)), np.frombuffer(encoded, "<u4").copy())
 
 
 def hash_strings(strings: Sequence[str]) -> Longs:
+    """A 64-bit hash of each string."""
     return pack_strings(strings).hashes()
 
 

@@ -25,10 +25,12 @@ _PARALLEL, _ROUNDING = 0.98, 1e-13
 
 
 class JointScale(Component):
-    """Place `places_[i]` of φ loses `offsets_[i]` times place `counts_[i]`, and is then multiplied
-    by `factors_[i]`: a sum of times is nearly a multiple of the place that counts them.
+    """A linear change of φ that brings its places to a moderate size. Others stay as they are.
 
-    Places of moderate size stay as they are. Those not `settled_` have had no value but 0.
+    From place `places_[i]` it subtracts `offsets_[i]` times place `counts_[i]`, and then multiplies it
+    by `factors_[i]`. The subtraction is for a place such as a sum of timestamps, which is nearly a
+    multiple of the place that counts them. `settled_` flags each place of φ whose scale is fixed; the
+    others have had no value but 0 so far.
     """
 
     places_: Annotated[Longs, Shape(None), Indices("settled_")] = field(init=False)
@@ -39,6 +41,7 @@ class JointScale(Component):
 
     @classmethod
     def unscaled(cls, settled: Flags) -> Self:
+        """The scale that changes nothing."""
         scale = cls()
         scale.places_ = scale.counts_ = np.empty(0, np.int64)
         scale.offsets_ = scale.factors_ = np.empty(0)
@@ -46,7 +49,11 @@ class JointScale(Component):
         return scale
 
     def extended(self, differences: list[Sparse], vectors: list[Sparse]) -> Self:
-        """A copy that also scales the unsettled places, by `vectors` where no difference has them."""
+        """A copy that also scales the places that are not settled.
+
+        Sizes are measured on `differences` between the φ of two outputs of one input or, for a place
+        that is 0 in all of those, on the `vectors` themselves.
+        """
         size, table = len(self.settled_), _table(differences, len(self.settled_))
         counts, shifts = _offsets(table, ~self.settled_)
         sizes = _sizes(table - table[:, counts].multiply(shifts))
@@ -62,13 +69,13 @@ class JointScale(Component):
         return grown
 
     def own_weights(self, weights: Array) -> Doubles:
-        """The weights that score φ as `weights` score the scaled φ."""
+        """Weights for the task's own φ that give the same scores as `weights` give the scaled φ."""
         own = weights * self._all_factors
         np.subtract.at(own, self.counts_, self.offsets_ * own[self.places_])
         return own
 
     def scaled_sum(self, vectors: Sequence[Sparse], shares: Any) -> Sparse:
-        """The scaled `weighted_sum`. Summing first lets what outputs share cancel before rounding."""
+        """The `weighted_sum`, scaled. Summing comes first, so that shared parts cancel before rounding."""
         places, values = weighted_sum(vectors, shares)
         if self.offsets_.any():
             counts = np.bincount(places, values, len(self.settled_))[self.counts_]
@@ -84,6 +91,7 @@ class JointScale(Component):
 
 
 def weighted_sum(vectors: Sequence[Sparse], shares: Any) -> Sparse:
+    """The sum of sparse vectors, each multiplied by its share."""
     places, values = zip(*vectors, strict=True)
     distinct, slots = np.unique(np.concatenate(places), return_inverse=True)
     terms = np.concatenate(values) * np.repeat(shares, lengths_of(places))

@@ -53,7 +53,7 @@ class Rows(Record):
     values: Floats
 
     def at(self, row: int) -> Vector:
-        """Row -1 is the empty vector."""
+        """The vector in a row, or the empty vector for row -1."""
         begin, end = (self.starts[row], self.starts[row + 1]) if row >= 0 else (0, 0)
         return Vector(self.ids[begin:end], self.values[begin:end])
 
@@ -110,9 +110,16 @@ def _compact(rows: Rows) -> int:
 
 
 def matrix_rows(matrix: Any, bias: bool = False, dtype: type = np.float32) -> Rows:
-    """The rows of a dense or SciPy sparse matrix; `bias` adds a last column of ones.
+    """Convert a matrix to the `Rows` that `Inputs.rows` takes. The values are not scaled.
 
-    The values are as given, and a learner takes them only in float32.
+    Parameters
+    ----------
+    matrix : array-like or SciPy sparse matrix
+        A row of features for each item.
+    bias : bool, default=False
+        Add a last column of ones.
+    dtype : type, default=np.float32
+        The type of the values. Learners take only float32.
     """
     if hasattr(matrix, "tocsr"):
         rows = _sparse_rows(matrix, bias, dtype)
@@ -127,6 +134,7 @@ def matrix_rows(matrix: Any, bias: bool = False, dtype: type = np.float32) -> Ro
 
 
 def check_finite(rows: Rows) -> None:
+    """Refuse NaN and infinity, naming the first row that has one."""
     finite = np.isfinite(rows.values)
     if not finite.all():
         row = np.searchsorted(rows.starts, np.argmin(finite), "right") - 1
@@ -169,7 +177,10 @@ def _fill_from_dense(rows: Rows, dense: Array, bias: bool) -> None:
 
 @jitable
 def _append(rows: Rows, size: int, column: int, value: float) -> int:
-    """Always writes, so that no branch depends on the data; the next entry overwrites a zero."""
+    """Add an entry unless its value is 0, and return the new size.
+
+    It always writes, so that no branch depends on the data. The next entry overwrites a zero.
+    """
     rows.ids[size] = column
     rows.values[size] = value
     return size + (value != 0)

@@ -17,7 +17,7 @@ SMALLEST = 1e-300
 
 @dataclass(frozen=True)
 class Summary:
-    """For each column, the statistics of its nonzero values, and their `shares` of the rows."""
+    """For each column, the statistics of its nonzero values. `shares` is how many of the rows have one."""
 
     counts: Longs
     shares: Doubles
@@ -28,7 +28,7 @@ class Summary:
 
     @cached_property
     def measured(self) -> Flags:
-        """The columns in which a tail matters: not the rare ones, nor most of a bag of words."""
+        """The columns whose tail should be treated: not the rare ones, nor most of a bag of words."""
         common = self.shares >= _COMMON
         is_bag = np.count_nonzero(~common & (self.highs > self.lows)) >= _FEWEST_WORDS
         return common & (self.largest > _LONG_TAIL * self.typical) if is_bag else common
@@ -69,9 +69,10 @@ def moments(table: Array) -> tuple[Doubles, Doubles]:
 
 
 def summarise(parts: list[Rows], n_columns: int) -> Summary:
-    """The moments are taken of each value's place in its column's range, from 0 to 1.
+    """The `Summary` of a table that is given in parts.
 
-    Squares of the values themselves would overflow, or lose the deviation beside a large offset.
+    Moments are taken after mapping each column's range to 0 to 1. Squares of the values themselves
+    would overflow, or lose the deviation beside a large offset.
     """
     counts = np.zeros(n_columns, np.int64)
     lows, highs = np.full(n_columns, np.inf), np.full(n_columns, -np.inf)

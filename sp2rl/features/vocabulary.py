@@ -34,7 +34,15 @@ def intern(values: Iterable[Hashable], size: int = -1) -> tuple[list[Any], Ints]
 class Vocabulary(Component):
     """Maps 64-bit feature keys (see `hashing`) to ids, in order of first appearance.
 
-    numbers_as_text: the keys are from a release that read dates, and numbers in lists, as text.
+    Parameters
+    ----------
+    numbers_as_text : bool, default=False
+        Whether the keys are from a release that read dates, and numbers in lists, as text.
+
+    Attributes
+    ----------
+    keys_ : ndarray
+        The key of each id.
     """
 
     numbers_as_text: bool = False
@@ -64,6 +72,7 @@ class Vocabulary(Component):
         return found
 
     def unknown(self, names: list[str]) -> list[str]:
+        """Those of the names whose hash is not a key."""
         return list(compress(names, self.ids(hash_strings(names)) < 0))
 
     def extended(self, other: "Vocabulary", rows: Rows, room: int) -> "Vocabulary":
@@ -91,6 +100,7 @@ class Vocabulary(Component):
         return known_only(rows)
 
     def counts(self, rows: Rows) -> Ints:
+        """How often each id occurs in `rows`."""
         counts = np.zeros(len(self), np.int32)
         _count(rows.ids, counts)
         return counts
@@ -120,7 +130,10 @@ def _build_table(keys: Longs, fewest_slots: int) -> Longs:
 
 @kernel
 def _look_up(slots: Longs, keys: Longs, found: Ints, size: int) -> int:
-    """Linear probing from a key's low bits. Unknown keys get ids from `size` on, or -1 if it is -1."""
+    """Write each key's id to `found`, by linear probing from its low bits. Returns the new `size`.
+
+    Unknown keys are added with ids from `size` on or, if `size` is -1, get the id -1.
+    """
     mask, last = len(slots) - 1, len(keys) - 1
     for index in range(len(keys)):
         prefetch(slots, keys[np.uint64(min(index + _LOOK_AHEAD, last))] & mask)

@@ -13,12 +13,13 @@ MAX_BYTES = 8 << 30
 
 
 def write_member(archive: zipfile.ZipFile, name: str, content: bytes | memoryview | str) -> str:
+    """Add a member to the archive, and return its name."""
     archive.writestr(zipfile.ZipInfo(name), content)  # No time stamp: equal models, equal bytes.
     return name
 
 
 class Members:
-    """Each member can be taken once, so that the limit on the archive's size holds."""
+    """Reads the members of a zip file. Each can be taken only once, so `MAX_BYTES` bounds the memory."""
 
     def __init__(self, archive: zipfile.ZipFile) -> None:
         if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:

@@ -20,8 +20,8 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """A stream whose contents replace `path` when the block ends without an error."""
     try:
         if (descriptor := _descriptor(path)) is not None:
-            with io.BufferedWriter(_Onward(descriptor, "w", closefd=False)) as onward:
-                yield onward
+            with io.BufferedWriter(_Unseekable(descriptor, "w", closefd=False)) as appended:
+                yield appended
             return
         if _is_stream(path):
             with open(path, "wb") as stream:
@@ -47,7 +47,7 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
 
 
 def remove_drafts() -> None:
-    """For a process that is about to end without unwinding."""
+    """Delete the temporary files of unfinished writes, in a process that is about to end abruptly."""
     for draft in list(_drafts):
         draft.unlink(missing_ok=True)
 
@@ -63,15 +63,18 @@ def check_writable(path: str | os.PathLike[str]) -> None:
             raise _cannot_write(path, error.strerror or str(error)) from None
 
 
-class _Onward(io.FileIO):
-    """A file that is open to append ignores seeks, so a zip file must not rely on them."""
+class _Unseekable(io.FileIO):
+    """A file that says it cannot seek, since one that is open to append would ignore a zip file's seeks."""
 
     def seekable(self) -> bool:
         return False
 
 
 def _descriptor(path: str | os.PathLike[str]) -> int | None:
-    """The open file that a path such as /dev/stdout stands for. Opening it anew would empty it."""
+    """The file descriptor that a path such as /dev/stdout stands for, or None.
+
+    Opening such a path anew would empty the file behind it.
+    """
     link = Path(path).absolute()
     for _ in range(_MOST_LINKS):
         if link.name.isdecimal() and link.parent.resolve() == Path("/dev/fd").resolve():
@@ -83,11 +86,12 @@ def _descriptor(path: str | os.PathLike[str]) -> int | None:
 
 
 def _is_stream(path: str | os.PathLike[str]) -> bool:
-    """A device or a pipe is written in place: replacing it would destroy it."""
+    """Whether the path is a device or a pipe. Those are written in place, as replacing destroys them."""
     return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
 
 
 def _target_and_draft(path: str | os.PathLike[str]) -> tuple[Path, Path]:
+    """The file to replace, and a name beside it for the temporary file."""
     target = Path(os.path.realpath(path))  # A link keeps pointing at the new contents.
     if target.is_dir() or os.fspath(path).endswith(("/", os.sep)):
         raise _cannot_write(path, "it is a folder")

@@ -41,7 +41,7 @@ def parts_of(estimator: Any) -> Iterator[tuple[Any, float]]:
 
 
 def _check_support_vectors(machine: Any) -> None:
-    """A model's machines have two classes, or regress."""
+    """Check the shapes in a support vector machine. Those in a model are binary, or regressors."""
     count, width = machine.support_vectors_.shape
     shapes = [part.shape for part in (machine._dual_coef_, machine._intercept_, machine.support_)]
     if (
@@ -64,6 +64,7 @@ def _contents(part: Any) -> list[Any]:
 
 
 def _check_tree(left: Array, right: Array, features: Array, leaves: Array, width: float) -> None:
+    """Check that children come after their parents, and that features are below `width`."""
     inner = np.flatnonzero(~leaves)
     forward = all(
         ((inner < child[inner]) & (child[inner] < len(leaves))).all() for child in (left, right)

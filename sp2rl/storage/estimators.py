@@ -15,7 +15,7 @@ from sp2rl.storage.estimator_indices import check_indices, parts_of
 
 
 def dump_estimator(estimator: Any) -> bytes:
-    """skops writes some objects that it cannot read, so what it wrote is read once here."""
+    """An estimator as skops stores it. It is read back once, as skops writes some that it cannot read."""
     import skops.io
 
     try:
@@ -53,7 +53,7 @@ class StoredEstimator:
         }
 
     def build(self) -> Any:
-        """The caller has checked `unknown_types`."""
+        """Construct the estimator. The caller must have checked that `unknown_types` are trusted."""
         import skops.io
         from sklearn.base import BaseEstimator
         from sklearn.exceptions import InconsistentVersionWarning
@@ -68,7 +68,7 @@ class StoredEstimator:
 
 
 def _add_new_parameters(estimator: Any) -> None:
-    """A later scikit-learn may have more, and its `repr` and `clone` fail without them."""
+    """Give an estimator the parameters that scikit-learn has added since, which `repr` and `clone` need."""
     for name, parameter in inspect.signature(type(estimator)).parameters.items():
         if parameter.default is not parameter.empty and not hasattr(estimator, name):
             setattr(estimator, name, parameter.default)

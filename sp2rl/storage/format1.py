@@ -1,7 +1,7 @@
-"""The step from format 1.
+"""Upgrade a file of format 1 to format 2.
 
-It named sp2rl's classes by the modules that they were then in, and held boosted trees as
-scikit-learn's own objects, which its later versions cannot build.
+Format 1 named sp2rl's classes by the modules that they were then in. It held boosted trees as
+scikit-learn's own objects, which later versions of scikit-learn cannot build.
 """
 
 from pkgutil import resolve_name
@@ -13,6 +13,7 @@ from sp2rl.storage.tags import BY_TAG
 
 
 def upgrade(manifest: dict[str, Any], estimators: dict[str, StoredEstimator]) -> None:
+    """Replace class names by tags, and boosted trees by `BoostedTrees`, in place."""
     manifest["versions"] = {}  # Every state was at version 1, as is any without an entry.
     for node in list(dictionaries(manifest["model"])):
         content = node.get("component") or node.get("record")
@@ -42,7 +43,7 @@ def _trees_of(member: Any, estimators: dict[str, StoredEstimator]) -> Any:
 
 
 def _attributes(node: dict[str, Any]) -> dict[str, Any]:
-    """Those of an object in a skops schema."""
+    """The attributes of an object in a skops schema."""
     return node["content"]["content"]
 
 

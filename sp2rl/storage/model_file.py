@@ -29,6 +29,7 @@ MANIFEST = "model.json"
 
 
 def save(model: Component, path: str | PathLike[str]) -> None:
+    """Write a model file, all at once."""
     with atomic_write(path) as stream, zipfile.ZipFile(stream, "w") as archive:
         writer = Writer(archive)
         tree = writer.write(model)
@@ -40,7 +41,22 @@ def save(model: Component, path: str | PathLike[str]) -> None:
 def load(path: str | PathLike[str], trusted: Iterable[Any] = ()) -> Any:
     """Read a model file, running no code from it.
 
-    `trusted` lists your own classes and functions that the model uses, or their `module:name`.
+    Parameters
+    ----------
+    path : str or path
+        A file that a model's `save` wrote, in this release or an earlier one.
+    trusted : iterable, default=()
+        Your own classes and functions that the model uses, or their `module:name`.
+
+    Returns
+    -------
+    Learner
+        The fitted model.
+
+    Raises
+    ------
+    InputError
+        If the file is damaged, is from a later release, or needs code that is not in `trusted`.
     """
     trust, mismatch = Trust(trusted), ""
     try:
@@ -83,6 +99,7 @@ def _upgrade(manifest: dict[str, Any], estimators: dict[str, StoredEstimator]) -
 
 
 def _users_classes(tree: Any) -> list[str]:
+    """The `module:name` of each class in a model's tree that is not sp2rl's own."""
     parts = (node.get("component") or node.get("record") for node in dictionaries(tree))
     return [part["class"] for part in parts if isinstance(part, dict) and "class" in part]
 

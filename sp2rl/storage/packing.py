@@ -8,7 +8,10 @@ from sp2rl.compiling.simd import LANES, aligned_zeros
 
 
 def pack(matrix: Floats) -> tuple[Array, Floats]:
-    """The bits have a row of bytes for each row of `matrix`, whose width is a multiple of 8."""
+    """A bit for each weight that says whether it is nonzero, and the nonzero weights in order.
+
+    The bits have a row of bytes for each row of `matrix`, whose width is a multiple of 8.
+    """
     present = matrix != 0
     values = np.empty(np.count_nonzero(present) + 1, np.float32)
     _gather(matrix.ravel(), values)
@@ -17,6 +20,7 @@ def pack(matrix: Floats) -> tuple[Array, Floats]:
 
 
 def unpack(bits: Array, values: Floats) -> Floats:
+    """The inverse of `pack`."""
     if bits.dtype != np.uint8 or bits.ndim != 2 or values.shape != (np.bitwise_count(bits).sum(),):
         raise ValueError("the weights and their places disagree")
     matrix = aligned_zeros(len(bits), bits.shape[1] * LANES)

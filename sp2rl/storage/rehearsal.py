@@ -12,7 +12,10 @@ _ACTIONS_AT_ONCE = 8
 
 
 def rehearse(model: Any) -> None:
-    """Have each policy choose among all the actions: an estimator's needs show in no other way."""
+    """Have each policy choose once among all the actions.
+
+    An estimator that lacks an attribute or expects other features shows it in no other way.
+    """
     linear = all(hasattr(policy, "weights") for _, policy in model.policy_.components())
     if linear or not is_built_in(type(model.task_)):  # A user's may refuse an empty list.
         return

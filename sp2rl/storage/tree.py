@@ -30,7 +30,7 @@ _FACTORIES = {kind.__name__: kind for kind in (bool, dict, float, int, list, set
 
 
 def _is_column(value: Any) -> bool:
-    """An array of objects, or what pandas has in place of a list."""
+    """Whether a value is stored as a list: an array of objects, or a pandas series or index."""
     if isinstance(value, np.ndarray):
         return value.dtype.hasobject
     return hasattr(value, "to_numpy") and hasattr(value, "tolist")
@@ -43,9 +43,10 @@ def _listed_bases(cls: type) -> list[StoredClass]:
 
 
 class Writer:
-    """JSON's own values stand for themselves; every other value is an object with one kind.
+    """Turns a model into a JSON tree, and adds its arrays and estimators to a zip file.
 
-    `versions` collects the version of the state of each part that was written, by tag.
+    JSON's own values stand for themselves. Any other becomes an object with one key, its kind, as in
+    `{"tuple": [1, 2]}`. `versions` collects the version of each tag that was written.
     """
 
     def __init__(self, archive: zipfile.ZipFile) -> None:
@@ -123,7 +124,10 @@ class Writer:
 
 
 class Reader:
-    """`versions` are the file's, and `estimators` its skops members by name."""
+    """Builds a model from the tree that `Writer` made, migrating and checking each object in it.
+
+    `estimators` are the file's skops members by name, and `versions` the version of each tag in it.
+    """
 
     def __init__(
         self,

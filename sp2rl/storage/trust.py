@@ -38,7 +38,7 @@ class MissingFunction:
 
 
 class Trust:
-    """The classes and functions that the caller gives."""
+    """The classes and functions of a user's own that the caller of `load` has given."""
 
     def __init__(self, trusted: Iterable[Any]) -> None:
         items = [trusted] if isinstance(trusted, str) or callable(trusted) else trusted
@@ -62,10 +62,14 @@ class Trust:
         return found
 
     def find_function(self, name: str) -> Any:
+        """The given function, or a stand-in that fails only if it is called."""
         return self._find_given(name) or MissingFunction(name)
 
     def _find_given(self, name: str) -> Any:
-        """A script's module is `__main__` when it runs and another name when it is imported."""
+        """The given class or function with this `module:name`, or else with this name in any module.
+
+        A script's module is `__main__` when it runs, but has another name when it is imported.
+        """
         exact = [item for item in self._given if name_of(item) == name]
         alike = [i for i in self._given if name_of(i).partition(":")[2] == name.partition(":")[2]]
         return next(iter(exact + alike), None)

@@ -16,13 +16,13 @@ _SYNONYMS = {"true": "1", "false": "0"} | dict.fromkeys(MISSING, "")
 
 
 def as_text(cell: Any) -> str:
-    """NumPy and pandas turn integers beside floats into floats, so 123.0 is written as 123."""
+    """A cell as text. 123.0 is written as 123, since NumPy and pandas turn integers into floats."""
     whole = isinstance(cell, float | np.floating) and float(cell).is_integer()
     return str(int(cell) if whole else cell)
 
 
 def without_identifiers(counts: Counter[str]) -> list[str]:
-    """A column's categories. If most rows have one of their own, such ones could only be memorised."""
+    """A column's categories. If most rows have a text of their own, only the repeated texts count."""
     repeated = [text for text, count in counts.items() if count > 1]
     return list(counts) if is_repeated(counts) or len(counts) - len(repeated) <= FEW else repeated
 
@@ -68,7 +68,7 @@ def _spellings(known: tuple[str, ...]) -> dict[str, str]:
 
 
 def _folded(text: str) -> str:
-    """Without letter case and outer spaces, and the same for equal whole numbers and booleans."""
+    """The form that all spellings of a category share: no letter case or outer spaces, and 1 for true."""
     text = text.strip().casefold()
     whole = _WHOLE.fullmatch(text)
     return whole[1] + whole[2] if whole else _SYNONYMS.get(text, text)

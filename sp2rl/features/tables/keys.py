@@ -40,10 +40,22 @@ _N_USUAL, _FEWEST_ROWS = 32, 20
 
 
 class Keys(Component):
-    """The `known_` keys and the `numeric_` ones as hashes, and the commonest ones by name.
+    """Learns what each key of some feature dictionaries holds, and reads later ones in the same way.
 
-    A key of `categories_` that has one of the `means_` gives a number too. No vector may lack the
-    `required_` keys. They are `fixed_` if some key was in every vector, unlike the words of a text.
+    Attributes
+    ----------
+    known_, numeric_ : Vocabulary
+        The hashes of all the keys, and of those that hold numbers.
+    usual_ : list of str
+        The commonest keys, for error messages.
+    categories_ : dict
+        The categories of each key that holds text.
+    means_ : dict
+        For each such key that also gives a number, the number of a word under it.
+    required_ : list of str
+        The keys that no vector may lack, since 0 would be far from all their training values.
+    fixed_ : bool
+        Whether some key was in every vector, as in a table and unlike the words of a text.
     """
 
     known_: Vocabulary = field(init=False)
@@ -110,7 +122,7 @@ class Keys(Component):
         return changed
 
     def check_shared(self, items: Dictionaries) -> None:
-        """Refuse input that has keys, but no known one. With fixed keys, each vector is judged."""
+        """Refuse input that has keys, but no known one. If `fixed_`, each vector must have one."""
         keys = dict.fromkeys(chain.from_iterable(items))
         unknown = set(compress(keys, ~_among(self.known_, keys)))
         for item in items if self.fixed_ else [keys]:
@@ -158,7 +170,7 @@ def check_some_known(columns: list[tuple[Collection[str], list[str]]]) -> None:
 
 
 def nothing_shared(what: str, found: Any, known: list[Any]) -> InputError:
-    """Names one of each side, choosing the training data's that is most like the input's."""
+    """The error for input that has `found` and none of the `known` names. It cites the nearest."""
     folded = {str(name).casefold(): name for name in known}
     (nearest,) = get_close_matches(str(found).casefold(), folded, n=1, cutoff=0)
     return InputError(
@@ -197,7 +209,7 @@ def _texts(items: Dictionaries, keys: set[Any]) -> dict[Any, Counter[str]]:
 
 
 def _kind(key: Any, texts: Counter[str], has_numbers: bool) -> str:
-    """A key with real numbers and a few words keeps the numbers' values."""
+    """Whether a key is `NUMERIC`, `CATEGORICAL` or `BOTH`. Numbers among a few words keep their values."""
     if has_numbers and any(map(is_plain, texts)):
         words = Counter({text: count for text, count in texts.items() if not is_plain(text)})
         if all(text.strip().lower() in MISSING for text in words):
@@ -207,7 +219,10 @@ def _kind(key: Any, texts: Counter[str], has_numbers: bool) -> str:
 
 
 def _is_far_from_zero(items: Dictionaries, key: Any) -> bool:
-    """A count that is as low as 1 may well be 0, and a constant has no effect."""
+    """Whether a key's values lie so far from 0 that a missing one cannot be meant as 0.
+
+    That is not so for a count that is as low as 1, and it does not matter for a constant.
+    """
     if not all(isinstance(item.get(key), QUANTITIES) for item in items):
         return False
     values = np.array([as_number(item[key]) for item in items])

@@ -19,7 +19,11 @@ _CHUNK = 512
 
 
 class Landmarks(Record):
-    """Some training vectors, as the columns of `points`, and the map that decorrelates them."""
+    """The training vectors that others are compared with.
+
+    They are the columns of `points`. The similarity of two vectors is exp(-`gamma` × their squared
+    distance), and `mixing` decorrelates the similarities to the landmarks.
+    """
 
     points: Annotated[Floats, Shape(None, "mixing")]
     mixing: Annotated[Floats, Shape(AtLeast(1), "mixing"), Finite()]
@@ -27,6 +31,7 @@ class Landmarks(Record):
 
 
 def landmarks_at(rows: Rows, n_columns: int) -> Landmarks:
+    """Make each of these rows a landmark."""
     points = np.zeros((len(rows.starts) - 1, n_columns))
     points[owners(rows.starts), rows.ids] = rows.values
     norms = (points**2).sum(axis=1)

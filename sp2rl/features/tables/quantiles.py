@@ -53,7 +53,10 @@ def tail_gains(quantiles: Quantiles, summary: Summary) -> Doubles:
 
 
 def with_quantiles(rows: Rows, quantiles: Quantiles, n_columns: int) -> Rows:
-    """Add the features, with ids from `n_columns` on. That of a zero is taken off, so it stays 0."""
+    """The rows with their quantile features, whose ids start at `n_columns`.
+
+    The quantile of 0 is subtracted from each, so that sparse rows stay sparse.
+    """
     if not len(quantiles.columns):
         return rows
     slots = places_among(quantiles.columns, n_columns)
@@ -76,11 +79,12 @@ def _are_normalised(knots: Doubles, summary: Summary) -> Flags:
 
 
 def _usual_ranges(knots: Doubles) -> Doubles:
-    """For a normal column about 3 deviations, and for an exponential one 2. Ties count once.
+    """How widely each column's usual values spread, without its tails. Ties count once.
 
-    It is what the knots would span if every gap between them were the median one, which is wide
-    for small whole numbers; or else a part of what the middle ones span, which is wide for two
-    clusters. Neither gains from a quantile.
+    For a normal column this is about 3 deviations, and for an exponential one 2. It is the larger of
+    two measures: what the knots would span if every gap were the median one, which is wide for small
+    whole numbers, and a part of what the middle knots span, which is wide for two clusters. Neither
+    kind of column gains from a quantile.
     """
     gaps = np.diff(knots)
     n_gaps, places = (gaps > 0).sum(axis=1, keepdims=True), (gaps > 0).cumsum(axis=1)
@@ -90,7 +94,7 @@ def _usual_ranges(knots: Doubles) -> Doubles:
 
 
 def _knots(parts: list[Rows], counts: Longs) -> Doubles:
-    """Those of the columns whose count is not 0, from an even sample of each one's values."""
+    """The knots of each column whose count is not 0, from an even sample of its values."""
     sizes = np.minimum(counts, _SAMPLE)
     starts = offsets(sizes)
     sample, seen = np.empty(starts[-1]), np.zeros_like(counts)
@@ -130,7 +134,7 @@ def _add_quantiles(rows: Rows, slots: Longs, knots: Doubles, out: Rows) -> None:
 
 @jitable
 def _quantile(knots: Doubles, value: float) -> float:
-    """Linear between the knots. A value that equals several gets the middle one's."""
+    """A value's quantile, interpolated between the knots. One that equals several gets their middle."""
     below = reached = 0
     for knot in knots:
         below += knot < value

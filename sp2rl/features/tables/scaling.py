@@ -65,6 +65,7 @@ def earlier_rows(old: Scaling, moves: Longs, parts: list[Rows]) -> Rows:
 
 
 def scaled(rows: Rows, scaling: Scaling) -> Rows:
+    """The rows after scaling, in float32."""
     n_columns, n_centred = len(scaling.factors), len(scaling.centred)
     slots = places_among(scaling.centred, n_columns)
     room = len(rows.ids) + (len(rows.starts) - 1) * n_centred

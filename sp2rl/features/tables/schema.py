@@ -35,10 +35,27 @@ COLUMNS, INDICES, DICTIONARIES = "columns", "SVMlight indices", "dictionaries"
 class Schema(Component):
     """Turns feature vectors of any form into rows with ids below `n_ids`, and unrounded values.
 
-    Columns are matched by name where both sides have names, and else by place. A column of text
-    has an id for each of its `categories_`, and also gives a number if its entry in `means_` is
-    not None. Unknown indices, keys and categories are ignored, but input with no known one is
-    refused. An `exact_` model is from a release that matched categories letter for letter.
+    Columns are matched by name where both sides have names, and else by place. Unknown indices, keys
+    and categories are ignored, but input with no known one is refused.
+
+    Attributes
+    ----------
+    form_ : str
+        What the training vectors were: `COLUMNS`, `INDICES` or `DICTIONARIES`.
+    width_ : int
+        The number of columns, indices or named features. The ids of categories follow theirs.
+    names_ : list of str or None
+        The names of the columns.
+    text_columns_, categories_ : list
+        The places of the columns of text, and the categories of each.
+    means_ : list
+        For each column of text that also gives a number, the number of a word in it; else None.
+    exact_ : bool
+        Whether categories are matched letter for letter, as in models from an earlier release.
+    indices_ : ndarray
+        For `INDICES` only: the indices in use, sorted.
+    vocabulary_, keys_ : Vocabulary, Keys
+        For `DICTIONARIES` only: the id of each named feature, and what each key holds.
     """
 
     optional_attributes: ClassVar[tuple[str, ...]] = ("indices_", "vocabulary_", "keys_")
@@ -149,7 +166,10 @@ class Schema(Component):
         raise InputError(f"text_columns names {column!r}, which is none of {self.width_} columns")
 
     def _kind(self, tables: list[Array], column: int, typed: bool) -> str:
-        """The first cell that is not missing tells text from numbers."""
+        """Whether a column is `NUMERIC`, `CATEGORICAL` or `BOTH`.
+
+        The first cell that is not missing tells text from numbers.
+        """
         cells = chain.from_iterable(table[:, column] for table in tables)
         filled = (cell for cell in cells if typed or str(cell) not in ("nan", "None", "<NA>"))
         first = next(filled, tables[0][0, column])
@@ -166,7 +186,7 @@ class Schema(Component):
         return [cell if type(cell) is str else text_of(cell) for cell in cells.tolist()]
 
     def _learn_categories(self, parts: list[ItemBlock], known: list[list[str]]) -> None:
-        """A column on its own is all that there is to learn from, so it is no identifier."""
+        """Add new categories to the `known` ones, but no identifiers unless this is the only column."""
         tables = [self._arranged(part) for part in parts] if self.text_columns_ else []
         self.categories_ = []
         for column, old in zip(self.text_columns_, known, strict=True):
@@ -231,7 +251,7 @@ class Schema(Component):
         return self._with_categories(table) if self.text_columns_ else _numbers(table)
 
     def _has_gaps(self) -> bool:
-        """If so, a column's place does not tell its index."""
+        """Whether some SVMlight indices were unused, so that a column's place does not tell its index."""
         return self.form_ == INDICES and bool((np.diff(self.indices_) > 1).any())
 
     def _indexed_rows(self, block: ItemBlock) -> Rows:
@@ -329,4 +349,5 @@ def _places_in(known: Ints, indices: Array) -> Ints:
 
 
 def renumbered(rows: Rows, ids: Ints) -> Rows:
+    """The rows with new `ids`, and without the entries whose new id is negative."""
     return known_only(Rows(offsets(np.diff(rows.starts)), ids, rows.values.copy()))

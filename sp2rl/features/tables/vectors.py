@@ -41,12 +41,38 @@ _SIZE_ALONE, _SIZE_BESIDE_KERNEL, _KERNEL_SCALE = 3.0, 1.0, 4.0
 
 
 class VectorFeatures(Component):
-    """Ids are the schema's, then one per column of `quantiles_`, one per landmark, and the bias.
+    """Turns feature vectors into rows for a linear model: scaled columns, kernel features and a bias.
 
-    The landmarks are compared with a vector in the columns `compared_`, or in all if that is None.
-    `brightness_` is None unless the vectors look like images, and does not see the columns
-    `not_pixels_`. A model whose `rounded_` is true was
-    trained on values that were rounded to float32 before they were scaled.
+    A vector is a row of numbers and categories, a SciPy sparse row, or a dictionary. Feature ids are,
+    in order, those of `schema_`, one for each column of `quantiles_`, one for each landmark, and the
+    bias. They are below `n_features`.
+
+    Parameters
+    ----------
+    scale : bool, default=True
+        Bring the columns to one scale, learned from the training data.
+    landmarks : int or None, default=None
+        How many training vectors give Gaussian kernel features. 0 keeps the model linear, and None
+        chooses by the size of the data.
+
+    Attributes
+    ----------
+    schema_ : Schema
+        The columns, keys and categories of the training vectors.
+    quantiles_ : Quantiles
+        The columns that also give their quantile as a feature.
+    scaling_ : Scaling or None
+        The mean and the factor of each column, unless `scale` is off.
+    landmarks_ : Landmarks or None
+        The training vectors behind the kernel features.
+    compared_ : ndarray or None
+        The columns in which a vector is compared with the landmarks, or None for all.
+    brightness_ : Brightness or None
+        The range of the pixels, if the vectors look like images. Later ones are checked against it.
+    not_pixels_ : ndarray
+        The columns, such as an id, that this check leaves out.
+    rounded_ : bool
+        Whether values are rounded to float32 before scaling, as in models from an earlier release.
     """
 
     scale: bool = True
@@ -64,6 +90,7 @@ class VectorFeatures(Component):
 
     @property
     def n_columns(self) -> int:
+        """How many features come before the kernel features and the bias."""
         return self.schema_.n_ids + len(self.quantiles_.columns)
 
     @property
@@ -75,9 +102,21 @@ class VectorFeatures(Component):
         return self.n_columns if self.compared_ is None else len(self.compared_)
 
     def prepare(self, items: list[Any], text_columns: Any = None, images: bool = False) -> Rows:
-        """`text_columns` are the names, places or keys that hold categories.
+        """Learn the features from training vectors, and encode them.
 
-        `images` says that flat vectors are probably pixels.
+        Parameters
+        ----------
+        items : list
+            The training vectors.
+        text_columns : str, int, sequence or None, default=None
+            The columns or keys that hold categories, although they look like numbers.
+        images : bool, default=False
+            Whether flat vectors are probably pixels.
+
+        Returns
+        -------
+        Rows
+            A row of features for each vector.
         """
         check_flag("scale", self.scale)
         self.schema_, self.rounded_ = Schema(), False
@@ -110,10 +149,10 @@ class VectorFeatures(Component):
         return self._expanded(parts, len(items))
 
     def extend(self, items: list[Any], text_columns: Any = None) -> tuple[Rows, Array | None]:
-        """Also learn the keys, indices and categories of more training data, on a shallow copy.
+        """Also learn the keys, indices and categories of more training data. Call it on a shallow copy.
 
-        Returns its rows, and the new id of each old feature, or None if none has moved. The old
-        features keep their values, so the kernel features do not see the new columns.
+        Returns the rows of the data, and the new id of each old feature, or None if none has moved. The
+        old features keep their values, so the kernel features do not see the new columns.
         """
         n_old, n_after = self.n_columns, self.n_features - self.n_columns
         self.schema_ = copy.copy(self.schema_)
@@ -136,6 +175,7 @@ class VectorFeatures(Component):
         return self._expanded(parts, len(items)), moves if self.n_columns > n_old else None
 
     def encode(self, items: list[Any]) -> Rows:
+        """A row of features for each vector."""
         return self._expanded(self._with_quantiles(self._read(items)), len(items))
 
     def _learn_images(
@@ -163,14 +203,18 @@ class VectorFeatures(Component):
         return [(rows.starts, rows.values) for rows in parts]
 
     def _columns_to_compare(self) -> Ints | None:
-        """Two rows seldom share one of very many categories, so those would blur the distances."""
+        """The columns for the kernel, or None for all.
+
+        A column with very many categories is left out: two rows seldom share one, so it would only blur
+        the distances.
+        """
         sizes = lengths_of(self.schema_.categories_)
         many = np.flatnonzero(np.repeat(sizes > _MOST_CATEGORIES, sizes)) + self.schema_.width_
         columns = np.arange(self.n_columns, dtype=np.int32)
         return np.delete(columns, many) if len(many) else None
 
     def _extend_quantiles(self, parts: list[Rows], moves: Longs, old: Scaling) -> Quantiles:
-        """The old ones, and after them those of the columns that are new or were constant."""
+        """The old quantiles, followed by those of the columns that are new or were constant."""
         known, n_ids = self.quantiles_, self.schema_.n_ids
         wanted = np.full(n_ids, self.brightness_ is None)
         wanted[moves[old.factors[: len(moves)] != 0]] = False
@@ -189,7 +233,7 @@ class VectorFeatures(Component):
         return [with_quantiles(rows, self.quantiles_, self.schema_.n_ids) for rows in parts]
 
     def _landmark_count(self, n_rows: int, n_columns: int) -> int:
-        """By default none for wide data, where they add little, and fewer the more rows there are."""
+        """The option or, by default, fewer the more rows there are. Wide data gains little from any."""
         if self.landmarks is None:
             count = min(_DEFAULT_CELLS // n_rows, _MOST_BY_DEFAULT)
             return (
@@ -212,7 +256,10 @@ class VectorFeatures(Component):
         return renumbered(rows, places[rows.ids])
 
     def _expanded(self, parts: list[Rows], n_rows: int) -> Rows:
-        """Each part goes straight to its place: fresh memory costs more than the arithmetic."""
+        """Scale the rows, and add their kernel features and the bias.
+
+        Each part is written straight into the result, since allocating costs more than the arithmetic.
+        """
         first_id, first_row = self.n_columns, 0
         added = self.n_features - first_id + (len(self.scaling_.centred) if self.scaling_ else 0)
         room = sum(len(part.ids) for part in parts) + n_rows * added

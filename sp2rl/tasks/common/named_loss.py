@@ -8,7 +8,10 @@ from sp2rl.search.task import ArrayTask, OutputLoss
 
 
 class NamedLossTask(ArrayTask):
-    """`loss` is one of `losses`, or a function of (gold, output). A subclass gives its default."""
+    """A task whose `loss` option is one of the names in `losses`, or a function of (gold, output).
+
+    A subclass lists its `losses`, and gives `loss` a default.
+    """
 
     losses: ClassVar[tuple[str, ...]]
 

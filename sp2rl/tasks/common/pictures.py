@@ -17,11 +17,12 @@ def shaded(values: Array) -> Array:
 
 
 def enlarged(image: Array, down: int, across: int) -> Array:
+    """An image with each pixel repeated `down` times vertically and `across` times horizontally."""
     return image.repeat(down, axis=0).repeat(across, axis=1)
 
 
 def captioned(images: Sequence[Array], captions: Sequence[str], zoom: int) -> Array:
-    """Matrices of one shape side by side, each above its caption."""
+    """An RGB image of some matrices of one shape, side by side, each above its caption."""
     from PIL import Image, ImageDraw
 
     height, width = (zoom * size for size in images[0].shape)

@@ -1,4 +1,4 @@
-"""What the tasks that read CSV files share: a model keeps the notation of each column."""
+"""The base of the tasks that read tables from files."""
 
 from dataclasses import field
 from typing import Annotated, Any, TypeVar
@@ -18,7 +18,17 @@ _Notation = tuple[str, Annotated[str | None, OneOf(".", ",")], bool, bool | None
 
 
 class TableTask(VectorTask):
-    # The fields of each `Notation` in the training files, and the columns that have it.
+    """A task on vectors that remembers how each column of its training files was written.
+
+    A notation, such as a decimal comma or a unit, cannot always be told from a short file. So files
+    for prediction are read in the notation of training, and a column in another unit is refused.
+
+    Attributes
+    ----------
+    notations_ : dict
+        For each notation in the training files, as the tuple of its fields, the columns that have it.
+    """
+
     notations_: Annotated[dict[_Notation, list[int]], Indices("features_.schema_.width_")] = field(
         init=False
     )
@@ -47,7 +57,7 @@ class TableTask(VectorTask):
         return extended
 
     def encode_rows(self, vectors: list[Any]) -> Rows:
-        """The vectors may come from a task that did not know this model's units."""
+        """Encode vectors, after checking their units: another task may have read them from a file."""
         if self.notations_ and (headings := headings_of(vectors)):
             self._merged([self._trained_heading(), *headings])
         return self.features_.encode(vectors)
@@ -76,7 +86,7 @@ class TableTask(VectorTask):
             self.notations_.setdefault(notation[:], []).append(column)
 
     def _merged(self, headings: list[Heading]) -> dict[int, Notation]:
-        """The first notation of each of the model's columns. The others must have its unit."""
+        """The first notation of each of the model's columns. Another unit in a later one is refused."""
         schema, merged = self.features_.schema_, dict[int, Notation]()
         for heading in (each for each in headings if each.notations):
             for column, notation in enumerate(heading.arranged(schema.names_, schema.width_)):

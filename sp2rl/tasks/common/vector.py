@@ -20,11 +20,24 @@ from sp2rl.tasks.common.named_loss import NamedLossTask
 
 
 class VectorTask(NamedLossTask):
-    """A vector is a row of numbers and categories, a SciPy sparse row, or a dictionary.
+    """A task whose inputs are feature vectors.
 
-    scale: bring the columns to one scale, learned from the training data.
-    landmarks: how many training vectors give Gaussian kernel features; 0 keeps the model linear.
-    text_columns: the columns or keys that hold categories, although they look like numbers.
+    A vector is a row of numbers and categories, a SciPy sparse row, or a dictionary.
+
+    Parameters
+    ----------
+    scale : bool, default=True
+        Bring the columns to one scale, learned from the training data.
+    landmarks : int or None, default=None
+        How many training vectors give Gaussian kernel features. 0 keeps the model linear, and None
+        chooses by the size of the data.
+    text_columns : str, int, sequence or None, default=None
+        The columns or keys that hold categories, although they look like numbers.
+
+    Attributes
+    ----------
+    features_ : VectorFeatures
+        The columns, scaling and landmarks that were learned from the training vectors.
     """
 
     scale: bool = True
@@ -34,10 +47,11 @@ class VectorTask(NamedLossTask):
 
     @property
     def schema(self) -> Schema | None:
-        """The columns of the training data, once there has been some."""
+        """The columns of the training data, or None before training."""
         return self.features_.schema_ if hasattr(self, "features_") else None
 
     def prepare_rows(self, vectors: list[Any]) -> Rows:
+        """For `prepare`: learn the features of the training vectors, and return their rows."""
         self.features_ = VectorFeatures(scale=self.scale, landmarks=self.landmarks)
         return self.features_.prepare(vectors, self.text_columns)
 
@@ -53,7 +67,7 @@ class VectorTask(NamedLossTask):
 def lines_for(
     source: Source, blocks: Iterable[list[Any]], predict: Predictor, text_of: Callable[[Any], str]
 ) -> Iterator[str]:
-    """A line for the prediction of each input in a file's `blocks`."""
+    """Predict the inputs of a file, block by block, and give a line of `text_of` for each."""
     for block in blocks:
         with blamed_on(fspath(source)):
             outputs = predict(block)

@@ -30,14 +30,38 @@ from sp2rl.tasks.multiclass.space import search_inputs
 
 
 class Multiclass(TableTask):
-    """One label, text or an integer, for each vector.
+    """Multiclass classification: one label, text or an integer, for each feature vector.
 
-    loss: `zero_one`, or a function of (gold label, predicted label).
-    costs: in place of 0/1, `costs[gold][predicted]`: a square matrix in the order of the classes,
-        or dictionaries by label, in which a pair that is left out costs 0 or 1.
-    classes: all the labels, in order; by default those of the training data, sorted.
-    label_column: of CSV or ARFF, by name or from 0; by default `label`, `class`, `target` or the last.
-    header: whether a CSV file has one; by default this is told from its first rows.
+    A vector is a row of numbers and categories, a SciPy sparse row, or a dictionary.
+
+    Parameters
+    ----------
+    loss : str or callable, default="zero_one"
+        `zero_one`, or a function of (gold label, predicted label).
+    costs : array-like, dict or None, default=None
+        `costs[gold][predicted]`, in place of 0/1 loss: a square matrix in the order of the classes, or
+        dictionaries by label, in which a pair that is left out costs 0 or 1.
+    classes : sequence or None, default=None
+        All the labels, in order. By default those of the training data, sorted.
+    label_column : int, str or None, default=None
+        The column of labels in a CSV or ARFF file, by name or counted from 0. By default the one named
+        `label`, `class` or `target`, or else the last.
+    header : bool or None, default=None
+        Whether a CSV file has a header. By default this is told from its first rows.
+    scale : bool, default=True
+        Bring the columns to one scale, learned from the training data.
+    landmarks : int or None, default=None
+        How many training vectors give Gaussian kernel features. 0 keeps the model linear, and None
+        chooses by the size of the data.
+    text_columns : str, int, sequence or None, default=None
+        The columns or keys that hold categories, although they look like numbers.
+
+    Attributes
+    ----------
+    labels_ : list
+        The classes. Action `k` chooses `labels_[k]`.
+    features_ : VectorFeatures
+        The columns, scaling and landmarks that were learned from the training vectors.
     """
 
     losses: ClassVar[tuple[str, ...]] = ("zero_one",)
@@ -58,7 +82,7 @@ class Multiclass(TableTask):
         return self._inputs(self.prepare_rows(X))
 
     def extend(self, X: list[Any], Y: list[Any]) -> tuple[Inputs, Growth]:
-        """The classes stay in the order that `costs` follows, so earlier ones may move."""
+        """Learn new classes and columns. Earlier classes may move, to keep the order of `costs`."""
         earlier = self.labels_
         self.labels_ = self._classes_for([*earlier, *_plain(Y)])
         rows, features = self.extend_rows(X)
@@ -136,7 +160,7 @@ class Multiclass(TableTask):
 
 
 def _plain(labels: Any) -> list[Any]:
-    """NumPy's scalars, and the rows of a one-column table, as Python's."""
+    """The labels as Python values, if they are NumPy's scalars or the rows of a one-column table."""
     if set(map(type, labels)) <= {int, str}:
         return list(labels)
     return [

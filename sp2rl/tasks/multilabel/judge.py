@@ -18,9 +18,11 @@ F1, HAMMING, SUBSET = range(3)
 
 
 class SetLoss(Judge):
-    """`gold` is (examples, labels). `unseen` counts each example's gold labels that have no action.
+    """One of the `LOSSES`, whose place is `kind`.
 
-    Under each loss, the best completion takes exactly the gold labels that are still to come.
+    `gold` is (examples, labels). For each example, `sizes` counts its gold labels, and `unseen` those
+    of them that training never saw, which no action can take. The oracle is exact because, under each
+    loss, the best completion takes exactly the gold labels that are still to come.
     """
 
     oracle: ClassVar[Literal["exact"]] = "exact"
@@ -57,7 +59,10 @@ class SetLoss(Judge):
 
 
 class SummedSetLoss(SetLoss):
-    """A step's part is its regret. That needs a key that tells the labels chosen, or Hamming loss."""
+    """The same loss as a sum over steps: each action adds what it raises the least loss by.
+
+    This is valid only if a state's key tells which labels were taken, or under Hamming loss.
+    """
 
     def step_loss(self, space: Any, state: State, action: int) -> float:
         before = self.least(space, state, 0, 0) * (space.label(state) > 0)

@@ -26,7 +26,7 @@ def names_of(row: Any) -> tuple[str, ...] | None:
 
 
 def as_rows(Y: list[Any]) -> list[Any]:
-    """Each item as something with a length; SciPy's rows become dense."""
+    """The gold outputs, each checked to be a collection. SciPy's sparse rows become dense."""
     rows = [y.toarray().ravel() if hasattr(y, "toarray") else y for y in Y]
     for index, y in enumerate(rows):
         if isinstance(y, str | bytes | Mapping) or not hasattr(y, "__len__"):
@@ -37,7 +37,11 @@ def as_rows(Y: list[Any]) -> list[Any]:
 
 
 def form_of(rows: list[Any]) -> str:
-    """Lists of 0 and 1, or of -1 and 1, are rows, unless their lengths differ and none is over 2."""
+    """Which of the four forms some outputs have.
+
+    Lists of 0 and 1, or of -1 and 1, are rows of flags, unless their lengths differ and none is over
+    2: then they are more likely lists of the labels 0 and 1.
+    """
     if any(isinstance(y, set | frozenset) for y in rows):
         return SETS
     values = set(sorted_labels(chain.from_iterable(rows)))
@@ -54,7 +58,7 @@ def form_of(rows: list[Any]) -> str:
 
 
 def learn_labels(rows: list[Any], form: str, n_labels: int | None) -> list[Any]:
-    """With `n_labels`, integer labels fill a range, whether or not each has been seen."""
+    """The labels of the training outputs. Given `n_labels`, integer labels fill a range, seen or not."""
     if form in ROWS:
         labels: list[Any] = list(names_of(rows[0]) or range(len(rows[0])))
     else:
@@ -80,7 +84,10 @@ def more_labels(rows: list[Any], form: str, labels: list[Any]) -> list[Any]:
 
 
 def flag_matrix(rows: list[Any], form: str, labels: Sequence[Any]) -> tuple[Flags, list[Any]]:
-    """A column for each of `labels`, then for each other label that occurs; and all those labels."""
+    """The outputs as a matrix of flags, and the label of each of its columns.
+
+    The columns are `labels`, followed by any other labels that occur.
+    """
     if _are_flags(rows, form):
         return _flags(rows, labels), list(labels)
     flat, known = list(chain.from_iterable(rows)), set(labels)
@@ -98,7 +105,10 @@ def flag_matrix(rows: list[Any], form: str, labels: Sequence[Any]) -> tuple[Flag
 def paired_flags(
     gold: list[Any], predicted: list[Any], form: str, labels: Sequence[Any]
 ) -> tuple[Flags, Flags, list[Any]]:
-    """`flag_matrix` for both, with the same columns. One may be sets and the other rows."""
+    """The `flag_matrix` of gold and of predicted outputs with the same columns, and their labels.
+
+    One side may be sets and the other rows.
+    """
     sides = [flag_matrix(rows, form, labels) for rows in (gold, predicted)]
     every = extended_labels(sides[0][1], sides[1][1])
     both = np.zeros((2, len(gold), len(every)), bool)

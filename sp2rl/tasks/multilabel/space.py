@@ -16,7 +16,10 @@ _MOST_ENUMERATED = 20
 
 
 class LabelSets(Space):
-    """Action 2i leaves label i out, and 2i + 1 takes it. The chain's features start at `first_id`."""
+    """Action 2i leaves label i out, and action 2i + 1 takes it.
+
+    With `chain`, a state also has features of the labels taken so far, with ids from `first_id` on.
+    """
 
     n_labels: int
     chain: bool

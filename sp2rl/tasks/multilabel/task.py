@@ -43,13 +43,40 @@ MAX_LABELS = 10_000
 
 
 class Multilabel(TableTask):
-    """An output is a row of 0 or -1 and 1, or a set or list of labels; predictions take its form.
+    """Multilabel classification: a set of labels for each feature vector.
 
-    loss: `f1` (1 − the example's F1), `hamming`, `subset`, or a function of (gold, predicted).
-    n_labels: how many of a table's last columns are labels, or how many SVMlight's labels are.
-    chain: let each decision see the earlier ones.
-    label_columns: the labels of a CSV or ARFF file, by name or from 0, where they are not last.
-    header: whether a CSV file has one; by default this is told from its first rows.
+    An output is a row of 0 (or -1) and 1, or a set or a list of labels. Predictions take the form
+    that the training outputs had.
+
+    Parameters
+    ----------
+    loss : str or callable, default="f1"
+        `f1` (1 − the example's F1), `hamming` (the share of wrong decisions), `subset` (1 for any
+        mistake), or a function of (gold, predicted).
+    n_labels : int or None, default=None
+        How many labels a file has. In a table they are its last columns.
+    chain : bool, default=True
+        Let each decision see the labels that were chosen before it.
+    label_columns : str, int, sequence or None, default=None
+        The columns of labels in a CSV or ARFF file, by name or counted from 0, if they are not last.
+    header : bool or None, default=None
+        Whether a CSV file has a header. By default this is told from its first rows.
+    scale : bool, default=True
+        Bring the columns to one scale, learned from the training data.
+    landmarks : int or None, default=None
+        How many training vectors give Gaussian kernel features. 0 keeps the model linear, and None
+        chooses by the size of the data.
+    text_columns : str, int, sequence or None, default=None
+        The columns or keys that hold categories, although they look like numbers.
+
+    Attributes
+    ----------
+    labels_ : list
+        The labels, in the order in which they are decided.
+    form_ : str
+        The form of the outputs: `flags`, `signs`, `sets` or `lists`.
+    features_ : VectorFeatures
+        The columns, scaling and landmarks that were learned from the training vectors.
     """
 
     losses: ClassVar[tuple[str, ...]] = LOSSES

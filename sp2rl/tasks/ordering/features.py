@@ -42,11 +42,15 @@ _SCALE, _PAIR = 0.5, 0.3
 
 
 class Bags(Record):
-    """Bag `e` has the rows of `slots` from `starts[e]` on.
+    """Some bags of words, with the bigram statistics of each pair of words in a bag.
 
-    For each ordered pair of its slots, `pairs` has from `pair_starts[e]` on the bigram's chance, its
-    log ratio to the second word's own, and the *link*: the chance of that succession once every
-    word of the bag must have one word before it and one after. `versions[e]` picks the n-grams.
+    Bag `e` has the rows of `slots` from `starts[e]` on, and uses version `versions[e]` of the
+    `ngrams`. From `pair_starts[e]` on, `pairs` has a row for each ordered pair of its slots, with:
+
+    - the *chance* of the second word after the first;
+    - the *lift*: the log ratio of that chance to the second word's chance in general;
+    - the *link*: that chance, rescaled so that each word of the bag has one word before it and one
+      after it.
     """
 
     starts: Longs
@@ -83,6 +87,7 @@ class Bags(Record):
         state[LEFT] -= 1
 
     def write(self, state: Array, slot: int, out: FeatureList) -> None:
+        """Add the features of placing the word in `slot` next."""
         follower = self._write_prospects(state, slot, out)
         self._write_fluency(state, slot, follower, out)
         self._write_ngrams(state, slot, follower, out)
@@ -92,7 +97,7 @@ class Bags(Record):
         out.add(N_DENSE + bucket(key, self.n_buckets), value)
 
     def _write_prospects(self, state: Array, slot: int, out: FeatureList) -> int:
-        """How the word relates to those still in the bag. Returns its likeliest follower."""
+        """Add features of the word and those still in the bag. Returns its likeliest follower."""
         follower, onward, rival, rivals, options = 0, 0.0, 0.0, _FLOOR, _FLOOR
         word, coarse = self.get(state, slot, ID), self.get(state, slot, COARSE)
         fine = self.get(state, slot, FINE)
@@ -127,7 +132,7 @@ class Bags(Record):
         return follower
 
     def _write_fluency(self, state: Array, slot: int, follower: int, out: FeatureList) -> None:
-        """What each longer context adds to the chance of the word, and of its follower."""
+        """Add what each longer context adds to the chance of the word, and of its follower."""
         ngrams, version, last = self.ngrams, self.versions[state[EXAMPLE]], state[LAST]
         word, coarse = self.get(state, slot, NGRAM_ID), self.get(state, slot, COARSE)
         two = self.pair(state, last, slot, _CHANCE)
@@ -146,6 +151,7 @@ class Bags(Record):
         self._add(out, 7, _level(lift), _level(2 * longer), 1.0)
 
     def _write_ngrams(self, state: Array, slot: int, follower: int, out: FeatureList) -> None:
+        """Add features that join the word, and each of its classes, with its neighbours and its place."""
         place, left = _rough(state[LENGTH] - state[LEFT]), _rough(state[LEFT])
         for column in range(COUNT):
             first = 16 * (column + 1)
@@ -229,7 +235,7 @@ def _fill_pairs(bags: Bags, scales: Doubles) -> None:
 
 @jitable
 def _balance(slots: Ints, pairs: Floats, scales: Doubles) -> None:
-    """Sinkhorn's scaling of the links, until each word's sum to 1 both forwards and backwards."""
+    """Sinkhorn scaling: rescale the links until those to and from each word sum to 1."""
     size = len(slots)
     scales[:, :size] = 1
     for turn in range(2 * _BALANCING_ROUNDS):

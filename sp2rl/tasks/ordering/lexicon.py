@@ -37,11 +37,23 @@ _Ids = Annotated[Ints, Shape(None), Indices("classes_", first=_UNKNOWN)]
 
 
 class Lexicon(Component):
-    """A rare word shares an id with others of its ending, so an unseen word finds a trained one.
+    """The ids, the classes and the n-gram model of the words in the training sentences.
 
-    `classes_` (ids, 2) has a coarse and a fine class for each id. `later_words_` numbers the words
-    that were learned after the n-grams. `text_` has the training sentences: the hashes of their
-    bags, where each starts, and their ids. A file of format 1 has none.
+    A rare word shares an id with the others of its ending, so an unseen word finds a trained id.
+
+    Attributes
+    ----------
+    words_, endings_ : dict
+        The id of each common word, and of each common ending of rare words.
+    classes_ : ndarray of shape (ids, 2)
+        A coarse and a fine class for each id.
+    ngrams_ : NGrams
+        The language model over those ids.
+    later_words_ : dict
+        The feature ids of the words that were learned after the n-grams, by `extended`.
+    text_ : tuple or None
+        The training sentences: a hash of each one's bag, where each starts, and the ids of their
+        words. A model from a file of format 1 has None.
     """
 
     words_: Annotated[dict[str, int], Indices("classes_", first=_UNKNOWN)] = field(init=False)
@@ -83,10 +95,10 @@ class Lexicon(Component):
         return grown
 
     def held_out(self, sentences: list[list[str]]) -> tuple[NGrams, Longs]:
-        """N-grams in several versions, and for each sentence the version that may be used to order it.
+        """Several versions of the n-grams, and for each sentence the version to order it with.
 
-        A bag that training had gets the model without its fold, as its own n-grams would give the
-        answer away. Any other gets the whole model.
+        The n-grams of a training sentence would give its order away. So training sentences are divided
+        into folds, and each gets a version that leaves its fold out. Any other gets the whole model.
         """
         bags = _bag_hashes(sentences)
         counted_bags, starts, ids = self.text_ or (bags, *self._flat(sentences))
@@ -104,12 +116,12 @@ class Lexicon(Component):
         return without_sentences(self.ngrams_, starts, ids, left_out), versions
 
     def ids(self, words: list[str]) -> Ints:
-        """What the classes and the n-grams know these words as."""
+        """The id of each word in `classes_` and `ngrams_`."""
         distinct, codes = intern(words, len(words))
         return np.array(list(map(self._id, distinct)), np.int32)[codes]
 
     def feature_ids(self, words: list[str], ids: Ints) -> Ints:
-        """The words' `ids`, but with those of their own for the words that were learned later."""
+        """The words' `ids`, except that a word of `later_words_` gets its own id from there."""
         if not self.later_words_:
             return ids
         later = self.later_words_
@@ -135,6 +147,6 @@ def _bag_hashes(sentences: list[list[str]]) -> Longs:
 
 
 def _endings(word: str) -> list[str]:
-    """Longest first, each marked with the kind of the word's first character."""
+    """A word's last 3, 2, 1 and 0 characters, each marked as capitalised, numeric or neither."""
     kind = "A" if word[:1].isupper() else "0" if word[:1].isdigit() else "a"
     return [kind + word[len(word) - length :] for length in (3, 2, 1, 0) if length <= len(word)]

@@ -19,10 +19,11 @@ _OWN, _BACKOFF = range(2)
 
 
 class NGrams(Record):
-    """Node `1 + w` is word `w`. A node's children run from `starts[node]` on, sorted by `words`.
+    """A trie with a node for each n-gram. Node 0 is the root, and node `1 + w` is the word `w`.
 
-    `shares` (nodes, versions, 2) has an n-gram's discounted chance, and the share that it leaves to
-    shorter contexts when it is a context itself.
+    The children of a node are the nodes from `starts[node]` to `starts[node + 1]`, sorted by their
+    last word, which is in `words`. `shares` (nodes, versions, 2) has the n-gram's discounted
+    probability, and its back-off weight as a context.
     """
 
     starts: Annotated[Longs, Shape("words + 1"), Offsets("words", first=1)]
@@ -30,6 +31,7 @@ class NGrams(Record):
     shares: Annotated[Floats, Shape("words", 1, 2)]
 
     def child(self, node: int, word: int) -> int:
+        """The node of the n-gram that is `node` followed by `word`, or `NO_NODE`. A binary search."""
         if node == NO_NODE:
             return NO_NODE
         low, size = self.starts[node], self.starts[node + 1] - self.starts[node]
@@ -85,8 +87,10 @@ def count_ngrams(starts: Longs, words: Ints, n_words: int) -> NGrams:
 
 
 def without_sentences(ngrams: NGrams, starts: Longs, words: Ints, left_out: Flags) -> NGrams:
-    """A version of a model for each row of `left_out` (versions, sentences), as if it had never
-    counted those sentences."""
+    """The model with a version for each row of `left_out` (versions, sentences).
+
+    Each version is as if the sentences that its row flags had never been counted.
+    """
     trie = _Trie(ngrams)
     (nodes, sentences), occurrences = trie.longest(starts, words), trie.occurrences()
     versions = [
@@ -135,8 +139,7 @@ class _Trie:
         return found
 
     def longest(self, starts: Longs, words: Ints) -> tuple[Longs, Longs]:
-        """For each word of some sentences and for their ends: the longest n-gram that ends there,
-        and which sentence it is in."""
+        """The longest n-gram that ends at each word and each sentence end, and its sentence."""
         text, depth = _with_depths(starts, words)
         ending = text.astype(np.int64) + 1
         for length in range(1, ORDER):
@@ -154,7 +157,10 @@ class _Trie:
         return counts
 
     def shares(self, occurrences: Array) -> Floats:
-        """An n-gram counts its distinct left neighbours; one that can have none, its occurrences."""
+        """The `NGrams.shares` of one version, from how often each n-gram was the longest at its place.
+
+        As Kneser-Ney smoothing does, a shorter n-gram counts the distinct words that came before it.
+        """
         counts = np.maximum(occurrences, 0.0)
         for level in self.levels[:0:-1]:
             counts += np.bincount(self.suffixes[level], counts[level] > 0, self.size)

@@ -30,10 +30,22 @@ _BUCKETS_PER_WORD, _MOST_BUCKETS = 8, 1 << 24
 
 
 class WordOrdering(NamedLossTask):
-    """An input is a list of words in any order, which makes no difference; its output is a sentence.
+    """Word ordering: put a bag of words in order.
 
-    loss: `bleu` (1 − smoothed sentence BLEU), `hamming` (the share of places with a wrong word),
+    An input is a list of words, whose order makes no difference. Its output is the sentence.
+
+    Parameters
+    ----------
+    loss : str or callable, default="bleu"
+        `bleu` (1 − smoothed sentence BLEU), `hamming` (the share of places with a wrong word),
         `zero_one` (1 for any mistake), or a function of (gold words, predicted words).
+
+    Attributes
+    ----------
+    lexicon_ : Lexicon
+        The ids, classes and n-grams of the words in the training sentences.
+    n_buckets_ : int
+        How many weights the hashed features share.
     """
 
     losses: ClassVar[tuple[str, ...]] = ("bleu", "hamming", "zero_one")
@@ -106,6 +118,7 @@ class WordOrdering(NamedLossTask):
         return f"{' '.join(placed)}\nbag: {'  '.join(choices)}"
 
     def _held_out(self, sentences: list[list[str]]) -> Inputs:
+        """Encode gold sentences, each with n-grams that have not counted it."""
         return self._inputs(list(map(sorted, sentences)), *self.lexicon_.held_out(sentences))
 
     def _inputs(self, inputs: list[list[str]], ngrams: NGrams, versions: Longs) -> Inputs:

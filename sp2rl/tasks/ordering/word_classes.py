@@ -9,10 +9,10 @@ _SMOOTHING = 0.1
 
 
 def word_classes(text: Ints, n_words: int, n_classes: int) -> Ints:
-    """Move each word to the class whose neighbours' classes are most like its own neighbours'.
+    """A class for each word id in `text`, by clustering on the classes of the words' neighbours.
 
-    The commonest words found the classes. A third of the words move at a time, or some would swap
-    places for ever.
+    The commonest words start in classes of their own. Each round moves words to the class whose
+    neighbours are most like their own, a third of them at a time, or some would swap places for ever.
     """
     from scipy.sparse import csr_array
 

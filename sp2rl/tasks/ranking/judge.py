@@ -16,7 +16,10 @@ LOST, SURPLUS = range(2)
 
 
 class RankLoss(Judge):
-    """A loss that is the sum of its `step_loss`es. `ideal` has each query's documents, best first."""
+    """A loss that is the sum of its `step_loss`es, each the rise of the least loss still reachable.
+
+    `gains` has a number for each document, and `ideal` each query's documents, best first.
+    """
 
     oracle: ClassVar[Literal["exact"]] = "exact"
     gains: Doubles
@@ -32,7 +35,7 @@ class RankLoss(Judge):
         return min(tally[LOST], 1.0)
 
     def costs(self, space: Any, state: State, tally: Tally, actions: Ints, out: Doubles) -> None:
-        """Documents of one gain cost the same, and runs of them are common."""
+        """Documents of equal gain cost the same, so a run of them needs one `step_loss`."""
         gain, cost = -1.0, 0.0
         for slot in range(len(actions)):
             if self.gains[space.begin(state) + actions[slot]] != gain:
@@ -47,7 +50,7 @@ class NDCG(RankLoss):
     discounts: Doubles
 
     def step_loss(self, space: Any, state: State, action: int) -> float:
-        """The regret: each better document still to come moves one place down."""
+        """The DCG that a pick loses: each better document still to come moves one place down."""
         begin, rank, regret = space.begin(state), space.rank(state), 0.0
         for place in range(begin, begin + space.size(state)):
             lead = self.gains[begin + self.ideal[place]] - self.gains[begin + action]
@@ -80,8 +83,9 @@ class AveragePrecision(RankLoss):
 class MisplacedGrades(RankLoss):
     """The share of the first `k` places whose grade is not the one that the ideal order has there.
 
-    A document's `level` is the first place of its grade in that order, or `k` if that is later.
-    From `SURPLUS` on, the tally has for each level its documents left minus its places left.
+    A document's entry in `levels` names its grade: it is the first place of that grade in the ideal
+    order, or `k` if that is later. From `SURPLUS` on, the tally has for each level the number of its
+    documents that are left, minus the number of its places that are left.
     """
 
     levels: Longs
@@ -101,7 +105,9 @@ class MisplacedGrades(RankLoss):
         tally[SURPLUS + self.wanted(space, state)] += 1
 
     def costs(self, space: Any, state: State, tally: Tally, actions: Ints, out: Doubles) -> None:
-        """A wrong pick wastes this place if it could be filled, and a later one if it leaves it short."""
+        """A wrong pick costs this place if a right document is left for it, and a later place too if
+        the picked document was needed there.
+        """
         wanted, unit = self.wanted(space, state), self.unit(space, state)
         for slot in range(len(actions)):
             level = self.levels[space.begin(state) + actions[slot]]
@@ -121,7 +127,7 @@ class MisplacedGrades(RankLoss):
 
 
 def rank_loss(name: str, grades: Doubles, starts: Longs, k: int) -> Judge:
-    """The judge for queries whose documents lie from `starts[i]` on."""
+    """The judge under the loss `name`. Query `i` has the `grades` from `starts[i]` on."""
     queries = owners(starts)
     order, firsts = _sorted(grades, starts)
     ideal, k = order - starts[queries], min(k, int(np.diff(starts).max(initial=1)))
@@ -167,7 +173,7 @@ def _sorted(scores: Doubles, starts: Longs) -> tuple[Longs, Longs]:
 
 
 def _dcg(gains: Doubles, scores: Doubles, starts: Longs, k: int) -> Array:
-    """Tied documents share their gains, which gives the mean over their orders."""
+    """Each query's DCG@k under `scores`. Tied documents share their gains, the mean over their orders."""
     (order, firsts), queries = _sorted(scores, starts), owners(starts)
     shared = np.bincount(firsts, gains[order])[firsts] / np.bincount(firsts)[firsts]
     ranks = np.arange(len(order)) - starts[queries]
@@ -175,7 +181,7 @@ def _dcg(gains: Doubles, scores: Doubles, starts: Longs, k: int) -> Array:
 
 
 def _precision_sums(relevant: Array, scores: Doubles, starts: Longs) -> Array:
-    """Tied documents all get the precision at the end of their run."""
+    """Each query's sum of the precisions at its relevant documents. Ties get that of their last place."""
     (order, firsts), queries = _sorted(scores, starts), owners(starts)
     found, ends = np.append(0, np.cumsum(relevant[order])), firsts + np.bincount(firsts)[firsts]
     precisions = (found[ends] - found[starts[queries]]) / (ends - starts[queries])

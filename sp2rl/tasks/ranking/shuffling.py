@@ -9,10 +9,11 @@ from sp2rl.features.rows import Rows
 
 
 def content_order(rows: Rows, starts: Longs) -> Longs:
-    """The rows of each group, from `starts[i]` on, sorted by a hash of their features.
+    """The rows of each group, which starts at `starts[i]`, sorted by a hash of their features.
 
-    Only the order of rows that are equal depends on their places, and that through a hash. The
-    values count in float32 first, so that it rarely matters in which precision they are given.
+    Files often list the best documents first, and the numbers of actions must not give that away.
+    Only rows that are equal are ordered by a hash of their places. Values are compared in float32
+    first, so that it rarely matters in which precision they are given.
     """
     exact = rows.values.astype(np.float64) + 0.0  # Minus zero becomes zero.
     with np.errstate(over="ignore"):

@@ -29,12 +29,32 @@ from sp2rl.tasks.ranking.space import MAX_DOCUMENTS, search_inputs
 
 
 class Ranking(TableTask):
-    """An input is a query's documents, a vector each. Its gold output is their relevance grades,
-    and a prediction is their scores: higher ranks earlier.
+    """Ranking: put the documents of a query in order of relevance.
 
-    loss: `ndcg` (at k), `map`, `hamming` (on the first k grades), or a function of (grades, scores).
-    k: how many places count. Training episodes end there, under a loss that looks no further.
-    depth: where training episodes end under any other loss. A prediction ranks every document.
+    An input is a query's documents, a feature vector each. Its gold output is their relevance grades,
+    and a prediction is their scores: a higher score ranks earlier.
+
+    Parameters
+    ----------
+    loss : str or callable, default="ndcg"
+        `ndcg` (1 − NDCG at k), `map` (1 − average precision), `hamming` (the share of the first k
+        places with a wrong grade), or a function of (grades, scores).
+    k : int, default=10
+        How many places count. Under `ndcg` and `hamming`, training episodes end there.
+    depth : int, default=1000
+        Where training episodes end under any other loss. A prediction ranks every document.
+    scale : bool, default=True
+        Bring the columns to one scale, learned from the training data.
+    landmarks : int or None, default=0
+        How many training documents give Gaussian kernel features. 0 keeps the model linear, and None
+        chooses by the size of the data.
+    text_columns : str, int, sequence or None, default=None
+        The columns or keys that hold categories, although they look like numbers.
+
+    Attributes
+    ----------
+    features_ : VectorFeatures
+        The columns, scaling and landmarks that were learned from the training vectors.
     """
 
     losses: ClassVar[tuple[str, ...]] = LOSSES
@@ -72,7 +92,7 @@ class Ranking(TableTask):
         return self.outputs([x], Paths.single(np.asarray(actions, np.int32)))[0]
 
     def outputs(self, X: list[Any], paths: Paths) -> list[Any]:
-        """The first of n documents scores n, the next n − 1, and so on."""
+        """The scores for each path: the first pick of n documents gets n, the next n − 1, and so on."""
         queries, owner = np.unique(paths.examples, return_inverse=True)
         starts, documents = flattened([X[query] for query in queries.tolist()])
         sizes, path = np.diff(starts)[owner], owners(paths.starts)
@@ -126,6 +146,7 @@ class Ranking(TableTask):
         return self.k if self.loss in ("ndcg", "hamming") else max(self.k, self.depth)
 
     def _order(self, starts: Longs, documents: list[Any]) -> Longs:
+        """The documents in the order of their actions, which depends on their features alone."""
         parts = self.features_.schema_.encode_parts(documents)
         return content_order(join_rows(parts or [NO_ROWS]), starts)
 

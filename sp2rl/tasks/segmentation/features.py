@@ -1,4 +1,4 @@
-"""Maps of a photograph that tell its objects apart: a few numbers per pixel, called planes."""
+"""The features of a photograph's pixels. Each is a map over the image, called a plane."""
 
 import hashlib
 from dataclasses import field
@@ -30,6 +30,18 @@ class Planes(Component):
 
     From these, each image gets a colour model of its own: the colours that are common where a label
     is expected are evidence for that label anywhere in the image.
+
+    Attributes
+    ----------
+    centre_, axes_ : ndarray
+        The mean of the channels, and the projection that whitens them into colours.
+    places_, colours_ : ndarray
+        The priors: each label's share of each cell of a small grid, and its density over the colours.
+    means_, scales_ : ndarray of shape (planes,)
+        What standardises the planes.
+    counted_ : tuple or None
+        A digest of each training example, and the counts behind the priors, so that an example can be
+        taken out of them. A model from a file of format 1 has None.
     """
 
     centre_: Annotated[Doubles, Shape(None)] = field(init=False)
@@ -43,10 +55,9 @@ class Planes(Component):
     counted_: tuple[Longs, Annotated[Doubles, Shape("places_", _N_COUNTS)]] | None = field(
         init=False
     )
-    """A digest of each training example, and the sum of their `_counts`. None in format 1."""
 
     def fit(self, images: list[Array], masks: list[Ints], n_labels: int) -> "Planes":
-        """`images` are (height, width, channels); `masks` hold label numbers, or below 0 none."""
+        """Learn from images (height, width, channels) and their gold actions, below 0 where unknown."""
         stride = max(1, sum(mask.size for mask in masks) // _SAMPLE_PIXELS)
         self._fit_colours(np.concatenate([_flat(image)[::stride] for image in images]))
         counts = np.zeros((n_labels, _N_COUNTS))
@@ -73,10 +84,10 @@ class Planes(Component):
         return range(len(self) - len(self._shown(self.places_)), len(self))
 
     def of(self, image: Array, mask: Ints | None = None) -> Floats:
-        """(pixels, planes), standardised.
+        """The standardised planes of an image: (pixels, planes).
 
-        A training image that comes with its `mask` gets the priors of the other training images,
-        as those that counted its own mask would give that away.
+        If a training image comes with its `mask`, it gets the priors of the other training images, since
+        priors that counted its own mask would give that away.
         """
         priors = self.places_, self.colours_
         if mask is not None and self.counted_:
@@ -97,7 +108,7 @@ class Planes(Component):
         return np.hstack([small == np.arange(n_labels)[:, None], colours / mask.size])
 
     def _fit_colours(self, pixels: Array) -> None:
-        """Channels of like spread, as a photograph's are, share a unit. A fainter one has its own."""
+        """Learn the whitening. Channels of similar spread share a unit, and a fainter one has its own."""
         self.centre_, deviations = moments(pixels)
         units = np.minimum(_LIKE_SPREAD * deviations, deviations.max())
         units[units == 0] = deviations.max() or 1
@@ -111,6 +122,7 @@ class Planes(Component):
         return np.clip((image - self.centre_) @ self.axes_, -50, 50).astype(np.float32)
 
     def _raw(self, image: Array, places: Floats, densities: Floats) -> Floats:
+        """The planes (height, width, planes) of an image under these priors, not yet standardised."""
         from scipy.ndimage import gaussian_filter
 
         colours = np.moveaxis(self._whitened(image), 2, 0)
@@ -148,7 +160,7 @@ class Planes(Component):
 
     @staticmethod
     def _shown(per_label: Array) -> Array:
-        """With two labels, one's plane says it all."""
+        """The planes of the labels that are kept. Of two labels, one's plane determines the other's."""
         return per_label[1:] if len(per_label) == 2 else per_label
 
 
@@ -195,7 +207,7 @@ def _normalised(per_label: Array) -> Array:
 
 
 def _resized(planes: Floats, height: int, width: int) -> Floats:
-    """Bilinear, as a product with a matrix on each side."""
+    """The priors' small grids at an image's size, by bilinear interpolation."""
 
     def weights(size: int) -> Floats:
         centres = np.clip((np.arange(size) + 0.5) * _PRIOR_SIZE / size - 0.5, 0, _PRIOR_SIZE - 1)
@@ -205,7 +217,10 @@ def _resized(planes: Floats, height: int, width: int) -> Floats:
 
 
 def _border_distance(planes: Floats) -> Floats:
-    """The least range of values on a way to the border (the minimum barrier distance), summed."""
+    """Each pixel's minimum barrier distance, summed over the planes.
+
+    That is the least range of values along any path to the border, which is high inside an object.
+    """
     total = np.zeros(planes.shape[1:], np.float32)
     for plane in np.ascontiguousarray(planes, np.float32):
         low, high = plane.copy(), plane.copy()

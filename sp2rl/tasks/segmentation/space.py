@@ -14,7 +14,8 @@ from sp2rl.search.inputs import Inputs
 from sp2rl.tasks.segmentation.features import N_COLOURS, Planes, scale_of
 
 IMAGE, POSITION, ROW, COLUMN, COLUMNS = range(5)
-"""From `COLUMNS` on, a state has each column's last two labels. They count from 1; 0 is none."""
+"""The fields of a state. From `COLUMNS` on it has the last two labels of each column of pixels,
+packed into one number. Labels count from 1 there, and 0 is none."""
 
 _LABEL_BITS = 16
 _LABEL_MASK = (1 << _LABEL_BITS) - 1
@@ -28,14 +29,18 @@ _PATTERN_IDS = 1 << 15
 
 
 class Photos(Record):
-    """`planes` is (pixels, planes). A feature is the plane `taps[i, 0]` at the offset `taps[i, 1:]`,
-    which grows with the image's scale."""
+    """The pixel features of some photographs.
+
+    `planes` is (pixels, planes). Feature `i` of a pixel is the plane `taps[i, 0]` at the offset
+    `taps[i, 1:]` from it, in rows and columns. Offsets are multiplied by the image's entry in `scales`.
+    """
 
     planes: Floats
     taps: Longs
     scales: Longs
 
     def likeness(self, one: int, other: int) -> float:
+        """How alike two pixels are in colour, from 0 to 1."""
         distance = 0.0
         for plane in range(N_COLOURS):
             distance += (self.planes[one, plane] - self.planes[other, plane]) ** 2
@@ -46,10 +51,11 @@ NO_PHOTOS = Photos(np.empty((0, 0), np.float32), np.empty((0, 3), np.int64), np.
 
 
 class PixelGrid(Space):
-    """Image `i` has the pixels from `starts[i]` on, in rows of `widths[i]`.
+    """Action `k` gives the next pixel label `k`.
 
-    Images are `photos`, or drawings in a few colours, which `codes` number. `first_label` is 1
-    where no pixel may be background.
+    Image `i` has the pixels from `starts[i]` on, in rows of `widths[i]`. Photographs are described by
+    `photos`. Drawings are described by `codes`, each pixel's place in the palette, which is empty for
+    photographs. `first_label` is 1 if no pixel may be background, and else 0.
     """
 
     starts: Longs
@@ -126,7 +132,7 @@ class PixelGrid(Space):
             )
 
     def label(self, state: State, down: int, right: int) -> int:
-        """Of a decided pixel, or 0 outside the image."""
+        """The label plus 1 of the decided pixel at an offset, or 0 outside the image."""
         column = state[COLUMN] + right
         if not 0 <= column < self.widths[state[IMAGE]]:
             return 0
@@ -137,7 +143,7 @@ class PixelGrid(Space):
         return self.codes[self.nearest(state, down, right)]
 
     def nearest(self, state: State, down: int, right: int) -> int:
-        """The pixel at an offset, or the image's nearest one."""
+        """The pixel at an offset or, if that is outside the image, the nearest one inside."""
         image = state[IMAGE]
         row = min(max(state[ROW] + down, 0), self.heights[image] - 1)
         column = min(max(state[COLUMN] + right, 0), self.widths[image] - 1)
@@ -163,7 +169,7 @@ class PixelGrid(Space):
         return fixed + 2 * len(NEIGHBOURS) * self.n_labels, fixed + 2 * len(NEIGHBOURS)
 
     def ids_with_labels(self, n_labels: int) -> Longs | None:
-        """The ids that the features of a grid with only the first `n_labels` have in this one."""
+        """The new id of each feature of a grid with only the first `n_labels`; None if none moves."""
         if self.photos is NO_PHOTOS:
             return None
         fixed, neighbours = 1 + len(self.photos.taps), np.arange(len(NEIGHBOURS))[:, None]
@@ -211,7 +217,7 @@ def _sizes(images: list[Array]) -> tuple[Longs, Longs]:
 
 
 def _taps(n_planes: int, beliefs: range) -> Longs:
-    """Every plane at the pixel itself; around it, the beliefs in the labels and the brightness."""
+    """`Photos.taps`: every plane at the pixel itself, and the beliefs and the brightness around it."""
     ring = [(down, right) for down in (-1, 0, 1) for right in (-1, 0, 1) if down or right]
     cross = [(0, -1), (0, 1), (-1, 0), (1, 0)]
     far = [(size * down, size * right) for size in (2, 5) for down, right in cross]

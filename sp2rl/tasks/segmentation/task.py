@@ -41,12 +41,38 @@ MAX_LABELS = 100
 
 
 class Segmentation(NamedLossTask):
-    """An input is an array (height, width) or (height, width, channels); an output, a mask of integers.
+    """Image segmentation: a label for each pixel.
 
-    loss: `iou`, `hamming`, or a function of (gold mask, predicted mask).
-    background: the label that IoU leaves out.
-    void: the value of pixels that have no label, and count in neither training nor scores. `auto`
-        takes 255 where it stands beside class numbers, as in PASCAL VOC; None makes all values labels.
+    An input is an array (height, width) or (height, width, channels). Its output is a mask of
+    integers (height, width).
+
+    Parameters
+    ----------
+    loss : str or callable, default="iou"
+        `iou` (1 − intersection over union), `hamming` (the share of wrong pixels), or a function of
+        (gold mask, predicted mask).
+    background : int, default=0
+        The label that IoU leaves out.
+    void : int, str or None, default="auto"
+        The value of pixels that have no label, and count in neither training nor scores. `auto` takes
+        255 where it stands beside class numbers, as in PASCAL VOC. None makes every value a label.
+
+    Attributes
+    ----------
+    labels_ : list of int
+        The label of each action. The background comes first.
+    has_background_ : bool
+        Whether a training mask had the background. If not, it is never predicted.
+    void_ : int or None
+        The value that was void in the training masks.
+    n_channels_ : int
+        The number of channels of an image.
+    brightness_ : Brightness or None
+        The range of the training images' values, against which later images are checked.
+    palette_ : ndarray of shape (colours, channels) or None
+        The colours of the training images, if they were drawings in at most 16 colours.
+    planes_ : Planes or None
+        The features of pixels, if the training images were photographs.
     """
 
     losses: ClassVar[tuple[str, ...]] = ("iou", "hamming")
@@ -78,7 +104,7 @@ class Segmentation(NamedLossTask):
         return self.encode_with_gold(images, masks)
 
     def extend(self, X: list[Any], Y: list[Any]) -> tuple[Inputs, Growth]:
-        """The planes stay as they are: a new label is learned from them, and has none of its own."""
+        """Learn new labels and colours. The planes stay as they are, so a new label gets none."""
         images, n_old = self._images(X), len(self.labels_)
         self._learn_labels(masks_of(images, Y))
         if self.palette_ is not None:
@@ -192,7 +218,10 @@ class Segmentation(NamedLossTask):
             )
 
     def _void(self, masks: list[Any], predictions: Sequence[Any] = ()) -> int | None:
-        """The option, or else that of the training masks, or else the usual one if it is no label."""
+        """The value that is void in these masks, or None.
+
+        It is the option, or else that of the training masks, or else the usual one if that is no label.
+        """
         if self.void is None or isinstance(self.void, Integral):
             return None if self.void is None else int(self.void)
         if self.void != "auto":

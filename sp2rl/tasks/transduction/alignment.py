@@ -19,7 +19,10 @@ _CELLS_AT_ONCE = 1 << 20
 
 
 class ParallelCorpus(Record):
-    """Inputs and outputs as flat codes."""
+    """Pairs of an input and an output sequence.
+
+    Pair `i` has the `symbols` from `starts[i]` on, and the `tokens` from `token_starts[i]` on.
+    """
 
     starts: Longs
     symbols: Ints
@@ -28,8 +31,12 @@ class ParallelCorpus(Record):
 
 
 class _Aligner(Record):
-    """`chances` and `counts` are hashed by symbol and run. `sums` (2, symbols + 1, tokens + 1) has
-    the forward and the backward sums of one example, scaled by `scales`."""
+    """The forward-backward algorithm over the ways to cut an output into a run for each symbol.
+
+    `chances` and the expected `counts` are indexed by a hash of a symbol and a run. `sums`
+    (2, symbols + 1, tokens + 1) has the forward and the backward sums of one example. Each row of
+    them is divided by its entry in `scales`, to avoid underflow.
+    """
 
     corpus: ParallelCorpus
     chances: Doubles
@@ -54,6 +61,7 @@ class _Aligner(Record):
         return found, prior * self.chances[found]
 
     def forward(self, example: int, best_only: bool) -> None:
+        """Fill the forward sums or, if `best_only`, the weights of the best alignments."""
         n, m, longest = self.sizes(example)
         sums = self.sums[0]
         sums[0, : m + 1] = 0
@@ -73,6 +81,7 @@ class _Aligner(Record):
                 sums[symbol + 1, end] /= scale
 
     def count_backward(self, example: int) -> None:
+        """Fill the backward sums, and add the example's expected counts to `counts`."""
         n, m, longest = self.sizes(example)
         before, after = self.sums[0], self.sums[1]
         if before[n, m] < 1e-250:  # No symbols, or too unlikely for floating point.
@@ -114,7 +123,7 @@ def align(corpus: ParallelCorpus) -> Longs:
 
 
 def _in_parts(corpus: ParallelCorpus) -> Iterator[ParallelCorpus]:
-    """Ctrl-C gets through between them."""
+    """The corpus in slices of bounded work, so that Ctrl-C gets through between them."""
     for part in slices_by_size(
         np.diff(corpus.starts) * np.diff(corpus.token_starts), _CELLS_AT_ONCE
     ):

@@ -35,7 +35,11 @@ _HISTORIES = np.array(
 
 
 class Contexts(Record):
-    """`keys` (positions, contexts) hashes the input around each position."""
+    """The features of rewriting a symbol, hashed into `n_buckets` ids.
+
+    `keys` (positions, contexts) has hashes of the input around each position, and `vowels` flags the
+    positions that hold vowels. Each row of `histories` joins a context with what was last written.
+    """
 
     keys: Ints
     vowels: Ints
@@ -46,7 +50,7 @@ class Contexts(Record):
         return self.keys.shape[1] + len(self.histories)
 
     def write(self, state: Array, choice: int, run: int, out: FeatureList) -> None:
-        """Ids are below `n_buckets` plus the number of choices."""
+        """Add the features of a choice that writes `run`. Ids are below `n_buckets` plus the choices."""
         keys = self.keys[state[POSITION]]
         for context in range(len(keys)):
             out.add(self._id(keys[context], context, choice, run), 1.0)
@@ -56,12 +60,16 @@ class Contexts(Record):
             out.add(self._id(mix(mix(row, keys[context]), written), context, choice, run), 1.0)
 
     def _id(self, key: int, context: int, choice: int, run: int) -> int:
-        """Where the key tells the symbol, its choices lie side by side, in one cache line."""
+        """The id of a feature under a choice.
+
+        If the context holds the symbol, the ids of its choices are adjacent, to share a cache line.
+        """
         if context < _SYMBOL:
             return bucket(mix(key, run), self.n_buckets)
         return bucket(key, self.n_buckets) + choice
 
     def remember(self, state: Array, table: RewriteTable, run: int) -> None:
+        """Record in the state that `run` was written at its position."""
         state[RUNS] = self._pushed(state[RUNS], run)
         for place in range(table.run_starts[run], table.run_starts[run + 1]):
             state[TOKENS] = self._pushed(state[TOKENS], table.tokens[place])
@@ -103,7 +111,7 @@ def _is_narrow(side: Array, weights: Array) -> bool:
 
 
 def contexts(table: RewriteTable, vowels: Ints, n_buckets: int, features: Array | None) -> Contexts:
-    """`features` are the `inflection.feature_hashes` of framed inputs."""
+    """Hash the contexts of each position. `features` are the `feature_hashes` of framed inputs."""
     around = _Surroundings(table, vowels[table.symbols], features is not None)
     columns = around.columns()
     seeds = list(range(1, len(columns) + 1))
@@ -126,7 +134,10 @@ def contexts(table: RewriteTable, vowels: Ints, n_buckets: int, features: Array 
 
 
 class _Surroundings:
-    """Parts of contexts: arrays with a value for each position, 0 past the ends of its sequence."""
+    """Builds the parts of contexts, such as the symbol two places on.
+
+    A part is an array with a value for each position, which is 0 past the ends of its sequence.
+    """
 
     def __init__(self, table: RewriteTable, vowels: Ints, framed: bool) -> None:
         self.symbols, self.vowels = table.symbols, vowels
@@ -181,7 +192,10 @@ class _Surroundings:
         return [self.span(0, 0), self.span(1, 1), self.span(3, 0)]
 
     def _by_syllable(self) -> list[list[Array]]:
-        """Stress and vowel harmony reach past any window. A run of vowels counts as a syllable."""
+        """Contexts that count and name the syllables around a symbol, where a syllable is a run of vowels.
+
+        Stress and vowel harmony reach further than any window.
+        """
         span, shape, own = self.span, self.shape, self.span(0, 0)
         begins = (self.vowels == 1) & (self.kinds[-1] != 2)
         counts = offsets(begins)

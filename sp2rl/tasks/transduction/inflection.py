@@ -30,6 +30,7 @@ def bundle_of(features: Any) -> str:
 
 
 def framed(symbols: Sequence[Any], bundle: str) -> list[Any]:
+    """The symbols between a first and a last one that name the features in `bundle`."""
     return [_BEGIN + bundle, *symbols, _END + bundle]
 
 
@@ -63,9 +64,9 @@ def feature_hashes(inputs: list[Any]) -> Array:
 
 
 def align_stems(inputs: list[Any], outputs: list[Any]) -> Array:
-    """As `alignment.align`, for framed inputs that are largely copied.
+    """Align framed inputs that are largely copied. The result is as that of `alignment.align`.
 
-    The longest common pieces are copied. What the output has before and after them is the frames'.
+    The longest common pieces are copies. The two frames write what the output has before and after.
     """
     lengths = [length for pair in zip(inputs, outputs, strict=True) for length in _runs(*pair)]
     bounds = offsets(lengths)

@@ -1,6 +1,6 @@
-"""Edit distance, with an exact oracle for outputs that are paths through a table.
+"""Edit distance, with an exact oracle for outputs that rewrite each input symbol in turn.
 
-The space gives `table`, `example(state)`, and `position(state)`, a place in the table.
+The space gives its `table`, `example(state)`, and `position(state)`, a place in `table.symbols`.
 """
 
 from collections.abc import Sequence
@@ -37,7 +37,7 @@ class Targets(Record):
         return self.starts[reference + 1] - self.starts[reference]
 
     def row(self, example: int, reference: int) -> int:
-        """Where a tally begins to hold a place for each prefix of this reference."""
+        """Where in a tally the distances from this reference's prefixes begin."""
         first = self.firsts[example]
         return self.starts[reference] - self.starts[first] + reference - first
 
@@ -55,11 +55,13 @@ class Targets(Record):
 
 
 class EditDistance(Judge):
-    """Edits per gold token or, if `whole`, 1 for an output with any. The best reference counts.
+    """Edits per gold token or, if `whole`, 1 for an output with any. The nearest reference counts.
 
-    A tally has the output's distance from each prefix of each reference, in `room` places, and as
-    many spare ones. `ahead` has, for each reference from `ahead_starts` on, a table (positions + 1,
-    gold + 1) of the fewest edits between what the table can still write and each gold suffix.
+    The first `room` places of a tally hold the distance of the output so far from each prefix of each
+    reference, and as many more are scratch space. For each reference, `ahead` has a matrix
+    (positions + 1, gold tokens + 1) from `ahead_starts` on: the fewest edits between anything that
+    the rest of the input can become and each suffix of the reference. The least loss that a state can
+    reach joins a prefix from the tally with its suffix from `ahead`.
     """
 
     oracle: ClassVar[Literal["exact"]] = "exact"
@@ -155,7 +157,7 @@ def fewest_edits(judge: EditDistance) -> Array:
 
 @kernel
 def _look_ahead(judge: EditDistance, table: RewriteTable, examples: Longs, row: Doubles) -> None:
-    """The same recurrence as forwards, on the reversed gold output and reversed runs."""
+    """Fill `judge.ahead`, by Levenshtein's recurrence on the reversed references and runs."""
     targets = judge.targets
     for reference in range(len(examples)):
         example = examples[reference]

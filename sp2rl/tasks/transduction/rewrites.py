@@ -34,9 +34,10 @@ _HINTS = (8, 2, 1, 1)
 
 
 class RewriteTable(Record):
-    """Position `i` holds `symbols[i]`, whose choices are the runs `choices[choice_starts[s]:...]`.
+    """Some inputs and their possible rewritings, as flat arrays for compiled code.
 
-    Run `r` is `tokens[run_starts[r]:run_starts[r + 1]]`. Example `e` begins at `starts[e]`.
+    Example `e` has the `symbols` from `starts[e]` on. Symbol `s` may become any of the runs in
+    `choices` from `choice_starts[s]` on. Run `r` is the `tokens` from `run_starts[r]` on.
     """
 
     starts: Longs
@@ -58,10 +59,27 @@ _RunIds = Annotated[list[int], Shape(AtLeast(1))]
 
 
 class Rewrites(Component):
-    """`choices_` has each symbol's runs, commonest first, and last that of unknown symbols.
+    """Learns, by aligning inputs with outputs, which runs of tokens each symbol may become.
 
-    Run 0 is a copy where most symbols are copied, and otherwise empty. `framed` says that the inputs
-    have frames: see `inflection`.
+    Parameters
+    ----------
+    max_choices : int
+        How many of its commonest runs a symbol keeps.
+    framed : bool, default=False
+        Whether the inputs have features, and so are framed as `inflection` describes.
+
+    Attributes
+    ----------
+    symbols_, tokens_ : list
+        The distinct symbols of the inputs, and the distinct tokens of the outputs.
+    runs_ : list of list of int
+        Each run as places in `tokens_`, or `COPY`. Run 0 is a copy if most symbols are copied, and
+        otherwise empty.
+    choices_ : list of list of int
+        For each symbol its runs, commonest first. The last entry is for unknown symbols.
+    novelty_ : float
+        The share of training inputs with a symbol that no other has. It estimates the share of new
+        inputs that will bring an unseen symbol.
     """
 
     max_choices: int
@@ -71,7 +89,6 @@ class Rewrites(Component):
     runs_: Annotated[list[list[int]], Indices("tokens_", first=COPY)] = field(init=False)
     choices_: Annotated[list[_RunIds], Shape("symbols_ + 1"), Indices("runs_")] = field(init=False)
     novelty_: float = field(init=False)
-    """The share of training inputs with a symbol that no other has: about as many new ones will."""
 
     def fit(self, inputs: list[Any], outputs: list[Any]) -> Self:
         self.symbols_, self.tokens_, self.runs_, self.choices_ = [], [], [], []
@@ -95,6 +112,7 @@ class Rewrites(Component):
 
     @property
     def copying(self) -> bool:
+        """Whether most symbols were copied to the output in training."""
         return bool(self.runs_[0])
 
     @cached_property
@@ -104,6 +122,7 @@ class Rewrites(Component):
         return self.copying and not _PHONETIC.search("".join(map(str, foreign)))
 
     def _learn(self, inputs: list[Any], outputs: list[Any]) -> None:
+        """Align the pairs, and add their symbols, tokens and runs to those that are known."""
         self.choices_ = self.choices_[:-1]
         self.symbols_ = extended_labels(self.symbols_, chain.from_iterable(inputs))
         self.tokens_ = extended_labels(self.tokens_, chain.from_iterable(outputs))
@@ -124,7 +143,10 @@ class Rewrites(Component):
         self._add_choices(counts, twins)
 
     def _with_hints(self, corpus: ParallelCorpus, twins: list[int]) -> ParallelCorpus:
-        """A few new pairs do not show how to align them, so what is known is added as short pairs."""
+        """The corpus, and after it the known rewritings as pairs of one symbol each.
+
+        A few new pairs alone would not show how to align them.
+        """
         hints = [
             (symbol, [twins[symbol] if token == COPY else token for token in self.runs_[run]])
             for symbol, choices in enumerate(self.choices_)
@@ -140,7 +162,11 @@ class Rewrites(Component):
         )
 
     def _add_choices(self, counts: Counter[tuple[int, tuple[int, ...]]], twins: list[int]) -> None:
-        """Where most symbols are copied, copying is one run for all, and any symbol's fallback."""
+        """Give each symbol its commonest runs, from the `counts` of (symbol, run).
+
+        `twins` has the token that equals each symbol, or -1. If most symbols are copied, that token
+        becomes `COPY`, so that all share one run, and every symbol gets the choice to copy.
+        """
         numbers = {tuple(run): number for number, run in enumerate(self.runs_)}
         self.choices_ += [[] for _ in self.symbols_[len(self.choices_) :]]
         limits = [len(choices) + self.max_choices for choices in self.choices_]
@@ -179,7 +205,10 @@ class Rewrites(Component):
         return codes
 
     def copies(self, symbols: list[Any], codes: Ints) -> list[Any]:
-        """What a copy of each symbol writes."""
+        """The token that copying each symbol writes.
+
+        An unknown symbol that is read as a known one is written as that one, unless spellings are kept.
+        """
         if self.keeps_spelling or not self.copying:
             return symbols
         known = self.symbols_

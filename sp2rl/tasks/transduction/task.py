@@ -51,17 +51,39 @@ _BUCKETS_PER_SYMBOL, _MOST_BUCKETS = 64, 1 << 24
 
 
 class Transduction(NamedLossTask):
-    """Inputs and outputs are lists of symbols, or text, which stands for its characters.
+    """Transduction: rewrite a sequence as one of another length, such as letters as sounds.
 
-    An input whose output depends on features is `{"input": "walk", "features": "V;PST"}`. A gold
-    output may be a set of texts or of tuples, of which any one is right.
+    Inputs and outputs are lists of symbols, or text, which stands for its characters. An input whose
+    output depends on features is `{"input": "walk", "features": "V;PST"}`. A gold output may be a set
+    of texts or of tuples, of which any one is right.
 
-    loss: `edit_distance` (edits per gold token), `zero_one` (1 for any mistake), or a function of
+    Parameters
+    ----------
+    loss : str or callable, default="edit_distance"
+        `edit_distance` (edits per gold token), `zero_one` (1 for any mistake), or a function of
         (gold output, predicted output).
-    split: how the inputs in a file are cut: into `characters`, or `words` at spaces.
-    output_split: the same for its outputs: `characters`, `tokens` at spaces, or `auto`.
-    backwards: work from the last symbol to the first, as sounds often depend on what follows.
-    max_choices: how many of its commonest rewritings a symbol keeps.
+    split : str, default="characters"
+        How the inputs in a file are cut: into `characters`, or into `words` at spaces.
+    output_split : str, default="auto"
+        How the outputs in a file are cut: into `characters`, into `tokens` at spaces, or `auto` to
+        tell that from the file.
+    backwards : bool, default=True
+        Work from the last symbol to the first, since sounds often depend on what follows.
+    max_choices : int, default=32
+        How many of its commonest rewritings a symbol keeps.
+
+    Attributes
+    ----------
+    rewrites_ : Rewrites
+        The runs of tokens that each input symbol may become.
+    vowels_ : ndarray
+        1 for each symbol that behaves like a vowel, and else 0.
+    n_buckets_ : int
+        How many weights the hashed features share.
+    text_output_ : bool
+        Whether outputs are text, rather than lists.
+    brackets_ : str
+        What stands around the outputs, such as the slashes of IPA. It is added to each prediction.
     """
 
     losses: ClassVar[tuple[str, ...]] = ("edit_distance", "zero_one")
@@ -96,7 +118,7 @@ class Transduction(NamedLossTask):
         return self._inputs(inputs)
 
     def extend(self, X: list[Any], Y: list[Any]) -> tuple[Inputs, Growth]:
-        """Learns from the examples that have a new symbol, or an output that no path writes."""
+        """Learn rewritings from the examples that have a new symbol, or an output that no path writes."""
         inputs, n_known = self._symbols(X), len(self.rewrites_.symbols_)
         golds, known = self._golds(inputs, Y), set(self.rewrites_.symbols_)
         misses = fewest_edits(
@@ -215,7 +237,7 @@ class Transduction(NamedLossTask):
 
 
 def _paired(inputs: list[Any], golds: list[list[Any]]) -> Examples:
-    """An input and an output for each reference."""
+    """The examples as plain pairs: an input is repeated for each of its references."""
     repeated = [symbols for symbols, own in zip(inputs, golds, strict=True) for _ in own]
     return repeated, list(chain.from_iterable(golds))
 

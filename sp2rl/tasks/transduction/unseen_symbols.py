@@ -1,4 +1,4 @@
-"""When inputs have too many symbols that training never saw to be rewritten."""
+"""Refuse inputs that have too many symbols or features that training never saw."""
 
 from itertools import chain, compress
 from typing import Any
@@ -40,12 +40,12 @@ def find_unseen(rewrites: Rewrites, inputs: list[Any], direction: int) -> tuple[
 
 
 def _are_few(count: int, rewrites: Rewrites, inputs: list[Any]) -> bool:
-    """Whether so many of the inputs may have something new, and yet be like those of training."""
+    """Whether `count` inputs with something unseen are no more than training leads one to expect."""
     return count <= (_MOST_INPUTS + 3 * rewrites.novelty_) * len(inputs)
 
 
 def _find_new_feature(rewrites: Rewrites, inputs: list[Any]) -> tuple[int, str] | None:
-    """Known features may come in new combinations."""
+    """As `find_unseen`, for features. Known features may come in new combinations."""
     known = {tag for frame in filter(is_frame, rewrites.symbols_) for tag in tags_of(str(frame))}
     new = {frame: tags_of(frame) - known for frame in {symbols[0] for symbols in inputs}}
     examples = [example for example, symbols in enumerate(inputs) if new[symbols[0]]]

@@ -31,14 +31,34 @@ _FRAMES_AT_ONCE = 20_000
 
 
 class VowelDuration(NamedLossTask):
-    """An input is a matrix with a row per frame. An output is (onset, offset), in frames.
+    """Vowel duration: find where the one vowel in an utterance begins and ends.
 
-    loss: in milliseconds. `tolerance` counts each boundary's error past its tolerance; `structed`
-        counts the whole error once it reaches it. Or a function of (gold, predicted).
-    tolerances: for the onset and the offset, in ms; by default (10, 15), or (5, 10) for `structed`.
-    frame_ms: the time from one frame to the next.
-    min_length, max_length: in frames; by default half the shortest training vowel, 1.5 × the longest.
-    recrop: a seed with which `read` cuts random amounts off both ends of each utterance.
+    An input is a matrix with a row for each frame. An output is (onset, offset), in frames.
+
+    Parameters
+    ----------
+    loss : str or callable, default="tolerance"
+        In milliseconds. `tolerance` counts each boundary's error past its tolerance, and `structed`
+        counts the whole error once it reaches the tolerance. Or a function of (gold, predicted).
+    tolerances : pair of float or None, default=None
+        For the onset and the offset, in milliseconds. By default (10, 15), or (5, 10) for `structed`.
+    frame_ms : float, default=5.0
+        The time from one frame to the next, in milliseconds.
+    min_length : int or None, default=None
+        The shortest vowel to search, in frames. By default half the shortest one in training.
+    max_length : int or None, default=None
+        The longest vowel to search, in frames. By default 1.5 times the longest one in training.
+    recrop : int or None, default=None
+        A seed with which `read` cuts random amounts off both ends of each utterance.
+
+    Attributes
+    ----------
+    features_ : FrameFeatures
+        The names, means and standard deviations of the channels.
+    lengths_ : ndarray of shape (2,)
+        The shortest and the longest vowel that are searched.
+    log_length_ : ndarray of shape (2,)
+        The mean and the standard deviation of the logarithm of a training vowel's length.
     """
 
     losses: ClassVar[tuple[str, ...]] = tuple(TOLERANCES)

@@ -73,7 +73,9 @@ class Tree:
             return self._numbered(actions)[numbers[n_steps]]
 
         walker = InputWalker(self.task, self.X[example], self._step, len(numbers))
-        return walker.follow(self.task.start(walker.x), choose, len(numbers))
+        return walker.walk(
+            self.task.start(walker.x), choose, lambda n_steps: n_steps == len(numbers)
+        )
 
     def moves(self, node: Node) -> dict[int, Any]:
         """The user's legal actions by number."""

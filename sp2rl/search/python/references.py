@@ -38,7 +38,7 @@ class LeastLoss(InputWalker):
         raise NotImplementedError
 
     def _roll_out(self, state: Any, choose: Chooser) -> Outcome:
-        last, taken = self.follow(state, choose)
+        last, taken = self.walk(state, choose)
         return final_loss(self.task, self.x, last, self.y), taken
 
 

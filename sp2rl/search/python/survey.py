@@ -2,7 +2,8 @@
 
 import random
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
+from functools import partial
 from typing import Any
 
 from sp2rl.component import Component
@@ -58,14 +59,17 @@ class Survey(Component):
 
     def check_keys(self, task: TaskMethods, x: Any, example: int) -> None:
         """Refuse an input whose features are named otherwise than those in training."""
-        names, missing = list[str](), set(self.keys)
-        for features in _features_on_path(self.walker(task, x), self.features.reader):
-            names += [name for name, _ in features]
-            missing -= {familiarity.key_of(name) for name, _ in features}
-            if not missing:
-                return
-        unknown = self.shared.unknown(self.features.unknown(names))
-        familiarity.check_names(example, names, unknown, self.keys)
+        names, missing, reader = list[str](), set(self.keys), self.features.reader
+
+        def visit(state: Any, actions: list[Any]) -> None:
+            found = [name for name, _ in _some_features(task, reader, x, state, actions[0])]
+            names.extend(found)
+            missing.difference_update(map(familiarity.key_of, found))
+
+        self.walker(task, x).random_walk(visit, until=lambda _: not missing)
+        if missing:
+            unknown = self.shared.unknown(self.features.unknown(names))
+            familiarity.check_names(example, names, unknown, self.keys)
 
 
 def survey(task: TaskMethods, X: list[Any], earlier: Survey | None = None) -> Survey:
@@ -127,13 +131,16 @@ class _Observations:
         self.widest, self.widens, self.ragged = 1, False, False
 
     def add_walks(self, walker: InputWalker, n_walks: int, rng: random.Random) -> None:
-        lengths, offered = set(), set[str]()
+        lengths, offered, widths = set(), set[str](), list[int]()
+
+        def visit(state: Any, actions: list[Any]) -> None:
+            widths.append(len(actions))
+            self._add_features(walker.x, state, actions)
+            offered.update(map(name_of, actions) if self._per_action else ())
+
         for _ in range(n_walks):
-            widths = []
-            for state, actions in walker.random_states(rng):
-                widths.append(len(actions))
-                self._add_features(walker.x, state, actions)
-                offered.update(map(name_of, actions) if self._per_action else ())
+            widths.clear()
+            walker.random_walk(visit, rng)
             lengths.add(len(widths))
             self.widest = max([self.widest, *widths])
             self.widens |= bool(widths) and max(widths) > widths[0]
@@ -159,18 +166,24 @@ class _Observations:
             self.shared.add(self._read(self._task.action_features(x, state, action)))
 
 
-def _features_on_path(walker: InputWalker, reader: StateReader) -> Iterator[list[Feature]]:
-    """For each state of a random path, its features and those of its first action."""
-    task, x = walker.task, walker.x
-    per_action, joint = task.gives("features"), task.gives("action_features")
-    for state, actions in walker.random_states():
-        features = reader.read(task.features(x, state)) if per_action else []
-        yield features + (reader.read(task.action_features(x, state, actions[0])) if joint else [])
+def _some_features(
+    task: TaskMethods, reader: StateReader, x: Any, state: Any, action: Any
+) -> list[Feature]:
+    """The features of a state, and those of one of its actions."""
+    features = reader.read(task.features(x, state)) if task.gives("features") else []
+    if task.gives("action_features"):
+        features += reader.read(task.action_features(x, state, action))
+    return features
 
 
 def _usual_keys(walkers: list[InputWalker], reader: StateReader) -> list[str]:
-    sample = walkers[:: len(walkers) // _WALKS_FOR_KEYS + 1]
-    states = [features for walker in sample for features in _features_on_path(walker, reader)]
+    states = []
+
+    def visit(walker: InputWalker, state: Any, actions: list[Any]) -> None:
+        states.append(_some_features(walker.task, reader, walker.x, state, actions[0]))
+
+    for walker in walkers[:: len(walkers) // _WALKS_FOR_KEYS + 1]:
+        walker.random_walk(partial(visit, walker))
     return familiarity.usual_keys(named_features(states, numbers_as_text=False))
 
 

@@ -3,9 +3,7 @@
 import copy
 import pickle
 import random
-from collections.abc import Callable, Iterable, Iterator
-from functools import partial
-from itertools import islice
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from sp2rl.errors import TaskError
@@ -13,6 +11,12 @@ from sp2rl.search.python.methods import TaskMethods
 
 Chooser = Callable[[Any, list[Any], int], Any]
 """Picks an action, given a state, its legal actions and the number of steps taken so far."""
+
+Visitor = Callable[[Any, list[Any]], None]
+"""Is shown a state and its legal actions."""
+
+Until = Callable[[int], bool]
+"""Says whether to stop a walk early, given the number of steps taken so far."""
 
 Stepper = Callable[[Any, Any, Any], Any]
 """Gives the next state, like `TaskMethods.step`."""
@@ -35,46 +39,47 @@ class InputWalker:
             max_steps = task.max_steps(x)
         self.max_steps = _LONGEST_WALK if max_steps is None else max_steps
 
-    def walk(self, state: Any, choose: Chooser) -> Iterator[tuple[Any, list[Any], Any, Any]]:
-        """Take the actions that `choose` picks, from `state` until the task is done.
+    def walk(
+        self, state: Any, choose: Chooser, until: Until | None = None
+    ) -> tuple[Any, list[Any]]:
+        """Take the actions that `choose` picks, from `state` to the end or `until` says to stop.
 
-        Each step yields its state, the legal actions, the one chosen, and the state after it.
+        Returns the last state, and the actions that led there.
         """
-        x, done, step, taken = self.x, self.task.done, self.step, list[Any]()
-        while not done(x, state):
-            if (n_steps := len(taken)) >= self.max_steps:
+        x, done, step, limit = self.x, self.task.done, self.step, self.max_steps
+        taken: list[Any] = []
+        n_steps = 0
+        while not (until and until(n_steps)) and not done(x, state):
+            if n_steps >= limit:
                 raise TaskError(
                     f"endless episode: the input {x!r:.200} is not done after {n_steps:,} steps, "
                     f"which end {taken[-8:]!r:.200}; if that is right, give max_steps()"
                 )
-            actions = self.actions(state)
-            action = choose(state, actions, n_steps)
+            action = choose(state, self.actions(state), n_steps)
             taken.append(action)
-            after = step(x, state, action)
-            yield state, actions, action, after
-            state = after
+            state, n_steps = step(x, state, action), n_steps + 1
+        return state, taken
 
-    def follow(
-        self, state: Any, choose: Chooser, n_steps: int | None = None
-    ) -> tuple[Any, list[Any]]:
-        """The state where a walk ends, or stands after `n_steps`, and the actions that led there."""
-        last, taken = state, []
-        for _, _, action, after in islice(self.walk(state, choose), n_steps):
-            last = after
-            taken.append(action)
-        return last, taken
-
-    def random_states(self, rng: random.Random | None = None) -> Iterator[tuple[Any, list[Any]]]:
-        """Each state of a random path from the start, with its legal actions.
+    def random_walk(
+        self, visit: Visitor, rng: random.Random | None = None, until: Until | None = None
+    ) -> None:
+        """Walk at random from the start, and `visit` each state on the way.
 
         Without `rng` the path is always the same one, so that no other input can affect it.
         """
-        for state, actions, _, _ in self.walk(self.task.start(self.x), at_random(rng)):
-            yield state, actions
+        draw = (rng or random.Random(0)).choice
+
+        def choose(state: Any, actions: list[Any], n_steps: int) -> Any:
+            visit(state, actions)
+            return draw(actions)
+
+        self.walk(self.task.start(self.x), choose, until)
 
     def widths(self) -> list[int]:
         """The number of legal actions in each state of a random path."""
-        return [len(actions) for _, actions in self.random_states()]
+        widths: list[int] = []
+        self.random_walk(lambda _, actions: widths.append(len(actions)))
+        return widths
 
     def actions(self, state: Any) -> list[Any]:
         """The legal actions of a state that is not done. There must be at least one."""
@@ -93,10 +98,10 @@ class InputWalker:
         return [(action, self.step(self.x, state, action)) for action in self.actions(state)]
 
 
-def at_random(rng: random.Random | None = None) -> Chooser:
-    """A chooser that draws uniformly, by default with a new generator of a fixed seed."""
-    choice = (rng or random.Random(0)).choice
-    return lambda state, actions, n_steps: choice(actions)
+def at_random() -> Chooser:
+    """A chooser that draws uniformly, from a new generator with a fixed seed."""
+    draw = random.Random(0).choice
+    return lambda state, actions, n_steps: draw(actions)
 
 
 def action_list(actions: Any) -> list[Any]:
@@ -122,16 +127,18 @@ def step_mutates(task: TaskMethods, x: Any) -> bool:
 
     A false alarm costs only the time of copying states.
     """
-    before, draw = None, at_random()
+    mutated = False
 
-    def choose(state: Any, actions: list[Any], n_steps: int) -> Any:
-        nonlocal before
+    def watched_step(x: Any, state: Any, action: Any) -> Any:
+        nonlocal mutated
         before = _snapshot(state)
-        return draw(state, actions, n_steps)
+        after = _step_in_place(task, x, state, action)
+        mutated = _snapshot(state) != before
+        return after
 
-    walker = InputWalker(task, x, partial(_step_in_place, task), _STEPS_WATCHED)
-    steps = islice(walker.walk(task.start(x), choose), _STEPS_WATCHED)
-    return any(_snapshot(state) != before for state, *_ in steps)
+    walker = InputWalker(task, x, watched_step, _STEPS_WATCHED)
+    walker.walk(task.start(x), at_random(), lambda n_steps: mutated or n_steps == _STEPS_WATCHED)
+    return mutated
 
 
 def _step_in_place(task: TaskMethods, x: Any, state: Any, action: Any) -> Any:

@@ -157,7 +157,8 @@ def test_a_table_out_of_range_is_refused_on_loading(tmp_path, task, way, change)
     edited.change_array(node["array"], change)
     with pytest.raises(InputError, match=r"edited: damaged.*do not fit together") as refusal:
         edited.load(tmp_path / "edited")
-    assert task == "parsing" or f": {way[-1]} " in str(refusal.value)
+    attribute = [key for key in way if isinstance(key, str)][-1]
+    assert f": {attribute} " in str(refusal.value)
 
 
 def test_support_vectors_without_their_weights_are_refused(tmp_path):

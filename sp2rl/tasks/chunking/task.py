@@ -30,12 +30,32 @@ from sp2rl.tasks.common.tagger import Tagger
 
 
 class Chunking(Tagger):
-    """Tags are in any usual scheme, such as IOB2, IOBES or IO, and written B-PER, PER-B or PER.
+    """Find typed spans that do not overlap, such as phrases or named entities.
 
-    loss: `weighted_f` (half credit for a span of the wrong type), `f1`, `hamming` (on IOB2 tags),
-        or a function of (gold tags, predicted tags).
-    keep: the span types to find, such as ["NP", "VP", "PP"]; the others count as O.
-    scheme: the scheme of the predicted tags; by default that of the training data.
+    An input is a list of tokens, and an output has a tag for each.
+    A token is a word, a tuple of columns, a dictionary or list of features, or a vector.
+    Tags may be in any usual scheme, such as IOB2, IOBES or IO, and written B-PER, PER-B or PER.
+
+    Parameters
+    ----------
+    loss : str or callable, default="weighted_f"
+        `weighted_f` (1 - F, with half credit for a span of the wrong type), `f1`, `hamming` (on
+        IOB2 tags), or a function of (gold tags, predicted tags).
+    keep : list of str or None, default=None
+        The span types to find, such as ["NP", "VP", "PP"]; the others count as O. None keeps all.
+    scheme : str or None, default=None
+        The scheme of the predicted tags. None means that of the training data.
+    history, tags_alone, templates, language
+        These choose the features, as in `SequenceTask`.
+    word_column, tag_column, feature_columns, sentence_column
+        These name the columns of a file, as in `Tagger`.
+
+    Attributes
+    ----------
+    types_ : list of str
+        The span types, in the order of their actions.
+    spelling_ : dict
+        How predicted tags are written: the fields of a `Spelling`.
     """
 
     space_class: ClassVar[type[Sequences]] = Chunks

@@ -24,14 +24,29 @@ from sp2rl.tasks.common.sequence_space import LAST_TAG, Sequences
 
 
 class SequenceTask(NamedLossTask):
-    """A token is a word, a tuple of columns, a dictionary or list of features, or a vector.
+    """Base of the tasks that give each token of a sequence a label, from left to right.
 
-    history: how many earlier tags the features see; 0 turns Markov features off. By default 2, or
-        1 for a learner that decodes exactly.
-    tags_alone: drop the default templates that join earlier decisions with tokens or spans, which
-        makes exact decoding fast. By default true only for a learner that decodes exactly.
-    templates: features of tokens that are columns, in place of the default ones.
-    language: a Snowball language for `stem`, which otherwise is a word's first five letters.
+    A token is a word, a tuple of columns, a dictionary or list of features, or a vector.
+
+    Parameters
+    ----------
+    loss : str or callable, default="hamming"
+        One of the class's `losses`, or a function of (gold labels, predicted labels).
+    history : int or None, default=None
+        How many earlier tags the features see; 0 turns Markov features off. None means 2, or 1
+        for a learner that decodes exactly.
+    tags_alone : bool or None, default=None
+        Drop the default templates that join earlier decisions with tokens or spans, which makes
+        exact decoding fast. None does so only for a learner that decodes exactly.
+    templates : list of str or None, default=None
+        Feature templates such as `pos[-1] word[0]`, in place of the default ones.
+    language : str or None, default=None
+        A Snowball language for the attribute `stem`, which otherwise is a word's first five letters.
+
+    Attributes
+    ----------
+    features_ : SequenceFeatures
+        The form of the tokens, the templates in use, and the features seen in training.
     """
 
     space_class: ClassVar[type[Sequences]] = Sequences

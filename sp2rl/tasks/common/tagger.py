@@ -18,13 +18,27 @@ from sp2rl.tasks.common.sequence import SequenceTask
 
 
 class Tagger(SequenceTask):
-    """A column is named by its number from 1, its header, its JSON key or its CoNLL-U field.
+    """Base of the sequence tasks that read files of tokens with their tags.
 
-    word_column: the column of words. By default the first that holds neither ids nor tags.
-    tag_column: the column of tags. By default the one that holds span tags, or else the last.
-    feature_columns: the other columns that give features. By default those before the tag,
-        but for ids and other annotation.
-    sentence_column: the column whose value changes with each sentence. By default one of ids, if any.
+    A column is named by its number from 1, its header, its JSON key or its CoNLL-U field.
+
+    Parameters
+    ----------
+    word_column : int, str or None, default=None
+        The column of words, by its number from 1 or its name. None means the first that holds
+        neither ids nor tags.
+    tag_column : int, str or None, default=None
+        The column of tags. None means the one that holds span tags, or else the last.
+    feature_columns : list, int, str or None, default=None
+        The other columns that give features. None means those before the tag, except ids and
+        other annotation.
+    sentence_column : int, str or None, default=None
+        The column whose value changes with each sentence. None means one of ids, if there is one.
+
+    Attributes
+    ----------
+    layout_ : dict or None
+        The fields of the training file's `TokenLayout`, or None if the data came from no file.
     """
 
     formats: ClassVar[tuple[str, ...]] = token_files.FORMATS

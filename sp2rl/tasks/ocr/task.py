@@ -27,10 +27,29 @@ from sp2rl.tasks.tagging.task import Labelling
 
 
 class OCR(Labelling):
-    """An input is a word: a vector or an image for each letter. An output is a list of letters.
+    """Read a handwritten word whose letters are already cut apart.
 
-    history: how many earlier letters the features see.
-    scale, landmarks: as for `Multiclass`; `landmarks=0` leaves the pixels alone as features.
+    An input has a vector or an image for each letter, and an output is a list of letters.
+
+    Parameters
+    ----------
+    loss : str or callable, default="hamming"
+        `hamming` (the share of wrong letters), or a function of (gold letters, predicted letters).
+    history : int, default=1
+        How many earlier letters the features see.
+    scale : bool, default=True
+        Bring the pixels to one scale, learned from the training data.
+    landmarks : int or None, default=256
+        How many training letters give Gaussian kernel features; 0 leaves only the pixels.
+    tags_alone, templates, language
+        As in `SequenceTask`. Images have no words, so only templates of earlier letters apply.
+
+    Attributes
+    ----------
+    labels_ : list
+        The letters, in the order of their actions.
+    pixels_ : VectorFeatures
+        The scaling and the landmarks.
     """
 
     formats: ClassVar[tuple[str, ...]] = ("letters",)

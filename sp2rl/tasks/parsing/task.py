@@ -54,12 +54,41 @@ _Table = Annotated[Ints, Shape(None, MAX_ATOMS), Indices("_n_atoms")]
 
 
 class Parsing(NamedLossTask):
-    """A token is a word, or a tuple of the word and its tags. Each gets (head, label); the root is 0.
+    """Dependency parsing: give each word a head and a label, so that they form a tree.
 
-    loss: `las` (the share of words with a wrong head or label), `uas` (a wrong head; labels are not
-        learned), `zero_one` (1 for any mistake), or a function of (gold tree, predicted tree).
-    columns: the CoNLL-U fields that make a token: the word, its main tag, then any others.
-    templates, label_templates: features of transitions and of labels, in place of the default ones.
+    An input is a list of words, or of tuples of a word and its tags. An output has (head, label)
+    for each word, where words count from 1 and the root is 0.
+
+    Parameters
+    ----------
+    loss : str or callable, default="las"
+        `las` (the share of words with a wrong head or label), `uas` (with a wrong head; labels are
+        then not learned), `zero_one` (1 for any mistake), or a function of (gold tree, predicted tree).
+    columns : sequence of str, default=("form", "upos", "xpos", "feats")
+        The CoNLL-U fields that make a token: the word, its main tag, then any others.
+    templates : list of str or None, default=None
+        Feature templates for transitions, such as `s0.word+b0.tag`, in place of the default ones.
+    label_templates : list of str or None, default=None
+        Feature templates for the labels of arcs, in place of the default ones.
+
+    Attributes
+    ----------
+    labels_ : list
+        The labels, in the order of their actions.
+    root_labels_, other_labels_ : list
+        The labels that an arc from the root may take, and that any other arc may.
+    filled_ : list of bool
+        For each column of a token, whether most training words had a value in it.
+    extra_attributes_ : list of str
+        The word attributes that the templates read beyond those that are always hashed.
+    tables_ : tuple of two arrays
+        The templates of transitions and of labels, as indices of atoms.
+    usual_tags_ : UsualTags or None
+        Guesses tags that an input lacks. None for bare words, and in a file of format 1.
+    main_tags_ : dict
+        How often each main tag occurred, commonest first. Empty if `usual_tags_` is None.
+    n_words_ : int
+        The number of training words, which sets the size of the tables of hashed features.
     """
 
     losses: ClassVar[tuple[str, ...]] = ("las", "uas", "zero_one")

@@ -24,9 +24,17 @@ from sp2rl.tasks.tagging import samples
 
 
 class Labelling(SequenceTask):
-    """Any of the training labels for each token, whatever a token is.
+    """Base of the sequence tasks in which any token may get any of the training labels.
 
-    loss: `hamming` (the share of wrong labels), or a function of (gold labels, predicted labels).
+    Parameters
+    ----------
+    loss : str or callable, default="hamming"
+        `hamming` (the share of wrong labels), or a function of (gold labels, predicted labels).
+
+    Attributes
+    ----------
+    labels_ : list
+        The labels, in the order of their actions.
     """
 
     labels_: Annotated[list[Label], Shape(AtLeast(1))] = field(init=False)
@@ -55,7 +63,26 @@ class Labelling(SequenceTask):
 
 
 class Tagging(Labelling, Tagger):
-    """Labels are text or integers. In CoNLL-U, by default FORM predicts UPOS."""
+    """Give each token one label, such as its part of speech.
+
+    An input is a list of tokens, and an output has a label for each, as text or an integer.
+    A token is a word, a tuple of columns, a dictionary or list of features, or a vector.
+    In a CoNLL-U file, FORM predicts UPOS unless the options name other fields.
+
+    Parameters
+    ----------
+    loss : str or callable, default="hamming"
+        `hamming` (the share of wrong labels), or a function of (gold labels, predicted labels).
+    history, tags_alone, templates, language
+        These choose the features, as in `SequenceTask`.
+    word_column, tag_column, feature_columns, sentence_column
+        These name the columns of a file, as in `Tagger`.
+
+    Attributes
+    ----------
+    labels_ : list
+        The labels, in the order of their actions.
+    """
 
     def gold_in(self, found: TaggedSentences) -> list[Any]:
         if not hasattr(self, "labels_"):

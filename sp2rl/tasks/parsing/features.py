@@ -41,12 +41,17 @@ class ArcFeatures(Record):
 
     def room(self) -> int:
         """The size of the buffer that `write` needs: kernels cannot allocate, so it holds the atoms too."""
-        return len(self.templates) + count_atoms(self.words.shape[1] - FIRST_EXTRA)
+        n_extras = self.words.shape[1] - FIRST_EXTRA
+        return len(self.templates) + count_atoms(
+            max(n_extras, 1)
+        )  # `_node` uses the first's place.
 
     def write(self, state: Array, shift: int, out: FeatureList) -> None:
         """Fill an empty list with ids from `shift` to `shift + n_buckets`."""
         atoms = out.ids[len(self.templates) :]
         self._find_atoms(state, atoms)
+        if self.words.shape[1] > FIRST_EXTRA:
+            self._find_extra_atoms(atoms)
         arc = state[PENDING]
         for index in range(len(self.templates)):
             key = arc
@@ -105,8 +110,18 @@ class ArcFeatures(Record):
         _set(atoms, first + 1, self.words[row, POS])
         _set(atoms, first + 2, self.words[row, FINE])
         _set(atoms, first + 3, label)
-        for extra in range(self.words.shape[1] - FIRST_EXTRA):
-            _set(atoms, _N_ATOMS + extra * _N_NODES + node, self.words[row, FIRST_EXTRA + extra])
+        atoms[_N_ATOMS + node] = row
+
+    def _find_extra_atoms(self, atoms: Ints) -> None:
+        """Hash the extra attributes of each node, whose row `_node` left in the first one's place.
+
+        A loop inside `_node` would be simpler, but slows down templates that have no extras.
+        """
+        for node in range(_N_NODES):
+            row = atoms[_N_ATOMS + node]
+            for extra in range(self.words.shape[1] - FIRST_EXTRA):
+                place = _N_ATOMS + extra * _N_NODES + node
+                _set(atoms, place, self.words[row, FIRST_EXTRA + extra])
 
 
 @jitable

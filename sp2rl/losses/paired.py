@@ -10,7 +10,9 @@ def check_paired(Y: Sequence[Any], predictions: Sequence[Any], equal_lengths: bo
     """Refuse unequal numbers of outputs and, if `equal_lengths`, a pair that differs in length."""
     if len(Y) != len(predictions):
         raise InputError(f"there are {len(Y)} gold outputs but {len(predictions)} predictions")
-    for index, (gold, made) in enumerate(zip(Y, predictions, strict=True) if equal_lengths else ()):
+    if not equal_lengths:
+        return
+    for index, (gold, made) in enumerate(zip(Y, predictions, strict=True)):
         if len(gold) != len(made):
             raise InputError(
                 f"example {index}: the gold output has length {len(gold)}, the prediction {len(made)}"

@@ -162,10 +162,11 @@ def _objection(
         f"the model takes {model.n_columns} column{'s' * (model.n_columns > 1)} before the label"
     )
     has_tags = layout.tag is not None and rows.share(layout.tag, request.is_tag) >= 0.5
-    for place in () if has_tags else {*layout.inputs} - {*layout.other_tags}:
-        cells = {*rows.columns[place]}
-        if len(cells) > (layout.tag is None) and all(map(model.is_label, cells)):
-            return f"{takes}, but column {place + 1} holds labels"
+    if not has_tags:
+        for place in {*layout.inputs} - {*layout.other_tags}:
+            cells = {*rows.columns[place]}
+            if len(cells) > (layout.tag is None) and all(map(model.is_label, cells)):
+                return f"{takes}, but column {place + 1} holds labels"
     if model.layout and model.layout.numbered_words and rows.width <= model.layout.width:
         return None
     # A model without a layout may have been trained on numbers in place of words.

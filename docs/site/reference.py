@@ -4,6 +4,7 @@ import inspect
 import pkgutil
 import re
 from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 from numpydoc.docscrape import NumpyDocString
@@ -16,14 +17,10 @@ HIDDEN_BASES = "object, tuple, BaseException, Env, VectorEnv, Wrapper, Component
 
 
 def public_names(guides: str) -> dict[str, list[str]]:
-    """Each module's public names: a package's `__all__`, and what the code in `guides` imports."""
-    packages = [
-        found.name for found in pkgutil.iter_modules(sp2rl.__path__, "sp2rl.") if found.ispkg
-    ]
-    names = {
-        package: set(getattr(import_module(package), "__all__", ()))
-        for package in ["sp2rl", *packages]
-    }
+    """Each module's public names: those that it exports, and what the code in `guides` imports."""
+    found = pkgutil.iter_modules(sp2rl.__path__)
+    modules = [f"sp2rl.{each.name}" for each in found if each.ispkg or each.name in sp2rl.__all__]
+    names = {module: _exports(import_module(module)) for module in ["sp2rl", *modules]}
     for module, imported in IMPORT.findall(guides):
         names.setdefault(module, set()).update(imported.split(", "))
     return {module: sorted(names[module]) for module in sorted(names) if names[module]}
@@ -44,6 +41,16 @@ def reference_pages(folder: str, guides: str) -> dict[str, str]:
                 pages[f"{folder}/{module}/{name}.rst"] = _object_page(module, name, value)
         pages[f"{folder}/{module}.rst"] = _module_page(module, listed)
     return pages
+
+
+def _exports(module: ModuleType) -> set[str]:
+    """A module's `__all__`, or else the names that it defines without a leading underscore."""
+    defined = (
+        name
+        for name, value in vars(module).items()
+        if getattr(value, "__module__", None) == module.__name__ and not name.startswith("_")
+    )
+    return set(getattr(module, "__all__", defined))
 
 
 def _module_page(module: str, paths: list[str]) -> str:

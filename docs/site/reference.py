@@ -94,11 +94,18 @@ def complete_docstring(
 def _with_inherited_parameters(cls: type, docstring: str) -> str:
     """A class's docstring, with the Parameters and Attributes that only its bases describe."""
     own = NumpyDocString(docstring)
-    for base in filter(_is_ours, cls.__mro__[1:]):
-        inherited = NumpyDocString(inspect.cleandoc(base.__doc__ or ""))
-        for section in ("Parameters", "Attributes"):
-            known = {entry.name for entry in own[section]}
-            own[section] += [entry for entry in inherited[section] if entry.name not in known]
+    bases = filter(_is_ours, cls.__mro__[1:])
+    inherited = [NumpyDocString(inspect.cleandoc(base.__doc__ or "")) for base in bases]
+    for section in ("Parameters", "Attributes"):
+        entries = [entry for each in [own, *inherited] for entry in each[section]]
+        described: set[str] = set()
+        own[section] = []
+        # An entry without a type only points to a base class, so a full one takes its place.
+        for entry in sorted(entries, key=lambda entry: not entry.type):
+            names = set(entry.name.split(", "))
+            if not names <= described:
+                own[section].append(entry)
+                described |= names
     return str(own)
 
 

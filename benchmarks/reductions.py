@@ -11,7 +11,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from sp2rl.classifiers import PassiveAggressive
 from sp2rl.reductions import WAP, CostRegression, FilterTree, SampledPairs
-from sp2rl.reductions.base import Trainer
+from sp2rl.reductions.base import CostSensitiveLearner
 from sp2rl.scorers.decisions import from_matrices
 
 SIZES = (10, 100, 1000)
@@ -39,7 +39,7 @@ def generated(n_states, n_actions, n_legal):
 
 def train(reduction, classifier, decisions):
     rng = np.random.default_rng(0)
-    trainer = Trainer(reduction, classifier, False, True, False, decisions.layout, rng)
+    trainer = CostSensitiveLearner(reduction, classifier, False, True, False, decisions.layout, rng)
     return trainer.train([decisions], decisions.size())
 
 

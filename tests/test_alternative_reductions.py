@@ -15,7 +15,7 @@ from sp2rl.policies import LinearPolicy
 from sp2rl.policies.knockout import Knockout
 from sp2rl.reductions import CostRegression, CostSensitiveClassifier, FilterTree, wap_pairs
 from sp2rl.reductions.sampled_pairs import sample_pairs
-from sp2rl.scorers.decisions import Decisions, from_matrices
+from sp2rl.scorers.decisions import Decisions, from_matrices, start_states
 from sp2rl.scorers.linear.weights import zero_weights
 from sp2rl.scorers.subsets import take_duels, take_states
 from sp2rl.search.contract import Layout
@@ -55,6 +55,7 @@ def candidates(size, seed):
     own = NO_ROWS._replace(starts=np.zeros(size + 1, np.int64))
     return Decisions(
         Layout(7, 0, 3),
+        start_states(np.arange(size)),
         NO_ROWS,
         np.full(size, -1),
         own,
@@ -78,7 +79,7 @@ def test_learns_costs_from_state_features(settings):
 def test_learns_costs_from_action_features(settings):
     train, test = candidates(400, 1), candidates(200, 2)
     model = CostSensitiveClassifier(**settings)
-    trainer = model._trainer(train.layout, np.random.default_rng(0), warm=False)
+    trainer = model._cost_sensitive_learner(train.layout, np.random.default_rng(0), warm=False)
     chosen = trainer.train([train], train.size()).choose(test)
     assert (owners(test.starts)[chosen] == np.arange(200)).all()
     assert test.costs[chosen].mean() < 0.15 * test.costs.mean()

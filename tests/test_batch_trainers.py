@@ -17,7 +17,7 @@ from sp2rl import StructuredPerceptron as Perceptron
 from sp2rl.errors import InputError
 from sp2rl.learners.batch.crf import LikelihoodRule
 from sp2rl.learners.batch.lbfgs import Objective
-from sp2rl.learners.batch.training import Training, choose_search
+from sp2rl.learners.batch.training_set import TrainingSet, choose_inference
 from sp2rl.policies import LinearPolicy, OraclePolicy, RandomPolicy
 from sp2rl.rollouts.following import roll_out
 from sp2rl.scorers.linear.iterate import as_weights
@@ -109,8 +109,10 @@ def test_lazy_training_follows_the_eager_formula(trainer, space, average):
 
 
 def objective_at(batch, weights, l2):
-    search = choose_search(batch, "exact", "full", augments=False)
-    return Objective(Training.of(search, np.arange(len(batch)), 1), LikelihoodRule(), l2, weights)
+    search = choose_inference(batch, "exact", "full", augments=False)
+    return Objective(
+        TrainingSet.of(search, np.arange(len(batch)), 1), LikelihoodRule(), l2, weights
+    )
 
 
 @pytest.mark.parametrize("space", [CHAIN, LATTICE, "second order, F", "no history, F"])

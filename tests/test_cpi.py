@@ -13,11 +13,11 @@ import sp2rl
 from sp2rl import CPI, InputError, SequentialClassifier
 from sp2rl.learners.search.collecting import Collector
 from sp2rl.learners.search.cpi import guaranteed_alpha
+from sp2rl.learners.search.shrinking import ShrinkingCollector
 from sp2rl.learners.splits import Split
 from sp2rl.policies import Mixture, OraclePolicy, RandomPolicy
 from sp2rl.reductions import WAP
 from sp2rl.rollouts.following import roll_out
-from sp2rl.scorers.decisions import slot_scores
 from sp2rl.scorers.subsets import take_states
 from sp2rl.search.batch import Batch
 from sp2rl.tasks import Chunking, Tagging
@@ -237,13 +237,14 @@ def test_mistakes_get_one_clear_message(learner, data, message):
 def test_shrinking_leaves_out_exactly_the_states_that_are_right_by_the_margin(model):
     split = Split.whole(Batch.of(model.task_, *TEST))
 
-    def visits(margin):
-        (only,) = Collector(model.policy_, margin=margin).collect(split, np.random.default_rng(0))
+    def visits(collector):
+        (only,) = collector.collect(split, np.random.default_rng(0))
         return only
 
-    every, kept = visits(np.inf), visits(1.0)
+    every = visits(Collector(model.policy_))
+    kept = visits(ShrinkingCollector(model.policy_, margin=1.0))
     decisions = every.decisions
-    scores = np.split(slot_scores(decisions, model.policy_.weights), decisions.starts[1:-1])
+    scores = np.split(model.policy_.weights.scores(decisions), decisions.starts[1:-1])
     leads = np.array([np.diff(np.sort(each)[-2:])[0] for each in scores])
     confident, wrong = leads > 1, decisions.costs[every.taken] > 0
     assert (confident & wrong).any() and (confident & ~wrong).any()

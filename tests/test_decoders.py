@@ -10,12 +10,13 @@ from scipy.special import logsumexp, softmax
 import sp2rl
 from sp2rl.cli.main import run
 from sp2rl.decoders import decode, n_best, posteriors
-from sp2rl.decoders.confidence import predictions
-from sp2rl.decoders.searcher import augmentation, paths_of
+from sp2rl.decoders.decoding import predictions
+from sp2rl.decoders.searcher import augmentation
 from sp2rl.errors import InputError
 from sp2rl.policies import LinearPolicy
 from sp2rl.rollouts.following import roll_out
 from sp2rl.search.batch import Batch
+from sp2rl.search.paths import Paths
 from sp2rl.tasks import Chunking
 
 
@@ -138,7 +139,7 @@ def test_a_chosen_path_has_its_own_figures_also_outside_the_beam(case, beam):
     batch, weights, truth = case
     worst = [min(found, key=lambda path: path.score) for found in truth]
     actions = [np.array(path.actions, np.int32) for path in worst]
-    chosen = paths_of(np.arange(len(batch)), actions, np.zeros(len(batch)))
+    chosen = Paths.from_lists(np.arange(len(batch)), actions, np.zeros(len(batch)))
     greedy = roll_out(batch, LinearPolicy(weights=weights))
     for index, (first,) in enumerate(predictions(batch, weights, chosen, beam, 1)):
         kept = {tuple(greedy[index]), tuple(actions[index])}

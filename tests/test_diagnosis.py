@@ -14,7 +14,6 @@ from sp2rl.diagnosis.measurements import MEANINGS
 from sp2rl.reductions import wap_values
 from sp2rl.rollouts.following import roll_out
 from sp2rl.rollouts.recording import record
-from sp2rl.scorers.decisions import slot_scores
 from sp2rl.search.batch import Batch, SearchBatch
 from sp2rl.tasks import Chunking
 
@@ -56,7 +55,7 @@ def test_binary_error_against_a_loop_over_the_pairs(model):
     for example in range(len(batch)):
         decisions = next(record(batch, roll_out(batch, model.policy_, [example]))).decisions
         cuts, upset, total = decisions.starts[1:-1], 0, 0
-        all_scores = np.split(slot_scores(decisions, model.policy_.weights), cuts)
+        all_scores = np.split(model.policy_.weights.scores(decisions), cuts)
         for costs, scores in zip(np.split(decisions.costs, cuts), all_scores, strict=True):
             values = wap_values(costs)
             for a, b in combinations(range(len(costs)), 2):

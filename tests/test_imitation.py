@@ -12,7 +12,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import sp2rl
 from sp2rl import LOLS, SEARN, AggreVaTe, DAgger, InputError
-from sp2rl.learners.search.guides import Guide
+from sp2rl.learners.search.bound_policies import BoundPolicy
 from sp2rl.learners.search.pricing import RollOuts, ZeroOne
 from sp2rl.policies import LinearPolicy, OraclePolicy, Policy, RandomPolicy, mixed
 from sp2rl.reductions import WAP
@@ -47,7 +47,7 @@ def weak():
 def random_visits(batch):
     """The first two steps of each path are skipped."""
     paths = roll_out(batch, RandomPolicy(), seeds=np.arange(len(batch)))
-    (visits,) = record(batch, paths, np.minimum(paths.lengths, 2))
+    (visits,) = record(batch, paths, paths.steps >= 2)
     return visits
 
 
@@ -103,7 +103,7 @@ def test_a_python_loss_is_asked_about_an_output_once():
 
 def test_a_budget_samples_states_and_keeps_their_costs(weak):
     batch = Batch.of(weak.task_, X, Y)
-    visits, guides = random_visits(batch), [(1.0, Guide(weak.policy_, batch))]
+    visits, guides = random_visits(batch), [(1.0, BoundPolicy(weak.policy_, batch))]
     budget = branching_steps(visits).mean() / 4
     whole = with_rolled_out_costs(batch, visits, weak.policy_, visits.steps)
     some = RollOuts(guides, budget, fall_back=False)(batch, visits, np.random.default_rng(0))

@@ -11,7 +11,7 @@ from contract import new_task, random_paths
 
 import sp2rl
 from sp2rl.catalog import TASKS
-from sp2rl.learners.search.guides import guide_from
+from sp2rl.learners.search.bound_policies import bind_policy
 from sp2rl.search.batch import Batch
 from sp2rl.search.growth import Growth
 from sp2rl.tasks import WordOrdering
@@ -41,7 +41,7 @@ def encoded(route, name, task, X, Y):
         identifier = f"sp2rl/{TASKS[name].class_name}-v0"
         return gymnasium.make(identifier, data=(X, Y), like=model).unwrapped.batch
     if route == "roll_in":
-        return guide_from(route, model, fresh).batch
+        return bind_policy(route, model, fresh).batch
     return Batch.extending(model.task_, X, Y)[0]
 
 

@@ -188,7 +188,7 @@ class Sets(own_tasks.Parity):
     def actions(self, x, state): return {"even", "odd"}
     def features(self, x, state): return {f"{n} {x[len(state):][:n]} {state[-n:]}" for n in range(5)}
 model = sp2rl.CPI(Sets(), n_jobs=int(os.environ["PYTHONHASHSEED"])).fit(*Sets().sample_data())
-weights = model.policy_.linear_weights(model.task_.encode([]).layout)
+weights = model.policy_.scorer(model.task_.encode([]).layout)
 print(hashlib.sha256(weights.per_action.tobytes()).hexdigest())
 """
     assert python(code, PYTHONHASHSEED="1") == python(code, PYTHONHASHSEED="2")

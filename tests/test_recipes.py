@@ -52,7 +52,7 @@ def test_a_shipped_learner_learns(file):
 def test_the_default_recipe_is_the_default_learner():
     X, Y = (part[:100] for part in Multiclass().sample_data())
     default, spelt = sp2rl.CPI(Multiclass()), learner_of(ROOT / "policies/cpi.toml", Multiclass())
-    weights = [learner.fit(X, Y).policy_.linear_weights for learner in (default, spelt)]
+    weights = [learner.fit(X, Y).policy_.scorer for learner in (default, spelt)]
     layout = default.task_.encode([]).layout
     assert (weights[0](layout).per_action == weights[1](layout).per_action).all()
 

@@ -9,11 +9,11 @@ from sp2rl.classifiers import Perceptron
 from sp2rl.classifiers.descent import Descent
 from sp2rl.learners.search import reinforce
 from sp2rl.learners.search.reinforce import PolicyGradient, SoftmaxActor
-from sp2rl.rollouts.acting import Acting
-from sp2rl.rollouts.episodes import GREEDY
+from sp2rl.rollouts.actors import GREEDY
 from sp2rl.rollouts.following import roll_out
+from sp2rl.rollouts.policy import ActorPolicy
 from sp2rl.rollouts.recording import record
-from sp2rl.scorers.decisions import from_matrices, slot_scores
+from sp2rl.scorers.decisions import from_matrices
 from sp2rl.scorers.linear.weights import zero_weights
 from sp2rl.search.batch import Batch
 from sp2rl.tasks import Chunking
@@ -26,12 +26,12 @@ def test_actions_are_drawn_from_the_softmax():
     batch = Batch.for_training(Chunking(), X[:10], Y[:10])
     weights = zero_weights(batch.layout)
     weights.per_action[...] = np.random.default_rng(0).normal(0, 0.15, weights.per_action.shape)
-    policy = Acting(by=SoftmaxActor(GREEDY, weights))
+    policy = ActorPolicy(by=SoftmaxActor(GREEDY, weights.compiled(batch.layout)))
     paths = roll_out(batch, policy, np.zeros(20_000, int), np.arange(20_000))
     decisions = next(record(batch, paths.take(slice(1)))).decisions
     first = slice(decisions.starts[1])
     shares = np.bincount(paths.actions[paths.starts[:-1]]) / len(paths)
-    expected = softmax(slot_scores(decisions, weights)[first])
+    expected = softmax(weights.scores(decisions)[first])
     np.testing.assert_allclose(shares[decisions.actions[first]], expected, atol=0.01)
 
 
@@ -39,7 +39,7 @@ def test_a_step_is_the_gradient_by_finite_differences():
     x, advantage, entropy, taken = np.array([0.5, -1.0, 1.0]), -0.7, 0.3, 2
     decisions, rng = from_matrices([x[:2]], [[0, 0, 0, 0]]), np.random.default_rng(0)
     descent = Descent(Perceptron(passes=1), decisions.layout, rng)
-    descent.model.now.per_action[:, :4] = before = rng.normal(0, 0.5, (3, 4))
+    descent.iterate.weights.per_action[:, :4] = before = rng.normal(0, 0.5, (3, 4))
     chance = softmax(x @ before)[[taken]]
     gradient = PolicyGradient(np.array([taken]), chance, np.array([advantage]), entropy)
     after = descent.train([decisions], lambda _: gradient, 1, warm=True).per_action[:, :4]

@@ -30,7 +30,7 @@ from sp2rl.reductions import (
 )
 from sp2rl.scorers.decisions import from_matrices
 from sp2rl.scorers.joint import JointFeatures, weights_from_columns
-from sp2rl.scorers.linear.averaging import new_averaged
+from sp2rl.scorers.linear.iterate import new_iterate
 from sp2rl.search.contract import Layout
 
 cost_vectors = st.lists(st.integers(0, 6).map(float), min_size=1, max_size=40).map(np.array)
@@ -166,12 +166,16 @@ def test_winnow_multiplies_two_positive_weights():
 
 def test_the_lazy_average_is_the_mean_of_the_weights_after_each_example():
     layout, rng = Layout(2, 3, 0), np.random.default_rng(0)
-    model, snapshots = new_averaged(layout), []
+    model, snapshots = new_iterate(layout), []
+    model.restart_average()
     for _ in range(50):
-        model.change(rng.integers(3), rng.integers(2), rng.normal())
-        model.tick()
-        snapshots.append(model.now.per_action.copy())
-    np.testing.assert_allclose(model.mean(layout).per_action, np.mean(snapshots, axis=0), atol=1e-5)
+        model.shrink(rng.uniform(0.7, 1))
+        model.add(8 * rng.integers(3) + rng.integers(2), rng.normal() / model.scale())
+        model.tick(1)
+        snapshots.append(model.scale() * model.weights.per_action)
+    np.testing.assert_allclose(
+        model.snapshot(layout).per_action, np.mean(snapshots, axis=0), atol=1e-5
+    )
 
 
 @pytest.mark.parametrize(

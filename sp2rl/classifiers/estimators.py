@@ -10,6 +10,7 @@ from sp2rl.errors import InputError
 
 
 def boosted_trees() -> Any:
+    """scikit-learn's boosted trees, with the settings that `classifier="trees"` uses."""
     from sklearn.ensemble import HistGradientBoostingClassifier
 
     return HistGradientBoostingClassifier(

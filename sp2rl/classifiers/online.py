@@ -1,4 +1,4 @@
-"""Compiled online classifiers. Each is an update rule; `descent` has the loop that they share.
+"""Compiled online classifiers. Each is a way to size a step; `descent` trains them all.
 
 Steps are divided by the example's squared norm, and weights are relative to the mean cost, so one
 learning rate serves any scale of features and of losses.
@@ -14,8 +14,11 @@ _WINNOW_BOUND = 1e6
 """On data that no weights separate, multiplying would otherwise overflow."""
 
 
-class Rule(Record):
-    """`margin` is the score of the right side minus that of the wrong side."""
+class StepSize(Record):
+    """How far a binary classifier steps on one example. This class is the perceptron's.
+
+    An example's margin is the score of its right side minus that of its wrong side.
+    """
 
     rate: float
 
@@ -26,7 +29,7 @@ class Rule(Record):
     def satisfied(self, margin: float) -> bool:
         return margin > self.margin()
 
-    def step(self, margin: float, weight: float, squared_norm: float) -> float:
+    def at(self, margin: float, weight: float, squared_norm: float) -> float:
         """How many times the example's features to add."""
         return self.rate * weight / squared_norm
 
@@ -39,24 +42,24 @@ class Rule(Record):
         return True
 
 
-class PassiveAggressiveRule(Rule):
+class PassiveAggressiveStep(StepSize):
     def margin(self) -> float:
         return 1.0
 
-    def step(self, margin: float, weight: float, squared_norm: float) -> float:
+    def at(self, margin: float, weight: float, squared_norm: float) -> float:
         return min(1 - margin, self.rate * weight) / squared_norm
 
 
-class LogisticRule(Rule):
+class LogisticStep(StepSize):
     def margin(self) -> float:
         return 7.0  # The gradient is below a thousandth of its largest value.
 
-    def step(self, margin: float, weight: float, squared_norm: float) -> float:
+    def at(self, margin: float, weight: float, squared_norm: float) -> float:
         return self.rate * weight / (1 + math.exp(margin)) / squared_norm
 
 
-class WinnowRule(Rule):
-    def step(self, margin: float, weight: float, squared_norm: float) -> float:
+class WinnowStep(StepSize):
+    def at(self, margin: float, weight: float, squared_norm: float) -> float:
         # The step is an exponent, so two nearly equal candidates must not make it huge.
         return self.rate * weight / max(squared_norm, self.rate)
 
@@ -74,52 +77,88 @@ class WinnowRule(Rule):
 class OnlineClassifier(Component):
     """An averaged linear classifier.
 
-    learning_rate: the step for an example of mean weight.
-    passes: over each training set; by default 1 from a warm start, and more on little data.
+    Parameters
+    ----------
+    learning_rate : float
+        The step for an example of mean weight.
+    passes : int, optional
+        Passes over each training set. By default 1 from a warm start, and more on little data.
     """
 
     learning_rate: float = 1.0
     passes: int | None = None
 
-    def rule(self) -> Rule:
+    def step_size(self) -> StepSize:
         check_number("learning_rate", self.learning_rate, 1e-12, 1e12)
         if self.passes is not None:
             check_integer("passes", self.passes, 1)
-        return self._rule_class()(float(self.learning_rate))
+        return self._step_class()(float(self.learning_rate))
 
-    def _rule_class(self) -> type[Rule]:
+    def _step_class(self) -> type[StepSize]:
         raise NotImplementedError
 
 
 class Perceptron(OnlineClassifier):
-    """Steps on each mistake."""
+    """The averaged perceptron: it steps on each mistake.
 
-    def _rule_class(self) -> type[Rule]:
-        return Rule
+    Parameters
+    ----------
+    learning_rate : float, default=1
+        The step for an example of mean weight.
+    passes : int, optional
+        Passes over each training set. By default 1 from a warm start, and more on little data.
+    """
+
+    def _step_class(self) -> type[StepSize]:
+        return StepSize
 
 
 class PassiveAggressive(OnlineClassifier):
-    """Steps to a margin of 1, but gains at most `learning_rate` times the example's weight."""
+    """Passive-aggressive learning: it steps just far enough for a margin of 1.
+
+    Parameters
+    ----------
+    learning_rate : float, default=2
+        The most that the margin of an example of mean weight gains in one step.
+    passes : int, optional
+        Passes over each training set. By default 1 from a warm start, and more on little data.
+    """
 
     learning_rate: float = 2.0
 
-    def _rule_class(self) -> type[Rule]:
-        return PassiveAggressiveRule
+    def _step_class(self) -> type[StepSize]:
+        return PassiveAggressiveStep
 
 
 class Logistic(OnlineClassifier):
-    """Logistic regression by stochastic gradient descent."""
+    """Logistic regression by stochastic gradient descent.
+
+    Parameters
+    ----------
+    learning_rate : float, default=4
+        The step for an example of mean weight.
+    passes : int, optional
+        Passes over each training set. By default 1 from a warm start, and more on little data.
+    """
 
     learning_rate: float = 4.0
 
-    def _rule_class(self) -> type[Rule]:
-        return LogisticRule
+    def _step_class(self) -> type[StepSize]:
+        return LogisticStep
 
 
 class Winnow(OnlineClassifier):
-    """Balanced Winnow: multiplicative steps on each mistake."""
+    """Balanced Winnow: it multiplies the weights on each mistake.
+
+    Parameters
+    ----------
+    learning_rate : float, default=4
+        The exponent of the step for an example of mean weight.
+    passes : int, optional
+        Passes over each training set. By default 1 from a warm start, and more on little data.
+    """
 
     learning_rate: float = 4.0
 
-    def _rule_class(self) -> type[Rule]:
-        return WinnowRule
+    def _step_class(self) -> type[StepSize]:
+        return WinnowStep

@@ -5,9 +5,9 @@ import re
 import sys
 import threading
 from collections.abc import Callable, Hashable, Iterator
-from functools import cache, update_wrapper
+from functools import cache, update_wrapper, wraps
 from types import FunctionType
-from typing import Any, Generic, ParamSpec, TypeVar
+from typing import Any, Generic, ParamSpec, TypeVar, cast
 
 import numba
 import numpy as np
@@ -17,7 +17,9 @@ from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from sp2rl.compiling.cache import KernelCache
 from sp2rl.compiling.fingerprint import fingerprint
 from sp2rl.compiling.internals import UnsupportedNumbaError, unsupported_numba
+from sp2rl.compiling.records import compiled_as
 
+Function = TypeVar("Function", bound=Callable[..., Any])
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
@@ -77,6 +79,18 @@ class kernel(Generic[Arguments, Result]):  # noqa: N801  (a decorator)
 
     def _as_python(self) -> Callable[Arguments, Result]:
         return np.errstate(over="ignore")(self.function)  # Hashes wrap around by design.
+
+
+def inner_loop(function: Function) -> Function:
+    """A loop that is inlined in compiled code, and is a kernel of its own where Python calls it."""
+    compiled = kernel(function)
+
+    @wraps(function)
+    def call(*args: Any) -> Any:
+        return compiled(*args)
+
+    compiled_as(call)(function)
+    return cast(Function, call)
 
 
 def _type_key(value: Any) -> Any:

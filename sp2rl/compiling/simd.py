@@ -21,6 +21,8 @@ LANES = 8
 """Rows given to `add_rows` have a multiple of this many columns."""
 
 _CACHE_LINE = 64
+_MOST_PREFETCHED = 256
+"""Longer lists of rows are mostly consecutive, and the processor foresees them by itself."""
 _BLOCK = 4
 """Vectors that are summed side by side."""
 VECTOR, LANE = ir.VectorType(ir.FloatType(), LANES), ir.IntType(32)
@@ -126,6 +128,18 @@ def prefetch(array: Array, place: int) -> None:
 @compiled_as(prefetch)
 def _prefetch(array: Array, place: int) -> None:
     _prefetch_item(array, place)
+
+
+def prefetch_rows(matrix: Floats, ids: Ints) -> None:
+    """Hint that the rows `ids` of `matrix` are about to be read."""
+
+
+@compiled_as(prefetch_rows)
+def _prefetch_rows(matrix: Floats, ids: Ints) -> None:
+    width = matrix.shape[1]
+    for row in ids[:_MOST_PREFETCHED]:
+        prefetch(matrix, row * width)
+        prefetch(matrix, row * width + width - 1)
 
 
 @intrinsic

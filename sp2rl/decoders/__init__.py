@@ -1,6 +1,16 @@
-"""Decoders: the best paths of a task under linear weights, and their probabilities."""
+"""Decoders: the best paths of a task under any scorer, and their probabilities."""
 
-from sp2rl.decoders.decoding import Posterior, Ranked, decode, n_best, posteriors
+from sp2rl.decoders.base import Posterior, Prediction, Ranked
+from sp2rl.decoders.decoding import decode, n_best, posteriors, predictions
 from sp2rl.search.joint_task import JointTask
 
-__all__ = ["JointTask", "Posterior", "Ranked", "decode", "n_best", "posteriors"]
+__all__ = [
+    "JointTask",
+    "Posterior",
+    "Prediction",
+    "Ranked",
+    "decode",
+    "n_best",
+    "posteriors",
+    "predictions",
+]

@@ -6,12 +6,11 @@ import numpy as np
 
 from sp2rl.arrays import Doubles, Ints
 from sp2rl.compiling import Record, copy_into, jitable, kernel
-from sp2rl.compiling.simd import LANES, add_rows
 from sp2rl.decoders.lattice import WAIT, Lattice
 from sp2rl.errors import TaskError
 from sp2rl.features.hashing import mix
-from sp2rl.scorers.linear.weights import Weights, best_slot
-from sp2rl.search.contract import State
+from sp2rl.scorers.base import CompiledScorer
+from sp2rl.scorers.decisions import best_slot
 from sp2rl.search.problem import Problem
 
 UNLIMITED = 1 << 40
@@ -22,12 +21,30 @@ OUT_OF_NODES, OUT_OF_ARCS = -1, -2
 class Plan(Record):
     """How to search. Paths are ranked by `scale` × score + `loss_weight` × cost.
 
-    sharpness: if above 0, a score is the log-softmax, over its state's actions, of this many times it.
-    width: the most distinct states in a layer. merges: states with one `Space.key` are the same.
-    n_best: how many paths to keep into each state. keeps_arcs: for sums over paths.
-    guide: where an action's cost comes from. watches: find out which nodes are good.
-    forced: this many first steps may have no regret. halts: stop at a layer with no good node.
-    last: stop at this layer.
+    A node is *good* if no action on its path had any regret.
+
+    Attributes
+    ----------
+    width
+        The most distinct states in a layer.
+    merges
+        Whether states with the same `Space.key` count as one.
+    n_best
+        How many paths to keep into each state.
+    keeps_arcs
+        Whether to keep every layer's arcs, as sums over paths need.
+    sharpness
+        If above 0, a step scores the log-softmax of this many times its state's scores.
+    guide
+        Where an action's cost comes from: `NO_GUIDE`, `STEP_LOSS` or `REGRETS`.
+    watches
+        Whether to find out which nodes are good.
+    forced
+        In this many first steps, only actions without regret are taken.
+    halts
+        Whether to stop at a layer that has no good node.
+    last
+        The layer to stop at.
     """
 
     width: int
@@ -46,13 +63,18 @@ class Plan(Record):
 
 @kernel
 def search(
-    problem: Problem, weights: Weights, lattice: Lattice, plan: Plan, job: tuple[int, int, int]
+    problem: Problem,
+    scorer: CompiledScorer,
+    lattice: Lattice,
+    plan: Plan,
+    example: int,
+    max_steps: int,
+    layer: int,
 ) -> int:
-    """`job` is the example, its `max_steps`, and the layer to go on from: 0, or one of the two latest.
+    """Build layers, going on from `layer`, which is 0 or one of the two latest.
 
     Returns the last layer built, or which of the lattice's arrays is too small.
     """
-    example, max_steps, layer = job
     if layer == 0:
         _plant(problem, lattice, example)
     while layer < plan.last:
@@ -61,7 +83,7 @@ def search(
             break
         if layer == max_steps:
             raise TaskError("endless episode: the task took more steps than its max_steps")
-        n_arcs = _propose(problem, weights, lattice, plan, layer)
+        n_arcs = _propose(problem, scorer, lattice, plan, layer)
         if n_arcs == OUT_OF_ARCS:
             return OUT_OF_ARCS
         # The last step of an exact search leads to one state, so only its best few arcs matter.
@@ -84,9 +106,12 @@ def _plant(problem: Problem, lattice: Lattice, example: int) -> None:
 
 
 @jitable
-def _propose(problem: Problem, weights: Weights, lattice: Lattice, plan: Plan, layer: int) -> int:
+def _propose(
+    problem: Problem, scorer: CompiledScorer, lattice: Lattice, plan: Plan, layer: int
+) -> int:
     """Score the arcs that leave a layer, and count them."""
-    scratch, first, size, scored_row = problem.scratch, lattice.arc_starts[layer], 0, -2
+    scratch, first, size = problem.scratch, lattice.arc_starts[layer], 0
+    scorer.start_layer()
     for source in range(lattice.layers[layer], lattice.layers[layer + 1]):
         node, place = lattice.nodes[source], lattice.place(layer, source)
         if layer < plan.forced and not node["good"]:
@@ -104,7 +129,7 @@ def _propose(problem: Problem, weights: Weights, lattice: Lattice, plan: Plan, l
                 problem.regrets(state, lattice.tallies[place], actions, regrets)
             if layer < plan.forced:
                 count = _keep_best(actions, regrets)
-            scored_row = _score(problem, weights, lattice, state, actions[:count], scored_row)
+            scorer.score_in_layer(problem, state, actions[:count], scratch.scores)
             if plan.sharpness > 0:
                 log_softmax(scratch.scores[:count], plan.sharpness)
         for slot in range(count):
@@ -143,29 +168,6 @@ def _keep_best(actions: Ints, regrets: Doubles) -> int:
             actions[count], regrets[count] = actions[slot], 0.0
             count += 1
     return count
-
-
-@jitable
-def _score(
-    problem: Problem, weights: Weights, lattice: Lattice, state: State, actions: Ints, scored: int
-) -> int:
-    """`Problem.score`, reusing `lattice.row_scores`. Takes and returns which row they are of."""
-    scores = problem.scratch.scores
-    scores[: len(actions)] = 0
-    if problem.layout.n_features:
-        row = problem.row_index(state)
-        whole = len(actions) * LANES >= len(lattice.row_scores)
-        if whole and row != scored:
-            scored, features = row, problem.rows.at(row)
-            lattice.row_scores[:] = 0
-            add_rows(lattice.row_scores, weights.per_action, features.ids, features.values)
-        rest, own = problem.rows.at(-1 if whole else row), problem.own_features(state)
-        weights.score_state(rest, own, actions, problem.scratch.columns, scores)
-        for slot in range(len(actions) if whole else 0):
-            scores[slot] += lattice.row_scores[actions[slot]]
-    for slot in range(len(actions) if problem.layout.n_shared else 0):
-        scores[slot] += problem.action_features(state, actions[slot]).dot(weights.shared)
-    return scored
 
 
 @jitable

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sp2rl.arrays import Array, Doubles, Floats, Ints, Longs
+from sp2rl.arrays import Array, Doubles, Ints, Longs
 from sp2rl.compiling import Record, kernel
 from sp2rl.features.hashing import bucket
 
@@ -74,6 +74,10 @@ class Agenda(Record):
         self.order[place] = item
 
 
+def new_agenda(size: int) -> Agenda:
+    return Agenda(np.empty(size), np.empty(size, np.int32))
+
+
 class Lattice(Record):
     """Layer `i` has the nodes from `layers[i]` to `layers[i + 1]`, best first.
 
@@ -89,7 +93,6 @@ class Lattice(Record):
     tallies: Doubles
     agenda: Agenda
     by_key: Ints
-    row_scores: Floats
 
     def room(self) -> int:
         """The most nodes that a layer can hold."""
@@ -106,6 +109,20 @@ class Lattice(Record):
             slot = slot + 1 if slot + 1 < n_slots else 0
         return slot
 
+    def grown(self, room: int, n_arcs: int) -> "Lattice":
+        """A copy with room for this many nodes in a layer, and this many arcs."""
+        halves = np.arange(self.room()) + np.array([[0], [room]])
+        return self._replace(
+            nodes=_enlarged(
+                self.nodes, len(self.nodes) // self.room() * room, slice(len(self.nodes))
+            ),
+            arcs=_enlarged(self.arcs, n_arcs, slice(len(self.arcs))),
+            states=_enlarged(self.states, 2 * room, halves.ravel()),
+            tallies=_enlarged(self.tallies, 2 * room, halves.ravel()),
+            agenda=new_agenda(n_arcs),
+            by_key=np.empty(2 * room + 1, np.int32),
+        )
+
     def survey(self, layer: int) -> tuple[bool, bool]:
         """Whether all of a layer's nodes are done, and whether any is good."""
         done, good = True, False
@@ -113,6 +130,14 @@ class Lattice(Record):
             done &= self.nodes[node]["done"]
             good |= self.nodes[node]["good"]
         return done, good
+
+
+def _enlarged(rows: Array, size: int, places: Array | slice) -> Array:
+    if size == len(rows):
+        return rows
+    larger = np.zeros((size, *rows.shape[1:]), rows.dtype)
+    larger[places] = rows
+    return larger
 
 
 @kernel

@@ -4,13 +4,22 @@ from typing import Any
 
 import numpy as np
 
-from sp2rl.arrays import Array, Doubles, Ints, lengths_of, offsets, owners
+from sp2rl.arrays import Array, Doubles, Ints, owners
 from sp2rl.decoders import expansion
 from sp2rl.decoders.expansion import NO_GUIDE, OUT_OF_NODES, REGRETS, STEP_LOSS, UNLIMITED, Plan
-from sp2rl.decoders.lattice import ARC, NODE, WAIT, Agenda, Lattice, holds_path, trace, weigh_arcs
-from sp2rl.errors import InputError, check_choice, check_integer, check_number
-from sp2rl.scorers.linear.weights import Weights, padded_width
-from sp2rl.search.batch import Batch, SearchBatch
+from sp2rl.decoders.lattice import (
+    ARC,
+    NODE,
+    WAIT,
+    Lattice,
+    holds_path,
+    new_agenda,
+    trace,
+    weigh_arcs,
+)
+from sp2rl.errors import InputError, check_choice, check_integer
+from sp2rl.scorers.base import CompiledScorer
+from sp2rl.search.batch import SearchBatch
 from sp2rl.search.contract import gives
 from sp2rl.search.paths import Paths
 
@@ -18,8 +27,8 @@ Beam = int | str
 """A width, `exact` (no limit, equal states merged) or `exhaustive` (no limit, no merging)."""
 
 DEFAULT_BEAM, MAX_BEAM = 8, 100_000
-MOST_EXACT_STATES = 1 << 10
-"""No learner chooses exact search where it expands more states than this at a step."""
+SUMMING = {"keeps_arcs": True, "n_best": 1}
+"""The changes to a plan that sums over paths need."""
 _MAX_STATES, _MAX_BYTES = 1 << 18, 1 << 31
 _FIRST_ROOM = 64
 _RESCORED = 16
@@ -33,24 +42,21 @@ def check_beam(beam: object) -> None:
         check_integer("beam", beam, 1, MAX_BEAM)
 
 
-def exact_within(batch: Batch, n_states: int) -> bool:
-    """Whether an exact search is known to expand at most `n_states` states at each step."""
-    if not isinstance(batch, SearchBatch):
-        return True
-    inputs = batch.inputs
-    steps = int(inputs.max_steps.max(initial=0))
-    if inputs.chain is not None:
-        return True
-    if inputs.max_width is not None and inputs.max_width <= n_states:
-        return True
-    return steps <= 1 or (steps == 2 and inputs.n_actions <= MOST_EXACT_STATES)
-
-
 def guide_of(batch: SearchBatch) -> int:
     """The best way that the task gives to charge the loss step by step."""
     if batch.task.output_loss() is None and gives(batch.judge, "step_loss"):
         return STEP_LOSS
     return REGRETS if batch.oracle in ("exact", "approximate") else NO_GUIDE
+
+
+def adding_loss(batch: SearchBatch, beam: Beam, n_best: int, loss_weight: float) -> dict[str, Any]:
+    """The changes to a plan that search for score + `loss_weight` × loss."""
+    if loss_weight == 0:
+        return {}
+    guide = guide_of(batch)
+    if guide == NO_GUIDE:  # `Searcher.finals_with_loss` then ranks the best-scoring paths anew.
+        return {"n_best": UNLIMITED if beam == "exhaustive" else max(_RESCORED, int(n_best))}
+    return {"guide": guide, "loss_weight": float(loss_weight)}
 
 
 def augmentation(batch: SearchBatch, beam: Beam) -> str:
@@ -69,21 +75,18 @@ def augmentation(batch: SearchBatch, beam: Beam) -> str:
 
 
 class Searcher:
-    """What a search found lasts until the next. Each thread needs its own searcher."""
+    """Searches one example at a time. What it found lasts until its next search, in one thread."""
 
     def __init__(
         self,
         batch: SearchBatch,
-        weights: Weights,
+        scorer: CompiledScorer,
         beam: Beam,
         n_best: int = 1,
         sharpness: float = 0.0,
     ) -> None:
-        check_beam(beam)
-        check_number("sharpness", sharpness, 0, 1e30)
-        weights.check_fits(batch.layout)
-        self.batch, self.problem, self.weights = batch, batch.problem(), weights
-        self.guide = guide_of(batch)
+        self.batch, self.problem, self.scorer = batch, batch.problem(), scorer
+        self.beam, self.guide = beam, guide_of(batch)
         self.plan = Plan(
             width=UNLIMITED if isinstance(beam, str) else int(max(beam, n_best)),
             merges=beam != "exhaustive" and gives(batch.inputs.space, "key"),
@@ -99,39 +102,37 @@ class Searcher:
             last=UNLIMITED,
         )
         self.example = self.layer = 0
-        self._n_rescored = UNLIMITED if beam == "exhaustive" else max(_RESCORED, int(n_best))
         self._steps = int(batch.inputs.max_steps.max(initial=0))
         self._path = np.empty(self._steps, np.int32)
         if isinstance(beam, str):
-            self._allocate(_FIRST_ROOM, _FIRST_ROOM * min(batch.layout.n_actions, 1024))
-        else:  # Enough from the start, as growing would lose the states that `resume` needs.
-            self._allocate(self.plan.width + 1, self.plan.width * batch.layout.n_actions)
-        self._search = expansion.search.bind(
-            self.problem, weights, self.lattice, self.plan, (0, 0, 0)
-        )
+            room, n_arcs = _FIRST_ROOM, _FIRST_ROOM * min(batch.layout.n_actions, 1024)
+        else:
+            room, n_arcs = self.plan.width + 1, self.plan.width * batch.layout.n_actions
+        self.lattice = self._new_lattice(room, n_arcs)
+        self._search = expansion.search.bind(self.problem, scorer, self.lattice, self.plan, 0, 0, 0)
         self._trace = trace.bind(self.lattice.nodes, 0, self._path)
 
     def run(self, example: int, resume: int = 0, **changes: Any) -> None:
         """Search with some `changes` to the plan, from the start or from the layer `resume`."""
-        plan = self.plan._replace(**changes)
-        self.example = int(example)
-        job = self.example, int(self.batch.inputs.max_steps[example]), resume
-        while (layer := self._search(self.problem, self.weights, self.lattice, plan, job)) < 0:
+        plan, self.example = self.plan._replace(**changes), int(example)
+        max_steps = int(self.batch.inputs.max_steps[example])
+        while True:
+            layer = self._search(
+                self.problem, self.scorer, self.lattice, plan, self.example, max_steps, resume
+            )
+            if layer >= 0:
+                break
             room, n_arcs = self.lattice.room(), len(self.lattice.arcs)
-            if layer == OUT_OF_NODES:
-                self._allocate(4 * room, n_arcs)
-            else:
-                self._make_arcs(4 * n_arcs)
+            room, n_arcs = (4 * room, n_arcs) if layer == OUT_OF_NODES else (room, 4 * n_arcs)
+            self._check_size(room, n_arcs)
+            self.lattice = self.lattice.grown(room, n_arcs)
         self.layer = int(layer)
 
-    def run_augmented(self, example: int, loss_weight: float, **changes: Any) -> Array:
-        """Search for score + `loss_weight` × loss, and return the final nodes, best first."""
-        if loss_weight == 0 or self.guide != NO_GUIDE:
-            guide = self.guide if loss_weight else NO_GUIDE
-            self.run(example, guide=guide, loss_weight=float(loss_weight), **changes)
-            return self.finals()
-        self.run(example, n_best=self._n_rescored, **changes)
+    def finals_with_loss(self, loss_weight: float) -> Array:
+        """After a search by `adding_loss`: the final nodes, best first."""
         finals = self.finals()
+        if loss_weight == 0 or self.guide != NO_GUIDE:
+            return finals
         values = self.lattice.nodes["score"][finals] + loss_weight * self.losses(finals)
         return finals[np.argsort(-values, kind="stable")]
 
@@ -145,7 +146,9 @@ class Searcher:
     def paths(self, nodes: Array) -> Paths:
         """Finished paths, with the judge's losses."""
         found = [self.path(node) for node in nodes]
-        return paths_of(np.full(len(found), self.example), found, self.lattice.nodes["loss"][nodes])
+        return Paths.from_lists(
+            np.full(len(found), self.example), found, self.lattice.nodes["loss"][nodes]
+        )
 
     def losses(self, nodes: Array) -> Doubles:
         """The task loss of finished nodes."""
@@ -159,9 +162,8 @@ class Searcher:
         first, end = self.lattice.layers[self.layer : self.layer + 2].tolist()
         return float(weigh_arcs(self.lattice.nodes[:end], self.arcs(), first))
 
-    def posterior(self, example: int) -> tuple[float, Doubles]:
-        """Search, and sum over the paths that were kept: log Z, and marginals (steps, actions)."""
-        self.run(example, keeps_arcs=True, n_best=1)
+    def posterior(self) -> tuple[float, Doubles]:
+        """After a search by `SUMMING`: log Z and the marginals (steps, actions) of the paths kept."""
         log_partition, arcs, size = self.weigh(), self.arcs(), self.batch.layout.n_actions
         steps, real = owners(self.lattice.arc_starts[: self.layer + 1]), arcs["action"] != WAIT
         cells = (steps * size + arcs["action"])[real]
@@ -175,37 +177,25 @@ class Searcher:
     def arcs(self) -> Array:
         return self.lattice.arcs[: self.lattice.arc_starts[self.layer]]
 
-    def _allocate(self, room: int, n_arcs: int) -> None:
-        per_state = (self._steps + 1) * NODE.itemsize + 16 * self.batch.inputs.state_size
-        self._check_size(room <= _MAX_STATES and room * per_state <= _MAX_BYTES)
-        self.lattice = Lattice(
+    def _new_lattice(self, room: int, n_arcs: int) -> Lattice:
+        self._check_size(room, n_arcs)
+        return Lattice(
             nodes=np.empty((self._steps + 1) * room, NODE),
-            arcs=np.empty(0, ARC),
+            arcs=np.empty(n_arcs, ARC),
             layers=np.zeros(self._steps + 2, np.int64),
             arc_starts=np.zeros(self._steps + 1, np.int64),
             states=self.batch.new_states(2 * room),
             tallies=self.batch.new_tallies(2 * room),
-            agenda=Agenda(np.empty(0), np.empty(0, np.int32)),
+            agenda=new_agenda(n_arcs),
             by_key=np.empty(2 * room + 1, np.int32),
-            row_scores=np.empty(padded_width(self.batch.layout), np.float32),
         )
-        self._make_arcs(n_arcs)
 
-    def _make_arcs(self, size: int) -> None:
-        self._check_size(size * ARC.itemsize <= _MAX_BYTES)
-        agenda = Agenda(np.empty(size), np.empty(size, np.int32))
-        self.lattice = self.lattice._replace(arcs=np.empty(size, ARC), agenda=agenda)
-
-    def _check_size(self, fits: bool) -> None:
-        if not fits:
+    def _check_size(self, room: int, n_arcs: int) -> None:
+        per_state = (self._steps + 1) * NODE.itemsize + 16 * self.batch.inputs.state_size
+        if room > _MAX_STATES or max(room * per_state, n_arcs * ARC.itemsize) > _MAX_BYTES:
             exact = self.plan.width == UNLIMITED
             raise InputError(
                 f"example {self.example} has too many states to search them all: use a beam, such as 8"
                 if exact
                 else f"a beam of {self.plan.width:,} needs too much memory here: use a narrower one"
             )
-
-
-def paths_of(examples: Array, actions: list[Ints], losses: Any) -> Paths:
-    flat = np.concatenate([np.empty(0, np.int32), *actions])
-    return Paths(examples, offsets(lengths_of(actions)), flat, np.asarray(losses, np.float64))

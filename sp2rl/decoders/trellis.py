@@ -1,13 +1,15 @@
-"""Viterbi and forward-backward on a `Chain`. They need no task, so they compile once for all."""
+"""Viterbi and forward-backward on the automaton of a `Chain`: scores in, a path or marginals out.
+
+They know neither the task nor the scorer, so they compile once for all. Every array has a column per
+action, padded to whole vectors.
+"""
 
 import numpy as np
 
-from sp2rl.arrays import Doubles, Floats, Ints, Longs
-from sp2rl.compiling import Record, copy_into, jitable, kernel
+from sp2rl.arrays import Floats, Ints, Longs
+from sp2rl.compiling import Record, jitable
 from sp2rl.compiling.lanes import add_scaled, dot, raise_to
-from sp2rl.compiling.simd import add_rows, aligned_zeros
-from sp2rl.features.rows import Rows
-from sp2rl.scorers.linear.weights import Weights
+from sp2rl.compiling.simd import aligned_zeros
 from sp2rl.search.chain import Chain
 
 _RECENTRE = 32
@@ -16,66 +18,70 @@ _FLOOR = np.float32(-30)
 """A factor is at least e to this power, so that no sum of products underflows to 0."""
 
 
-class Trellis(Record):
-    """The tables for one example at a time. Rows have a column per action, padded.
+class ChainTables(Record):
+    """One example's scores, or their marginals, which are the gradient of log Z with respect to them.
 
-    emissions: (steps, columns), the score of each step's row.
-    links: (nodes, columns), the score of each node's features, plus its `barriers` (0 or -inf).
-    cells: (steps, groups × columns), over the paths whose latest step leaves a group by an action.
-    sources: (nodes,), the cell that leads to each node.
-    counts: (nodes, columns), how often each link is expected. `ahead` is scratch: two rows of cells.
+    Attributes
+    ----------
+    emissions : array of shape (steps, columns)
+        For taking an action at a step: the nodes of the trellis.
+    transitions : array of shape (automaton nodes, columns)
+        For taking an action at a node of the automaton: the edges of the trellis. An illegal one
+        scores -inf. All steps share these scores, so their marginals are summed over the steps.
+    """
+
+    emissions: Floats
+    transitions: Floats
+
+
+class Trellis(Record):
+    """The tables of dynamic programming, for one example at a time.
+
+    Attributes
+    ----------
+    barriers : array of shape (automaton nodes, columns)
+        0 for a legal transition, and else -inf.
+    sources : array of shape (automaton nodes,)
+        The cell that leads to each node.
+    cells : array of shape (steps, groups × columns)
+        The best score, or the forward sum, of the paths whose latest step leaves a group by an action.
+    factors : array of shape (automaton nodes, columns)
+        The exponentials of the transitions' scores.
+    ahead : array of shape (2, groups × columns)
+        The backward sums of two steps.
     """
 
     chain: Chain
-    rows: Rows
     barriers: Floats
     sources: Longs
-    emissions: Floats
-    links: Floats
     cells: Floats
-    counts: Floats
+    factors: Floats
     ahead: Floats
 
-    def nodes_in_use(self, example: int) -> int:
-        return len(self.sources) if self.chain.length(example) > 1 else 1
+    def nodes_in_use(self, length: int) -> int:
+        """A path of one step never leaves the first node."""
+        return len(self.sources) if length > 1 else 1
 
-    def score_links(self, weights: Weights, n_nodes: int) -> None:
-        for node in range(n_nodes):
-            links, features = self.links[node], self.chain.features.at(node)
-            links[:] = 0
-            add_scaled(links, 0, self.barriers, node * len(links), 1, len(links))
-            add_rows(links, weights.per_action, features.ids, features.values)
-
-    def score_rows(self, weights: Weights, example: int) -> None:
-        first = self.chain.starts[example]
-        for step in range(self.chain.length(example)):
-            if self.rows.starts[first + step + 1] < len(self.rows.ids):
-                weights.prefetch(self.rows.at(first + step + 1))
-            row, emissions = self.rows.at(first + step), self.emissions[step]
-            emissions[:] = 0
-            add_rows(emissions, weights.per_action, row.ids, row.values)
-
-    def viterbi(self, example: int, costs: Floats, loss_weight: float, path: Ints) -> None:
-        """Write the best path, with `loss_weight` times `costs` (rows, columns) added to scores."""
-        length, width = self.chain.length(example), self.links.shape[1]
-        for step in range(length):
+    def viterbi(self, scores: ChainTables, costs: Floats, loss_weight: float, path: Ints) -> None:
+        """Fill `path` with the best one, after adding `loss_weight` times `costs` to the emissions."""
+        transitions, width = scores.transitions, scores.transitions.shape[1]
+        for step in range(len(path)):
             cells = self.cells[step]
             cells[:] = -np.inf
             if step == 0:
-                raise_to(cells, 0, self.links, 0, 0, width)
+                raise_to(cells, 0, transitions, 0, 0, width)
             for node in range(1, len(self.sources) if step else 0):
                 arrival, group = self.cells[step - 1, self.sources[node]], self.chain.groups[node]
-                raise_to(cells, group * width, self.links, node * width, arrival, width)
+                raise_to(cells, group * width, transitions, node * width, arrival, width)
             for at in range(0, len(cells), width):
-                add_scaled(cells, at, self.emissions, step * width, 1, width)
+                add_scaled(cells, at, scores.emissions, step * width, 1, width)
                 if loss_weight != 0:
-                    row = self.chain.starts[example] + step
-                    add_scaled(cells, at, costs, row * width, loss_weight, width)
+                    add_scaled(cells, at, costs, step * width, loss_weight, width)
             if step % _RECENTRE == _RECENTRE - 1:
                 peak = cells[self._best_cell(step)]
                 for cell in range(len(cells)):
                     cells[cell] -= peak
-        self._trace_back(length, path)
+        self._trace_back(transitions, path)
 
     def _best_cell(self, step: int) -> int:
         best, peak = 0, -np.inf
@@ -84,51 +90,56 @@ class Trellis(Record):
                 best, peak = cell, self.cells[step, cell]
         return best
 
-    def _trace_back(self, length: int, path: Ints) -> None:
+    def _trace_back(self, transitions: Floats, path: Ints) -> None:
         """Finding each source again here is cheaper than noting every one on the way forward."""
-        cell = self._best_cell(length - 1) if length else 0
-        for step in range(length - 1, -1, -1):
-            group, action = divmod(cell, self.links.shape[1])
+        cell = self._best_cell(len(path) - 1) if len(path) else 0
+        for step in range(len(path) - 1, -1, -1):
+            group, action = divmod(cell, transitions.shape[1])
             path[step], best = action, -np.inf
             for node in range(1, len(self.sources) if step else 0):
-                value = self.cells[step - 1, self.sources[node]] + self.links[node, action]
+                value = self.cells[step - 1, self.sources[node]] + transitions[node, action]
                 if value > best and self.chain.groups[node] == group:
                     cell, best = self.sources[node], value
 
-    def path_score(self, path: Ints) -> float:
+    def path_score(self, scores: ChainTables, path: Ints) -> float:
         total, node = 0.0, 0
         for step in range(len(path)):
-            total += self.emissions[step, path[step]] + self.links[node, path[step]]
+            total += scores.emissions[step, path[step]] + scores.transitions[node, path[step]]
             node = self.chain.after(node, path[step])
         return total
 
-    def forward_backward(self, length: int, n_nodes: int, scale: float) -> float:
-        """Returns log Z for the scores times `scale`, and spoils them: `emissions` become each
-        step's marginals, and `counts` are set."""
-        log_z = length * _exponentiate(self.links[:n_nodes], self.links.shape[1], scale)
+    def forward_backward(
+        self, scores: ChainTables, length: int, scale: float, marginals: ChainTables
+    ) -> float:
+        """Write the `marginals` of the scores times `scale`, and return log Z.
+
+        A factor that is over e³⁰ times smaller than the largest of its kind is rounded up.
+        """
+        n_nodes, width = self.nodes_in_use(length), self.factors.shape[1]
+        log_z = length * _exponentiate(scores.transitions[:n_nodes], width, scale, self.factors)
         for step in range(length):
-            log_z += _exponentiate(
-                self.emissions[step : step + 1], self.chain.legal.shape[1], scale
-            )
-            log_z += np.log(self._forward(step))
-        self.counts[:n_nodes] = 0
+            # A step's row of `marginals` holds its factors until the backward pass reaches it.
+            row, factors = scores.emissions[step : step + 1], marginals.emissions[step : step + 1]
+            log_z += _exponentiate(row, self.chain.legal.shape[1], scale, factors)
+            log_z += np.log(self._forward(step, factors[0]))
+        marginals.transitions[:n_nodes] = 0
         self.ahead[(length - 1) & 1] = 1
         for step in range(length - 1, -1, -1):
-            self._backward(step)
+            self._backward(step, marginals.emissions[step], marginals.transitions)
         for node in range(n_nodes):
-            for action in range(self.links.shape[1]):
-                self.counts[node, action] *= self.links[node, action]
+            for action in range(width):
+                marginals.transitions[node, action] *= self.factors[node, action]
         return log_z
 
-    def _forward(self, step: int) -> float:
+    def _forward(self, step: int, emissions: Floats) -> float:
         """Fill a row of cells so that it sums to 1, and return the sum that it had."""
-        cells, emissions, width = self.cells[step], self.emissions[step], self.links.shape[1]
+        cells, width = self.cells[step], len(emissions)
         cells[:] = 0
         if step == 0:
-            add_scaled(cells, 0, self.links, 0, 1, width)
+            add_scaled(cells, 0, self.factors, 0, 1, width)
         for node in range(1, len(self.sources) if step else 0):
             arrival, group = self.cells[step - 1, self.sources[node]], self.chain.groups[node]
-            add_scaled(cells, group * width, self.links, node * width, arrival, width)
+            add_scaled(cells, group * width, self.factors, node * width, arrival, width)
         total = np.float32(0)
         for at in range(0, len(cells), width):
             total += dot(cells, at, emissions, 0, width)
@@ -139,9 +150,9 @@ class Trellis(Record):
                 cells[at + action] *= emissions[action]
         return float(total)
 
-    def _backward(self, step: int) -> None:
-        later, earlier = self.ahead[step & 1], self.ahead[1 - (step & 1)]
-        emissions, width = self.emissions[step], self.links.shape[1]
+    def _backward(self, step: int, emissions: Floats, flows: Floats) -> None:
+        """Turn a step's factors into its marginals, and add to each transition's flow."""
+        later, earlier, width = self.ahead[step & 1], self.ahead[1 - (step & 1)], len(emissions)
         for action in range(width):
             marginal = np.float32(0)
             for cell in range(action, len(later), width):
@@ -150,32 +161,31 @@ class Trellis(Record):
             emissions[action] = marginal
         earlier[:] = 0
         if step == 0:
-            add_scaled(self.counts, 0, later, 0, 1, width)
+            add_scaled(flows, 0, later, 0, 1, width)
         for node in range(1, len(self.sources) if step else 0):
             source, at = self.sources[node], self.chain.groups[node] * width
             if self.cells[step - 1, source] > 0:
-                earlier[source] = dot(self.links, node * width, later, at, width)
-                add_scaled(
-                    self.counts, node * width, later, at, self.cells[step - 1, source], width
-                )
+                earlier[source] = dot(self.factors, node * width, later, at, width)
+                add_scaled(flows, node * width, later, at, self.cells[step - 1, source], width)
 
 
 @jitable
-def _exponentiate(scores: Floats, n_columns: int, scale: float) -> float:
-    """Turn scaled scores into factors of at most 1, and return the log of what was divided out."""
+def _exponentiate(scores: Floats, n_columns: int, scale: float, out: Floats) -> float:
+    """Write scaled scores as factors of at most 1, and return the log of what was divided out."""
     peak = np.float32(-np.inf)
     for row in scores:
         for score in row[:n_columns]:
             peak = max(peak, score)
-    for row in scores:
+    for index in range(len(scores)):
         for column in range(n_columns):
-            gap = (row[column] - peak) * np.float32(scale)
-            row[column] = np.exp(max(gap, _FLOOR)) if gap != -np.inf else 0
+            gap = (scores[index, column] - peak) * np.float32(scale)
+            out[index, column] = np.exp(max(gap, _FLOOR)) if gap != -np.inf else 0
     return float(peak) * scale
 
 
-def new_trellis(chain: Chain, rows: Rows) -> Trellis:
-    (n_nodes, n_actions), steps = chain.legal.shape, int(np.diff(chain.starts).max(initial=1))
+def new_trellis(chain: Chain) -> Trellis:
+    """With room for the chain's longest example."""
+    n_nodes, n_actions = chain.legal.shape
     barriers = aligned_zeros(n_nodes, n_actions)
     barriers[:] = -np.inf
     barriers[:, :n_actions][chain.legal] = 0
@@ -185,36 +195,14 @@ def new_trellis(chain: Chain, rows: Rows) -> Trellis:
     sources[chain.targets[groups, actions]] = groups * barriers.shape[1] + actions
     return Trellis(
         chain=chain,
-        rows=rows,
         barriers=barriers,
         sources=sources,
-        emissions=aligned_zeros(steps, n_actions),
-        links=aligned_zeros(n_nodes, n_actions),
-        cells=aligned_zeros(steps, n_cells),
-        counts=aligned_zeros(n_nodes, n_actions),
+        cells=aligned_zeros(int(np.diff(chain.starts).max(initial=1)), n_cells),
+        factors=aligned_zeros(n_nodes, n_actions),
         ahead=aligned_zeros(2, n_cells),
     )
 
 
-@kernel
-def viterbi_all(trellis: Trellis, weights: Weights, examples: Longs, actions: Ints) -> None:
-    """Write the best path of each example to `actions`, one after another."""
-    trellis.score_links(weights, len(trellis.sources))
-    filled = 0
-    for example in examples:
-        trellis.score_rows(weights, example)
-        trellis.viterbi(example, trellis.emissions, 0.0, actions[filled:])
-        filled += trellis.chain.length(example)
-
-
-@kernel
-def marginals_all(trellis: Trellis, weights: Weights, examples: Longs, out: Doubles) -> None:
-    """Write each step's marginals to its row of `out` (rows, actions)."""
-    for example in examples:
-        first, length = trellis.chain.starts[example], trellis.chain.length(example)
-        n_nodes = trellis.nodes_in_use(example)
-        trellis.score_links(weights, n_nodes)
-        trellis.score_rows(weights, example)
-        trellis.forward_backward(length, n_nodes, 1.0)
-        for step in range(length):
-            copy_into(out[first + step], trellis.emissions[step, : out.shape[1]])
+def new_tables(trellis: Trellis) -> ChainTables:
+    n_nodes, width = trellis.barriers.shape
+    return ChainTables(aligned_zeros(len(trellis.cells), width), aligned_zeros(n_nodes, width))

@@ -11,7 +11,7 @@ from sp2rl.policies.knockout import second_wins
 from sp2rl.policies.regressors import LeastCost
 from sp2rl.policies.tournament import Tournament
 from sp2rl.reductions.pairs import Pairs, all_pairs
-from sp2rl.scorers.decisions import Decisions, best_slots, slot_scores
+from sp2rl.scorers.decisions import Decisions, best_slots
 
 _PAIRS_AT_ONCE = 1 << 21
 
@@ -67,7 +67,7 @@ def _choices(
     if isinstance(policy, Tournament):
         return policy.choose(decisions), lambda *pairs: second_wins(policy, decisions, *pairs)
     if isinstance(policy, LinearPolicy):
-        scores = slot_scores(decisions, policy.weights)
+        scores = policy.weights.scores(decisions)
     elif isinstance(policy, LeastCost):
         scores = -policy.predicted_costs(decisions)
     elif isinstance(policy, RandomPolicy):  # It ranks the actions in a random order.

@@ -2,15 +2,14 @@
 
 import numpy as np
 
-from sp2rl.arrays import Doubles, Longs
+from sp2rl.arrays import Doubles, Longs, owners
 from sp2rl.envs.lanes import ENDED, NO_ACTION, STEPS, TAKEN
 from sp2rl.envs.player import Player
 from sp2rl.errors import InputError
 from sp2rl.policies import OraclePolicy, Policy
+from sp2rl.rollouts.branching import rolled_out_regrets
 from sp2rl.rollouts.following import roll_out
-from sp2rl.rollouts.recording import observe
 from sp2rl.search.batch import SearchBatch
-from sp2rl.search.problem import TIE
 
 
 def require_oracle(batch: SearchBatch) -> None:
@@ -29,13 +28,13 @@ def oracle_costs(player: Player) -> Doubles:
     if batch.oracle != "reference":
         player.judge(costs)
         return costs
-    deciding = player.deciding()
-    rows, actions = np.nonzero(masks[deciding])
-    branches = player.paths(deciding[rows], extra=1)
-    branches.actions[branches.starts[1:] - 1] = actions
-    costs[deciding[rows], actions] = batch.losses(roll_out(batch, OraclePolicy(), branches))
-    costs[deciding] -= costs[deciding].min(axis=1, keepdims=True)
-    return np.where(costs < TIE, 0.0, costs)
+    for lanes, decisions in player.decisions():
+        states = np.arange(len(lanes))
+        regrets = rolled_out_regrets(
+            batch, decisions, OraclePolicy(), np.zeros_like(states), states
+        )
+        costs[lanes[owners(decisions.starts)], decisions.actions] = regrets
+    return costs
 
 
 def dense_rewards(player: Player, costs: Doubles) -> Doubles:
@@ -51,13 +50,13 @@ def dense_rewards(player: Player, costs: Doubles) -> Doubles:
 
 def chosen_actions(player: Player, policy: Policy, seed: int) -> Longs:
     """Each lane's next action under a policy; 0 where there is nothing to decide."""
-    batch, deciding = player.batch, player.deciding()
     actions = np.zeros(player.count, np.int64)
     if type(policy).choose is Policy.choose:  # It acts only inside a rollout.
+        deciding = player.deciding()
         prefixes = player.paths(deciding)
-        paths = roll_out(batch, policy, prefixes, seed)
+        paths = roll_out(player.batch, policy, prefixes, seed)
         actions[deciding] = paths.actions[paths.starts[:-1] + prefixes.lengths]
     else:
-        for which, decisions in observe(batch, player.problem, player.lanes.states, deciding):
+        for which, decisions in player.decisions():
             actions[which] = decisions.actions[policy.choose(decisions)]
     return actions

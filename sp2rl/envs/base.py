@@ -30,7 +30,7 @@ MAX_BATCH_NUMBERS = 1 << 28
 
 
 class LaneEnv:
-    """Its methods work on all lanes at once; the single environment has one."""
+    """The base of both environments. A *lane* is one copy of the environment; the single one has one lane."""
 
     render_mode: str | None
     _seeded_by: np.random.Generator | None = None

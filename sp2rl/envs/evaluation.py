@@ -14,11 +14,23 @@ from sp2rl.search.paths import Paths
 
 
 def evaluate(agent: Any, env: Any, data: Any = None, batched: bool = False) -> dict[str, Any]:
-    """The task's corpus metrics, the mean `loss` and the number of `examples`.
+    """Score an agent as a model's `evaluate` does.
 
-    `agent` is whatever `as_policy` takes, or one with a memory. `env` is the environment that it
-    knows, with its wrappers. The examples are those of `data`, read with the environment's
-    vocabulary, encoding and format, or else the environment's own.
+    Parameters
+    ----------
+    agent : callable, model or Policy
+        Whatever `as_policy` takes, or an agent with a memory.
+    env : environment
+        The environment that the agent knows, with its wrappers.
+    data : path, str or (X, Y), optional
+        Examples, read with the environment's vocabulary, encoding and format. By default its own.
+    batched : bool, default=False
+        Whether a callable takes and answers many observations at once.
+
+    Returns
+    -------
+    dict
+        The task's corpus metrics, the mean `loss` and the number of `examples`.
     """
     core = _core_of(env)
     X, Y = core.batch.X, core.batch.Y
@@ -69,5 +81,5 @@ def _decode(agent: Any, env: Any, batch: SearchBatch, batched: bool) -> Paths:
 
 
 def _is_model(agent: Any) -> bool:
-    """A model brings its own vocabulary and decoder."""
+    """Whether it is a fitted sp2rl model, which brings its own vocabulary and decoder."""
     return hasattr(agent, "fit_batch")

@@ -1,5 +1,6 @@
 """Episodes in progress: lanes, with the compiled loops that play and judge them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from threading import RLock
 from typing import Any
@@ -23,6 +24,8 @@ from sp2rl.envs.lanes import (
 from sp2rl.envs.pinning import pin
 from sp2rl.envs.scenario import Scenario
 from sp2rl.errors import InputError
+from sp2rl.rollouts.recording import observe
+from sp2rl.scorers.decisions import Decisions, Origins
 from sp2rl.search.paths import Paths
 
 _empty, _FLOAT32 = np.empty, np.dtype(np.float32)
@@ -91,10 +94,17 @@ class Player:
         done = map(self.problem.space.done, self.lanes.states)
         return np.flatnonzero(~np.fromiter(done, bool, self.count))
 
-    def paths(self, which: Longs, extra: int = 0) -> Paths:
-        """The actions so far of some lanes, with room for `extra` more."""
+    def decisions(self) -> Iterator[tuple[Longs, Decisions]]:
+        """The states of the lanes that are `deciding`, in chunks, each with its lanes."""
+        status, paths = self.lanes.status, self.lanes.paths
+        firsts = np.arange(self.count) * paths.shape[1]
+        origins = Origins(status[:, EXAMPLE], status[:, STEPS], firsts, paths.ravel())
+        return observe(self.batch, self.problem, self.lanes.states, origins, self.deciding())
+
+    def paths(self, which: Longs) -> Paths:
+        """The actions so far of some lanes."""
         status = self.lanes.status[which]
-        lengths = status[:, STEPS] + extra
+        lengths = status[:, STEPS]
         rows = self.lanes.paths[which, : lengths.max(initial=0)]
         actions = rows[np.arange(rows.shape[1]) < lengths[:, None]]
         return Paths(status[:, EXAMPLE].copy(), offsets(lengths), actions, self.lanes.losses[which])

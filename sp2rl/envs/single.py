@@ -31,34 +31,45 @@ _WHOLE_NUMBERS = frozenset({int, np.int64, np.int32})
 class StructuredEnv(LaneEnv, gymnasium.Env[Any, Any]):
     """An episode builds the output for one example, and its return is minus the task's loss.
 
-    ## Actions
-    `Discrete`: the task's actions. `info["action_mask"]` has 1 for the legal ones. An illegal one is
-    replaced without a look at the gold output; `info["illegal_action"]` and `info["action"]` say so.
+    **Actions** are `Discrete`: the task's actions. `info["action_mask"]` has 1 for the legal ones. An
+    illegal one is replaced without a look at the gold output, as `info["illegal_action"]` and
+    `info["action"]` say.
 
-    ## Observations
-    A flat `float32` vector: the state's features, hashed if there are more than `observation_size`,
-    then a slot of `slot_size` numbers for each action if the task describes its candidates.
+    **Observations** are flat `float32` vectors: the state's features, hashed if there are more than
+    `observation_size`, then `slot_size` numbers for each action if the task describes its candidates.
 
-    ## Reward
-    0 until the last step, then minus the loss, which is also `info["loss"]`.
+    **The reward** is 0 until the last step, and then minus the loss, which is also `info["loss"]`.
 
-    ## Arguments
-    data: a path, a data set's name, `builtin:train` (the default), `builtin:test`, or (X, Y).
-    encoding, format: those of a file.
-    like: an environment, or a fitted model or its file, whose vocabulary and actions to use. An
-        environment also lends the form and sizes of its observations and, without `data`, its
-        examples.
-    observation: `dense`, `sparse` (ids and values), `paper` (the input once, then nothing), or the
-        dictionary of `rllib` or `tianshou`.
-    observation_size, slot_size: by default one number per feature, up to 1,024 and 256.
-    max_actions: how many actions and slots there are. Data that needs more is refused.
-    reward: `final`, or `dense`: minus the oracle's regret at each step, with the same return.
-    oracle_costs: put `oracle_costs()` in each info.
-    strict: an illegal action raises an error.
-    shuffle: false takes the examples in order. Either way each comes once in a pass.
-    render_mode: `ansi`, `human` (printed text) or `rgb_array`.
-
-    Any other keyword is a parameter of the task, such as `loss`.
+    Parameters
+    ----------
+    task : task or str
+        The task, or its name.
+    data : path, str or (X, Y), default="builtin:train"
+        A file, the name of a data set, `builtin:test`, or examples in memory.
+    encoding, format : str
+        Those of a file.
+    like : environment, fitted model or path, optional
+        Whose vocabulary and actions to use. An environment also lends the form and sizes of its
+        observations and, without `data`, its examples.
+    observation : {"dense", "sparse", "paper", "rllib", "tianshou"}
+        A vector; ids and values; the input once and then nothing; or the dictionary of an RL
+        library.
+    observation_size, slot_size : int, optional
+        By default one number per feature, up to 1,024 and 256.
+    max_actions : int, optional
+        How many actions and slots there are. Data that needs more is refused.
+    reward : {"final", "dense"}
+        A dense reward is minus the oracle's regret at each step, with the same return.
+    oracle_costs : bool, default=False
+        Whether each info has `oracle_costs()`.
+    strict : bool, default=False
+        Whether an illegal action raises an error.
+    shuffle : bool, default=True
+        False takes the examples in order. Either way each comes once in a pass.
+    render_mode : {"ansi", "human", "rgb_array"}, optional
+        Text that is returned, text that is printed, or a picture.
+    **parameters
+        Any other keyword is a parameter of the task, such as `loss`.
     """
 
     metadata = RENDER_METADATA

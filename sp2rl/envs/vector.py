@@ -34,12 +34,20 @@ MAX_ENVS = 1 << 16
 
 
 class StructuredVectorEnv(LaneEnv, VectorEnv[Any, Any, Any]):
-    """`num_envs` copies of `StructuredEnv` that share their data and step in one compiled call.
+    """Copies of `StructuredEnv` that share their data and step in one compiled call.
 
-    It takes the same arguments, `autoreset_mode` (an `AutoresetMode` or its value) and
-    `max_episode_steps`, which truncates episodes as Gymnasium's `TimeLimit` does. After
-    `reset(seed=s)`, copy `i` does what a single environment does after `reset(seed=s + i)`.
-    With `shuffle=False`, copy `i` takes the examples `i`, `i + num_envs`, and so on.
+    It also takes the arguments of `StructuredEnv`. After `reset(seed=s)`, copy `i` does what a single
+    environment does after `reset(seed=s + i)`. With `shuffle=False`, copy `i` takes the examples `i`,
+    `i + num_envs`, and so on.
+
+    Parameters
+    ----------
+    num_envs : int
+        How many copies there are.
+    autoreset_mode : AutoresetMode or str
+        When a copy whose episode has ended starts the next.
+    max_episode_steps : int, optional
+        Truncates episodes as Gymnasium's `TimeLimit` does.
     """
 
     metadata = RENDER_METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}

@@ -35,22 +35,43 @@ class _Switch(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
 
 
 class DenseReward(_Switch):
-    """Each reward is minus the oracle's regret. The last also carries the unavoidable loss, so the
-    return is the same. It sets `reward="dense"` on the environment inside."""
+    """Makes each reward minus the oracle's regret, by setting `reward="dense"` on the environment inside.
+
+    The last reward also carries the unavoidable loss, so the return is the same.
+
+    Parameters
+    ----------
+    env : environment
+        A single sp2rl environment.
+    """
 
     def __init__(self, env: Env) -> None:
         super().__init__(env, reward="dense")
 
 
 class OracleCosts(_Switch):
-    """Each info has `oracle_costs`. It sets `oracle_costs=True` on the environment inside."""
+    """Puts `oracle_costs` in each info, by setting that option on the environment inside.
+
+    Parameters
+    ----------
+    env : environment
+        A single sp2rl environment.
+    """
 
     def __init__(self, env: Env) -> None:
         super().__init__(env, oracle_costs=True)
 
 
 class MaskInObservation(gymnasium.ObservationWrapper[Any, Any, Any], RecordConstructorArgs):
-    """Any observation beside its mask, in the dictionary that `rllib` or `tianshou` expects."""
+    """Puts any observation beside its mask, in the dictionary that an RL library expects.
+
+    Parameters
+    ----------
+    env : environment
+        A single sp2rl environment.
+    library : {"rllib", "tianshou"}
+        Whose keys and types to use.
+    """
 
     def __init__(self, env: Env, library: str = "rllib") -> None:
         check_choice("library", library, DICTIONARIES)
@@ -67,8 +88,18 @@ class MaskInObservation(gymnasium.ObservationWrapper[Any, Any, Any], RecordConst
 class EachExampleOnce(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
     """Each reset starts the first example that has no output yet, until none is `remaining`.
 
-    Later episodes are not recorded, since many loops reset once too often. A seeded reset forgets
-    the outputs and starts again.
+    Later episodes are not recorded, since many loops reset once too often. A seeded reset forgets the
+    outputs and starts again.
+
+    Parameters
+    ----------
+    env : environment
+        A single sp2rl environment.
+
+    Attributes
+    ----------
+    outputs, losses : list
+        Those of the finished examples, in order.
     """
 
     def __init__(self, env: Env) -> None:

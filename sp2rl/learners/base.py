@@ -14,13 +14,13 @@ from numpy.typing import ArrayLike
 
 from sp2rl import decoders, progress
 from sp2rl.arrays import Doubles
-from sp2rl.decoders.confidence import Prediction, predictions
+from sp2rl.decoders.base import Prediction
 from sp2rl.decoders.searcher import DEFAULT_BEAM, Beam, check_beam
 from sp2rl.errors import InputError, NotFittedError, check_integer
 from sp2rl.learners.scikit import Outputs, ScikitEstimator, gold_outputs
 from sp2rl.rollouts.following import roll_out
 from sp2rl.rollouts.policy import Policy
-from sp2rl.scorers.linear.weights import Weights
+from sp2rl.scorers.base import Scorer
 from sp2rl.search.batch import Batch, Decoded
 from sp2rl.search.task import BaseTask
 from sp2rl.threads import ordered_map, thread_count
@@ -34,16 +34,32 @@ _FEWEST_PER_PART, _MOST_PER_PART = 100, 10_000
 class Learner(ScikitEstimator):
     """A scikit-learn estimator over lists of structured examples.
 
-    random_state: the seed; None draws a new one.
-    n_jobs: threads, -1 for every core. Results do not depend on it.
-    verbose: show progress on standard error.
+    Parameters
+    ----------
+    task : task
+        What to learn, such as `Chunking()`.
+    random_state : int or None, default=0
+        The seed. None draws a new one.
+    n_jobs : int, default=1
+        Threads, or -1 for every core. Results do not depend on it.
+    verbose : bool, default=False
+        Whether to show progress on standard error.
 
-    After `fit`: `task_` is the task with its vocabulary, `policy_` chooses the actions, and
-    `history_` has a dictionary of figures per iteration.
+    Attributes
+    ----------
+    task_ : task
+        A copy of `task` with the vocabulary and the actions of the training data.
+    policy_ : Policy
+        What chooses the actions.
+    history_ : list of dict
+        The figures of each iteration.
     """
 
     sharpness: ClassVar[float] = 3.0
-    """How decoders read the scores: see `decoders.decoding`. It suits a margin of about 1."""
+    """The inverse temperature at which decoders turn a state's scores into log-probabilities.
+
+    It suits a margin of about 1. With 0, as for the batch trainers, they add up the raw scores.
+    """
 
     task: BaseTask = field(kw_only=False)
     random_state: int | None = 0
@@ -84,7 +100,7 @@ class Learner(ScikitEstimator):
     def predict(self, X: Any, beam: Beam | None = None) -> list[Any]:
         """An output for each input.
 
-        beam: a width, `exact` or `exhaustive`; by default the decoder that the model was trained for.
+        `beam` is a width, `exact` or `exhaustive`; by default the decoder that the model was trained for.
         """
         threads = thread_count(self.n_jobs)
         if threads > 1 and isinstance(X, list) and len(X) >= _FEWEST_PER_PART * threads:
@@ -99,9 +115,9 @@ class Learner(ScikitEstimator):
         The first is what `predict` gives with the same `beam`. The others follow, best first.
         """
         batch = self._encode(X)
-        weights, chosen = self._weights(batch), self.decode(batch, beam)
+        scorer, chosen = self._scorer(batch), self.decode(batch, beam)
         wide = self._wide_beam(batch, beam)
-        return predictions(batch, weights, chosen, wide, n, **self._decoding())
+        return decoders.predictions(batch, scorer, chosen, wide, n, **self._decoding())
 
     def predict_marginals(self, X: Any, beam: Beam | None = None) -> list[Doubles]:
         """For each input, the probability of each action at each step: (steps, actions)."""
@@ -135,7 +151,7 @@ class Learner(ScikitEstimator):
             check_beam(beam)
         if beam in (None, 1):
             return roll_out(batch.searchable(), self.policy_, seeds=self.seed_, n_jobs=self.n_jobs)
-        return decoders.decode(batch, self._weights(batch), beam, **self._decoding())
+        return decoders.decode(batch, self._scorer(batch), beam, **self._decoding())
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write one model file, atomically. `sp2rl.load` reads it."""
@@ -148,7 +164,7 @@ class Learner(ScikitEstimator):
         raise NotImplementedError
 
     def _predict_in_parts(self, X: list[Any], beam: Beam | None, threads: int) -> list[Any]:
-        """Threads share the encoding too, which takes as long as a greedy search."""
+        """Give each thread its own inputs to encode and decode, as encoding takes as long as a greedy search."""
         alone = copy.copy(self).set_params(n_jobs=1)
         size = min(-(-len(X) // threads), _MOST_PER_PART)
         parts = (X[first : first + size] for first in range(0, len(X), size))
@@ -163,23 +179,21 @@ class Learner(ScikitEstimator):
         return {"sharpness": self.sharpness, "n_jobs": self.n_jobs}
 
     def _wide_beam(self, batch: Batch, beam: Beam | None) -> Beam:
-        """The search for when there must be rivals to the best path. A greedy one has none."""
+        """The beam for n-best lists and marginals. A greedy search would find no rival to its path."""
         return DEFAULT_BEAM if beam in (None, 1) else beam
 
     def _marginals(self, batch: Batch, beam: Beam) -> list[Doubles]:
-        found = decoders.posteriors(
-            batch.searchable(), self._weights(batch), beam, **self._decoding()
-        )
+        found = decoders.posteriors(batch, self._scorer(batch), beam, **self._decoding())
         return [posterior.marginals for posterior in found]
 
-    def _weights(self, batch: Batch) -> Weights:
-        weights = self.policy_.linear_weights(batch.layout)
-        if weights is None:
+    def _scorer(self, batch: Batch) -> Scorer:
+        scorer = self.policy_.scorer(batch.layout)
+        if scorer is None:
             raise InputError(
-                "beams, n-best lists and confidences need a linear model, and this one can only "
-                "decode greedily: train it with a linear classifier, such as the default"
+                "beams, n-best lists and confidences need a score for each action, and this model's "
+                f"{type(self.policy_).__name__} only chooses one: decode it greedily"
             )
-        return weights
+        return scorer
 
     def _log(self, **figures: Any) -> None:
         """Add a row to the history."""

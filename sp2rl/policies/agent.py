@@ -20,10 +20,16 @@ _NUMBERS_AT_ONCE = 1 << 22
 
 
 class AgentPolicy(Policy):
-    """Shows `agent` what an environment would, and replaces its illegal actions in the same way.
+    """Shows an agent what an environment would, and replaces its illegal actions in the same way.
 
-    observer: the environment's form and sizes; without one, the default dense ones.
-    batched: the agent takes many observations and masks at once, and returns as many actions.
+    Parameters
+    ----------
+    agent : callable
+        From an observation and a mask to an action.
+    observer : Observer, optional
+        The form and sizes of the environment's observations. By default the dense ones.
+    batched : bool, default=False
+        Whether the agent takes many observations and masks at once, and returns as many actions.
     """
 
     agent: Callable[[Any, Array], Any]
@@ -170,7 +176,7 @@ def _show(
 ) -> None:
     for row in range(len(masks)):
         state = first + row
-        known = decisions.table.at(decisions.table_rows[state])
+        known = decisions.rows.at(decisions.row_indices[state])
         blocks.write_state(known, decisions.own.at(state), values[row], ids[row])
         for slot in range(decisions.starts[state], decisions.starts[state + 1]):
             action = decisions.actions[slot]

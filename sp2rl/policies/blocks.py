@@ -17,9 +17,10 @@ _HARMLESS = np.float32(1e30)
 class Block(Record):
     """The part of an observation that shows the state or one action. It starts as zeros.
 
-    If `ids` is not empty, features are listed. Otherwise they are added up in `values`: each id in
-    its own column if all are below `n_plain`, and else folded, as ids below `n_folded` are. At most
-    one of the two is not 0. `span` is the size, rounded up to a power of two.
+    In the sparse form, features are listed in `ids` and `values`. In the dense form `ids` is empty, and
+    features are added up in `values`. If they all fit, each id below `n_plain` has its own column. If not,
+    the ids below `n_folded` are hashed into the columns. At most one of those two numbers is not 0. `span`
+    is the block's size, rounded up to a power of two.
     """
 
     values: Floats

@@ -1,13 +1,14 @@
 """The policy that plays a knock-out among the legal actions: one match fewer than there are."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from sp2rl.arrays import Flags, Longs, offsets, owners
+from sp2rl.arrays import Doubles, Flags, Longs, offsets, owners
+from sp2rl.policies.pairwise import PAIRS_AT_ONCE, PairwisePolicy
 from sp2rl.rollouts.policy import Policy
 from sp2rl.scorers.decisions import Decisions
 from sp2rl.scorers.subsets import take_duels
-
-_DUELS_AT_ONCE = 100_000
 
 
 class Bracket:
@@ -35,7 +36,7 @@ class Bracket:
         return np.flatnonzero(ranks % 2)
 
 
-class Knockout(Policy):
+class Knockout(PairwisePolicy):
     """`referees` has a policy for each round, which picks one of two; the last serves later rounds."""
 
     referees: list[Policy]
@@ -50,11 +51,25 @@ class Knockout(Policy):
             played += 1
         return bracket.alive
 
+    def margins(self, decisions: Decisions, first: Longs, second: Longs) -> Doubles:
+        """Those of the final's referee."""
+        scorer, margins = self.referees[-1].scorer(decisions.layout), np.empty(len(first))
+        assert scorer is not None
+        for part, duels in _duels(decisions, first, second):
+            scores = scorer.scores(duels)
+            margins[part] = scores[::2] - scores[1::2]
+        return margins
+
 
 def second_wins(referee: Policy, decisions: Decisions, first: Longs, second: Longs) -> Flags:
     """For each pair of slots, whether the policy takes the second when only these two are legal."""
     wins = np.empty(len(first), bool)
-    for begin in range(0, len(first), _DUELS_AT_ONCE):
-        part = slice(begin, begin + _DUELS_AT_ONCE)
-        wins[part] = referee.choose(take_duels(decisions, first[part], second[part])) % 2
+    for part, duels in _duels(decisions, first, second):
+        wins[part] = referee.choose(duels) % 2
     return wins
+
+
+def _duels(decisions: Decisions, first: Longs, second: Longs) -> Iterator[tuple[slice, Decisions]]:
+    for begin in range(0, len(first), PAIRS_AT_ONCE):
+        part = slice(begin, begin + PAIRS_AT_ONCE)
+        yield part, take_duels(decisions, first[part], second[part])

@@ -1,12 +1,29 @@
 """A policy that draws, at each step, which of several policies acts."""
 
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sp2rl.arrays import Doubles
 from sp2rl.rollouts.policy import Policy
+from sp2rl.scorers.base import Scorer
+from sp2rl.scorers.decisions import Decisions
 from sp2rl.scorers.linear.weights import Weights, blend
 from sp2rl.search.contract import Layout
 
 
 class Mixture(Policy):
-    """The draw is a hash of seed, input and step, so it does not depend on the rest of the batch."""
+    """At each step, one of several policies acts.
+
+    The draw is a hash of the seed, the input and the step, so it does not depend on the other inputs.
+
+    Parameters
+    ----------
+    shares : list of float
+        The probability of each policy.
+    policies : list of Policy
+    """
 
     shares: list[float]
     policies: list[Policy]
@@ -19,15 +36,22 @@ class Mixture(Policy):
     def components(self) -> list[tuple[float, Policy]]:
         return list(zip(self.shares, self.policies, strict=True))
 
-    def linear_weights(self, layout: Layout) -> Weights | None:
-        """The components' weights averaged by share: a stand-in, as a mixture is not linear."""
-        parts = []
-        for share, policy in self.components():
-            weights = policy.linear_weights(layout)
-            if weights is None:
-                return None
-            parts.append((share, weights))
-        return blend(parts, layout)
+    def scorer(self, layout: Layout) -> Scorer | None:
+        """The components' scores averaged by share: a stand-in, as a mixture draws one at each step."""
+        parts: list[Any] = [(share, policy.scorer(layout)) for share, policy in self.components()]
+        if any(scorer is None for _, scorer in parts):
+            return None
+        if all(isinstance(scorer, Weights) for _, scorer in parts):
+            return blend(parts, layout)
+        return _MeanScorer(parts)
+
+
+@dataclass(frozen=True)
+class _MeanScorer(Scorer):
+    parts: list[tuple[float, Scorer]]
+
+    def scores(self, decisions: Decisions) -> Doubles:
+        return np.sum([share * scorer.scores(decisions) for share, scorer in self.parts], axis=0)
 
 
 def mixed(old: Policy, new: Policy, alpha: float) -> Policy:

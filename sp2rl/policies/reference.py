@@ -1,8 +1,8 @@
 """The two policies that need no training."""
 
-from sp2rl.rollouts.episodes import ORACLE, RANDOM, Actor
+from sp2rl.rollouts.actors import ORACLE_ACTOR, RANDOM_ACTOR, Actor
 from sp2rl.rollouts.policy import Policy
-from sp2rl.scorers.linear.weights import NO_WEIGHTS, Weights, zero_weights
+from sp2rl.scorers.linear.weights import Weights, zero_weights
 from sp2rl.search.contract import Layout
 
 
@@ -10,9 +10,9 @@ class RandomPolicy(Policy):
     """Takes a uniformly random legal action."""
 
     def actor(self, layout: Layout) -> Actor:
-        return Actor(RANDOM, NO_WEIGHTS)
+        return RANDOM_ACTOR
 
-    def linear_weights(self, layout: Layout) -> Weights:
+    def scorer(self, layout: Layout) -> Weights:
         return zero_weights(layout)
 
 
@@ -20,4 +20,4 @@ class OraclePolicy(Policy):
     """Takes one of the actions that the judge finds best, at random. It needs the gold outputs."""
 
     def actor(self, layout: Layout) -> Actor:
-        return Actor(ORACLE, NO_WEIGHTS)
+        return ORACLE_ACTOR

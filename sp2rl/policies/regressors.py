@@ -6,12 +6,17 @@ from typing import Any
 import numpy as np
 
 from sp2rl.arrays import Doubles, Longs, owners
-from sp2rl.rollouts.policy import Policy
-from sp2rl.scorers.decisions import Decisions, best_slots
+from sp2rl.rollouts.policy import ScoringPolicy
+from sp2rl.scorers.base import Scorer
+from sp2rl.scorers.decisions import Decisions
 from sp2rl.scorers.joint import ColumnChoice, JointFeatures
+from sp2rl.search.contract import Layout
+
+_UNKNOWN_COST = 1e6
+"""Regressors are trained on costs of about 1."""
 
 
-class LeastCost(Policy):
+class LeastCost(Scorer, ScoringPolicy):
     """`members` are fitted regressors and `columns` their inputs, both by `regression_inputs`' keys.
 
     An action that training never met is taken only if no other is legal.
@@ -20,11 +25,14 @@ class LeastCost(Policy):
     members: list[Any]
     columns: list[ColumnChoice | None]
 
-    def choose(self, decisions: Decisions) -> Longs:
-        return best_slots(decisions, -self.predicted_costs(decisions))
+    def scorer(self, layout: Layout) -> Scorer:
+        return self
+
+    def scores(self, decisions: Decisions) -> Doubles:
+        return -self.predicted_costs(decisions)
 
     def predicted_costs(self, decisions: Decisions) -> Doubles:
-        costs = np.full(len(decisions.actions), np.inf)
+        costs = np.full(len(decisions.actions), _UNKNOWN_COST)
         for key, slots, matrix in regression_inputs(decisions):
             if (columns := self.columns[key]) is not None:
                 costs[slots] = np.ravel(

@@ -19,8 +19,12 @@ from sp2rl.search.contract import Layout
 
 
 @dataclass
-class Trainer:
-    """A reduction with its base learner. If `warm`, an online classifier lasts from round to round."""
+class CostSensitiveLearner:
+    """A reduction with its base learner: it turns decisions with costs into a policy, round after round.
+
+    If it is `warm`, an online classifier keeps its weights between rounds. A round's decisions may come from
+    any batches that one prepared task has encoded.
+    """
 
     reduction: "Reduction"
     classifier: Any
@@ -46,10 +50,6 @@ class Trainer:
         lasting = self.online and self.warm and not self.costing
         return lasting and count_passes(self.classifier, n_states, warm=True) == 1
 
-    def resting_margin(self, n_states: int) -> float:
-        """States whose best action leads by more than this may be left out of the next round."""
-        return self._lasting.resting_margin() if self.sees_states_once(n_states) else np.inf
-
     def descent(self, fresh: bool = False) -> Descent:
         return (
             self._lasting
@@ -63,18 +63,28 @@ class Trainer:
 
 
 class Reduction(Component):
-    def train(self, trainer: Trainer, chunks: Iterable[Decisions], n_states: int) -> Policy:
+    """Turns cost-sensitive examples into examples for a base learner, and its answers into a policy."""
+
+    def train(
+        self, learner: CostSensitiveLearner, chunks: Iterable[Decisions], n_states: int
+    ) -> Policy:
         raise NotImplementedError
 
 
-class Reducing(Component):
+class ReductionOptions(Component):
     """The parameters of everything that trains a classifier through a reduction.
 
-    classifier: `pa`, `perceptron`, `logistic`, `winnow`, `trees`, or an object: one from
-        `sp2rl.classifiers`, or any scikit-learn classifier or pipeline.
-    reduction: `wap`, or an object from `sp2rl.reductions`.
-    costing: learn the weights by rejection sampling; by default only if the classifier takes none.
-    weighted: false drops the weights, so the classifier learns the order of costs alone.
+    Parameters
+    ----------
+    classifier : {"pa", "perceptron", "logistic", "winnow", "trees"} or object
+        The base learner: one from `sp2rl.classifiers`, or any scikit-learn classifier or pipeline.
+    reduction : {"wap", "regression", "filter_tree", "sampled_pairs"} or Reduction
+        How costs become examples for the classifier.
+    costing : bool, optional
+        Whether to learn the weights of examples by rejection sampling. By default only if the
+        classifier takes no weights.
+    weighted : bool, default=True
+        False drops the weights, so that the classifier learns only the order of the costs.
     """
 
     classifier: Any = "pa"
@@ -82,7 +92,9 @@ class Reducing(Component):
     costing: bool | None = None
     weighted: bool = True
 
-    def _trainer(self, layout: Layout, rng: np.random.Generator, warm: bool) -> Trainer:
+    def _cost_sensitive_learner(
+        self, layout: Layout, rng: np.random.Generator, warm: bool
+    ) -> CostSensitiveLearner:
         classifier = catalog.build("classifier", self.classifier, catalog.CLASSIFIERS)
         reduction = catalog.build("reduction", self.reduction, catalog.REDUCTIONS)
         if not isinstance(reduction, Reduction):
@@ -96,4 +108,6 @@ class Reducing(Component):
         check_flag("costing", costing)
         if costing and not self.weighted:
             raise InputError("Costing samples by weight, so costing=True needs weighted=True")
-        return Trainer(reduction, classifier, bool(costing), bool(self.weighted), warm, layout, rng)
+        return CostSensitiveLearner(
+            reduction, classifier, bool(costing), bool(self.weighted), warm, layout, rng
+        )

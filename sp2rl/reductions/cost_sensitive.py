@@ -8,14 +8,22 @@ from numpy.typing import ArrayLike
 
 from sp2rl.arrays import Ints
 from sp2rl.errors import InputError, NotFittedError
-from sp2rl.reductions.base import Reducing
+from sp2rl.reductions.base import ReductionOptions
 from sp2rl.rollouts.policy import Policy
 from sp2rl.scorers.decisions import from_matrices
 from sp2rl.search.contract import Layout
 
 
-class CostSensitiveClassifier(Reducing):
-    """Learns to pick the cheapest action, from a cost per example and action."""
+class CostSensitiveClassifier(ReductionOptions):
+    """Learns to pick the cheapest action, from a cost per example and action.
+
+    It also has the parameters of `ReductionOptions`.
+
+    Parameters
+    ----------
+    random_state : int or None, default=0
+        The seed.
+    """
 
     random_state: int | None = 0
     policy_: Policy = field(init=False)
@@ -25,11 +33,11 @@ class CostSensitiveClassifier(Reducing):
     def fit(self, X: Any, costs: ArrayLike) -> Self:
         """`X` is dense or sparse; `costs` is (examples, actions), infinite for an illegal action."""
         decisions = from_matrices(X, costs)
-        trainer = self._trainer(
+        learner = self._cost_sensitive_learner(
             decisions.layout, np.random.default_rng(self.random_state), warm=False
         )
-        self.policy_ = trainer.train([decisions], decisions.size())
-        self.layout_, self.report_ = decisions.layout, trainer.report
+        self.policy_ = learner.train([decisions], decisions.size())
+        self.layout_, self.report_ = decisions.layout, learner.report
         return self
 
     def predict(self, X: Any, legal: ArrayLike | None = None) -> Ints:

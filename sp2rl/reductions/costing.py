@@ -22,9 +22,21 @@ def costing_sample(weights: ArrayLike, rng: np.random.Generator | int | None = N
 
 
 class Costing(Component):
-    """Lets any scikit-learn classifier learn from weights: `rounds` copies vote, each fit on a sample.
+    """Lets any scikit-learn classifier learn from weighted examples: copies vote, each fit on a sample.
 
-    After `fit`, `kept_` is the mean share of the examples that a copy saw.
+    Parameters
+    ----------
+    classifier : estimator
+        The classifier to copy.
+    rounds : int, default=10
+        How many copies there are.
+    random_state : int or None, default=0
+        The seed.
+
+    Attributes
+    ----------
+    kept_ : float
+        The mean share of the examples that a copy saw.
     """
 
     classifier: Any = field(kw_only=False)

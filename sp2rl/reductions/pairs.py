@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sp2rl.arrays import Array, Doubles, Ints, Longs
-from sp2rl.classifiers.descent import Objective, Workspace
-from sp2rl.classifiers.online import Rule
+from sp2rl.classifiers.online import StepSize
+from sp2rl.classifiers.surrogates import SurrogateLoss, Workspace
 from sp2rl.compiling import Record, jitable, kernel
 from sp2rl.errors import InputError
 from sp2rl.scorers.decisions import Decisions
@@ -13,7 +13,7 @@ from sp2rl.scorers.decisions import Decisions
 MAX_PAIRS = 200_000_000
 
 
-class Pairs(Objective):
+class Pairs(SurrogateLoss):
     """Binary examples: slot `better[i]` costs less than slot `worse[i]`, with weight `weights[i]`.
 
     Those of a state run from `starts[state]` to `starts[state + 1]`.
@@ -24,12 +24,14 @@ class Pairs(Objective):
     worse: Ints
     weights: Doubles
 
-    def add_steps(self, rule: Rule, decisions: Decisions, state: int, work: Workspace) -> None:
+    def add_steps(
+        self, step_size: StepSize, decisions: Decisions, state: int, work: Workspace
+    ) -> None:
         first = decisions.starts[state]
         for pair in range(self.starts[state], self.starts[state + 1]):
             better, worse = self.better[pair] - first, self.worse[pair] - first
-            if not rule.satisfied(work.scores[better] - work.scores[worse]):
-                work.step_on_pair(rule, decisions, state, better, worse, self.weights[pair])
+            if not step_size.satisfied(work.scores[better] - work.scores[worse]):
+                work.step_on_pair(step_size, decisions, state, better, worse, self.weights[pair])
 
     def take(self, which: Longs) -> "Pairs":
         """Some of the pairs; `which` is sorted."""
@@ -52,7 +54,7 @@ class Pairs(Objective):
         return self._replace(weights=np.ones(len(self.weights)))
 
 
-class HardestPair(Objective):
+class HardestPair(SurrogateLoss):
     """Of each state, only the best-scoring cheapest action against the best-scoring costlier one.
 
     The pair's weight is divided by `unit`; a `unit` of 0 gives every pair weight 1.
@@ -60,7 +62,9 @@ class HardestPair(Objective):
 
     unit: float
 
-    def add_steps(self, rule: Rule, decisions: Decisions, state: int, work: Workspace) -> None:
+    def add_steps(
+        self, step_size: StepSize, decisions: Decisions, state: int, work: Workspace
+    ) -> None:
         costs = decisions.costs[decisions.starts[state] : decisions.starts[state + 1]]
         better, worse, better_score, worse_score = -1, -1, -np.inf, -np.inf
         for place in range(len(costs)):
@@ -70,13 +74,10 @@ class HardestPair(Objective):
                     better, better_score = place, score
             elif score > worse_score:
                 worse, worse_score = place, score
-        if better >= 0 and worse >= 0 and not rule.satisfied(better_score - worse_score):
+        if better >= 0 and worse >= 0 and not step_size.satisfied(better_score - worse_score):
             _fill_values(costs, work.order, work.values)
             weight = work.values[worse] / self.unit if self.unit else 1.0
-            work.step_on_pair(rule, decisions, state, better, worse, weight)
-
-    def resting_margin(self, rule: Rule) -> float:
-        return rule.margin() or np.inf  # Without a margin, the next step may undo any lead.
+            work.step_on_pair(step_size, decisions, state, better, worse, weight)
 
 
 def wap_values(costs: ArrayLike) -> Doubles:

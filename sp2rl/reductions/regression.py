@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from sp2rl.arrays import Doubles
-from sp2rl.classifiers.descent import Objective, Workspace
 from sp2rl.classifiers.estimators import fit_copy, input_needs, weight_parameter
-from sp2rl.classifiers.online import Rule
+from sp2rl.classifiers.online import StepSize
+from sp2rl.classifiers.surrogates import SurrogateLoss, Workspace
 from sp2rl.compiling import jitable
 from sp2rl.errors import InputError
 from sp2rl.policies import LinearPolicy, Policy
 from sp2rl.policies.regressors import LeastCost, regression_inputs
-from sp2rl.reductions.base import Reduction, Trainer
+from sp2rl.reductions.base import CostSensitiveLearner, Reduction
 from sp2rl.scorers.decisions import Decisions, join_decisions
 from sp2rl.scorers.joint import ColumnChoice
 
@@ -28,39 +28,43 @@ class CostRegression(Reduction):
     learning rate and passes to online least squares.
     """
 
-    def train(self, trainer: Trainer, chunks: Iterable[Decisions], n_states: int) -> Policy:
-        self._check(trainer)
-        if not trainer.weighted:
+    def train(
+        self, learner: CostSensitiveLearner, chunks: Iterable[Decisions], n_states: int
+    ) -> Policy:
+        self._check(learner)
+        if not learner.weighted:
             chunks = (chunk._replace(costs=np.sign(chunk.costs)) for chunk in chunks)
-        if not trainer.online:
-            return _fit_regressors(trainer, join_decisions(chunks))
-        weights = trainer.descent().train(
+        if not learner.online:
+            return _fit_regressors(learner, join_decisions(chunks))
+        weights = learner.descent().train(
             chunks,
             lambda chunk: SquaredError(chunk.mean_cost()),
             n_states,
-            trainer.warm,
+            learner.warm,
         )
         return LinearPolicy(weights=weights)
 
-    def _check(self, trainer: Trainer) -> None:
+    def _check(self, learner: CostSensitiveLearner) -> None:
         # Costing is on by default for an estimator that takes no weights, and then does no harm.
-        if trainer.costing and (trainer.online or weight_parameter(trainer.classifier)):
+        if learner.costing and (learner.online or weight_parameter(learner.classifier)):
             raise InputError(
                 "regression has no weights for Costing to sample by: leave costing off"
             )
-        if not trainer.online and _is_classifier(trainer.classifier):
+        if not learner.online and _is_classifier(learner.classifier):
             raise InputError(
                 "reduction='regression' needs a regressor such as Ridge() or "
-                f"HistGradientBoostingRegressor(), not {type(trainer.classifier).__name__}"
+                f"HistGradientBoostingRegressor(), not {type(learner.classifier).__name__}"
             )
 
 
-class SquaredError(Objective):
+class SquaredError(SurrogateLoss):
     """Each score should be minus the action's cost over `unit`."""
 
     unit: float
 
-    def add_steps(self, rule: Rule, decisions: Decisions, state: int, work: Workspace) -> None:
+    def add_steps(
+        self, step_size: StepSize, decisions: Decisions, state: int, work: Workspace
+    ) -> None:
         first, last = decisions.starts[state], decisions.starts[state + 1]
         costs, errors = decisions.costs[first:last], work.values[: last - first]
         for place in range(len(costs)):
@@ -75,7 +79,7 @@ class SquaredError(Objective):
                 norm += decisions.shared.at(first + place).squared_norm()
         if norm > 0:
             for place in range(len(costs)):  # An implicit step: no rate can overshoot.
-                work.steps[place] += errors[place] * rule.rate / (1 + rule.rate) / norm
+                work.steps[place] += errors[place] * step_size.rate / (1 + step_size.rate) / norm
 
 
 @jitable
@@ -92,8 +96,8 @@ def _is_classifier(estimator: Any) -> bool:
     return hasattr(estimator, "__sklearn_tags__") and is_classifier(estimator)
 
 
-def _fit_regressors(trainer: Trainer, decisions: Decisions) -> LeastCost:
-    dense, positive = input_needs(trainer.classifier)
+def _fit_regressors(learner: CostSensitiveLearner, decisions: Decisions) -> LeastCost:
+    dense, positive = input_needs(learner.classifier)
     size, unit = (
         1 if decisions.layout.n_shared else decisions.layout.n_actions,
         decisions.mean_cost(),
@@ -106,6 +110,6 @@ def _fit_regressors(trainer: Trainer, decisions: Decisions) -> LeastCost:
         columns = ColumnChoice(dense=dense, positive=positive)
         columns.fit(matrix, costs - costs.mean(), np.ones(len(costs)))
         inputs = columns.present(columns.select(matrix))
-        policy.members[key] = fit_copy(trainer.classifier, inputs, costs, None, trainer.rng)
+        policy.members[key] = fit_copy(learner.classifier, inputs, costs, None, learner.rng)
         policy.columns[key] = columns
     return policy

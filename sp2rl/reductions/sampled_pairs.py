@@ -14,29 +14,37 @@ from sp2rl.arrays import Doubles, Ints, Longs
 from sp2rl.compiling import Record, kernel
 from sp2rl.policies import LinearPolicy, Policy
 from sp2rl.policies.knockout import Knockout
-from sp2rl.reductions.base import Trainer
+from sp2rl.reductions.base import CostSensitiveLearner
 from sp2rl.reductions.pairs import Pairs
 from sp2rl.reductions.wap import WAP
 from sp2rl.scorers.decisions import Decisions
 
 
 class SampledPairs(WAP):
-    """WAP with one cheaper rival for each action, drawn so that expected weights are WAP's.
+    """WAP with one cheaper rival for each action, drawn so that the expected weights are WAP's.
 
     A classifier that is not linear then predicts by a knock-out, not by all pairs.
 
-    costing_rounds, max_pairs: as for `WAP`.
+    Parameters
+    ----------
+    costing_rounds : int, default=10
+        How many classifiers Costing trains and combines.
+    max_pairs : int, default=500000
+        The most pairs that a scikit-learn classifier is fit on; a member of Costing gets a fifth.
+        Beyond that, pairs are sampled by weight.
     """
 
     pairs: ClassVar[str] = "all"  # type: ignore[misc]
 
-    def train(self, trainer: Trainer, chunks: Iterable[Decisions], n_states: int) -> Policy:
-        policy = super().train(trainer, chunks, n_states)
+    def train(
+        self, learner: CostSensitiveLearner, chunks: Iterable[Decisions], n_states: int
+    ) -> Policy:
+        policy = super().train(learner, chunks, n_states)
         return policy if isinstance(policy, LinearPolicy) else Knockout(referees=[policy])
 
-    def _list_pairs(self, trainer: Trainer, decisions: Decisions) -> Pairs:
-        pairs = sample_pairs(decisions.starts, decisions.costs / decisions.mean_cost(), trainer.rng)
-        return pairs if trainer.weighted else pairs.unweighted()
+    def _list_pairs(self, learner: CostSensitiveLearner, decisions: Decisions) -> Pairs:
+        pairs = sample_pairs(decisions.starts, decisions.costs / decisions.mean_cost(), learner.rng)
+        return pairs if learner.weighted else pairs.unweighted()
 
 
 def sample_pairs(starts: Longs, costs: Doubles, rng: np.random.Generator) -> Pairs:

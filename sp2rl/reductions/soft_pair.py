@@ -9,8 +9,8 @@ import math
 import numpy as np
 
 from sp2rl.arrays import Doubles
-from sp2rl.classifiers.descent import Objective, Workspace
-from sp2rl.classifiers.online import Rule
+from sp2rl.classifiers.online import StepSize
+from sp2rl.classifiers.surrogates import SurrogateLoss, Workspace
 from sp2rl.scorers.decisions import Decisions
 
 _SHARPNESS = 3.0
@@ -21,7 +21,7 @@ _NEGLIGIBLE = 1e-3
 _SAMPLE = 1024
 
 
-class SoftPair(Objective):
+class SoftPair(SurrogateLoss):
     """The mean of a state's cheapest actions against a blend of the others, by score and cost.
 
     The pair's weight is the blend's cost divided by `unit`; a `unit` of 0 makes all costs 1.
@@ -29,7 +29,9 @@ class SoftPair(Objective):
 
     unit: float
 
-    def add_steps(self, rule: Rule, decisions: Decisions, state: int, work: Workspace) -> None:
+    def add_steps(
+        self, step_size: StepSize, decisions: Decisions, state: int, work: Workspace
+    ) -> None:
         first = decisions.starts[state]
         costs = decisions.costs[first : decisions.starts[state + 1]]
         n_cheapest, cheapest_sum, top = 0, 0.0, -np.inf
@@ -38,7 +40,7 @@ class SoftPair(Objective):
                 n_cheapest, cheapest_sum = n_cheapest + 1, cheapest_sum + work.scores[place]
             else:
                 top = max(top, work.scores[place])
-        if not 0 < n_cheapest < len(costs) or rule.satisfied(cheapest_sum / n_cheapest - top):
+        if not 0 < n_cheapest < len(costs) or step_size.satisfied(cheapest_sum / n_cheapest - top):
             return
         weight = self._blend(costs, top, n_cheapest, work)
         margin, norm = 0.0, 2 * decisions.state_norm(state)
@@ -46,8 +48,8 @@ class SoftPair(Objective):
             margin += work.values[place] * work.scores[place]
             if decisions.layout.n_shared and abs(work.values[place]) > _NEGLIGIBLE:
                 norm += abs(work.values[place]) * decisions.shared.at(first + place).squared_norm()
-        if norm > 0 and not rule.satisfied(margin):
-            step = rule.step(margin, _CAUTION * weight, norm)
+        if norm > 0 and not step_size.satisfied(margin):
+            step = step_size.at(margin, _CAUTION * weight, norm)
             for place in range(len(costs)):
                 if costs[place] == 0 or work.values[place] < -_NEGLIGIBLE:
                     work.steps[place] += step * work.values[place]
@@ -69,7 +71,7 @@ def has_measurements(decisions: Decisions) -> bool:
     """Whether most feature values are other than 0 and ±1, by a sample of each table."""
     n_states, n_measured, n_values = max(decisions.size(), 1), 0.0, 0.0
     tables = (
-        (decisions.table, max(len(decisions.table.starts) - 1, 1)),
+        (decisions.rows, max(len(decisions.rows.starts) - 1, 1)),
         (decisions.own, n_states),
         (decisions.shared, max(len(decisions.actions), 1)),
     )

@@ -10,6 +10,7 @@ from sp2rl.rollouts.following import finish_episodes, work_slices
 from sp2rl.rollouts.memo import remembered_losses, remembering
 from sp2rl.rollouts.policy import Policy
 from sp2rl.rollouts.recording import Visits
+from sp2rl.scorers.decisions import Decisions
 from sp2rl.scorers.subsets import slots_of
 from sp2rl.search.batch import SearchBatch
 from sp2rl.search.paths import Paths
@@ -18,40 +19,47 @@ from sp2rl.search.problem import TIE
 _SLICE_STEPS = 1 << 19
 
 
-def with_rolled_out_costs(
-    batch: SearchBatch, visits: Visits, policy: Policy, seeds: Longs, states: Longs | None = None
-) -> Visits:
-    """Replace each cost by the loss that `policy` reaches after the action, above the state's best.
+def rolled_out_regrets(
+    batch: SearchBatch, decisions: Decisions, policy: Policy, seeds: Longs, states: Longs
+) -> Doubles:
+    """For each slot of `states`, the loss that `policy` reaches after it, above its state's least.
 
-    `seeds` has one entry per state: its actions share their random draws, which cuts the variance.
-    If `states` are given, the others keep their costs.
+    `seeds` has one entry per decision: its actions share their random draws, which cuts the variance.
     """
-    decisions = visits.decisions
-    states = np.arange(decisions.size()) if states is None else states
-    if not len(states):
-        return visits
     starts = offsets(np.diff(decisions.starts)[states])
     slots, ranks = slots_of(decisions, states), owners(starts)
-    origins, policy = states[ranks], remembering(batch, policy)
+    sources, policy = states[ranks], remembering(batch, policy)
     losses = np.empty(len(slots))
-    for part in work_slices(batch, visits.paths.examples[visits.owners[origins]], _SLICE_STEPS):
-        forked, copies = np.unique(origins[part], return_inverse=True)
-        prefixes = visits.paths.take(visits.owners[forked], visits.steps[forked])
-        trunks = paused_after(batch, prefixes, seeds[forked])
+    for part in work_slices(batch, decisions.origins.examples[sources], _SLICE_STEPS):
+        forked, copies = np.unique(sources[part], return_inverse=True)
+        trunks = paused_after(batch, decisions.origins.take(forked).paths(), seeds[forked])
         branches = _fork(batch, trunks, copies, decisions.actions[slots[part]])
         finish_episodes(batch, policy, branches)
         losses[part] = _losses(batch, branches)
     regrets = losses - np.minimum.reduceat(losses, starts[:-1])[ranks]
-    costs = decisions.costs.copy()
-    costs[slots] = (
-        np.where(regrets < TIE, 0, regrets) * visits.paths.lengths[visits.owners[origins]]
+    return np.where(regrets < TIE, 0, regrets)
+
+
+def with_rolled_out_costs(
+    batch: SearchBatch, visits: Visits, policy: Policy, seeds: Longs, states: Longs | None = None
+) -> Visits:
+    """Replace the judge's costs by those of `rolled_out_regrets`, in `states` or else in all."""
+    decisions = visits.decisions
+    states = np.arange(decisions.size()) if states is None else states
+    if not len(states):
+        return visits
+    lengths = np.repeat(visits.path_lengths[states], np.diff(decisions.starts)[states])
+    costs, regrets = (
+        decisions.costs.copy(),
+        rolled_out_regrets(batch, decisions, policy, seeds, states),
     )
+    costs[slots_of(decisions, states)] = regrets * lengths
     return replace(visits, decisions=decisions._replace(costs=costs))
 
 
 def branching_steps(visits: Visits) -> Longs:
     """For each state, about how many steps it takes to roll out after each of its actions."""
-    return np.diff(visits.decisions.starts) * (visits.paths.lengths[visits.owners] - visits.steps)
+    return np.diff(visits.decisions.starts) * (visits.path_lengths - visits.steps)
 
 
 def _fork(batch: SearchBatch, trunks: Episodes, copies: Longs, actions: Ints) -> Episodes:
@@ -68,7 +76,6 @@ def _fork(batch: SearchBatch, trunks: Episodes, copies: Longs, actions: Ints) ->
         planned=steps.copy(),
         turns=np.full(len(copies), NOBODY, np.int64),
         losses=trunks.losses[copies],
-        leads=trunks.leads,
     )
     if batch.task.output_loss() is not None:  # A judge's tally knows the past without the actions.
         past = trunks.actions[ranges(trunks.starts[copies], steps)]

@@ -5,38 +5,16 @@ import numpy as np
 from sp2rl.arrays import Array, Doubles, Ints, Longs, offsets, ranges
 from sp2rl.compiling import Record, jitable, kernel
 from sp2rl.errors import TaskError
-from sp2rl.features.hashing import bucket, mix, uniform
-from sp2rl.scorers.linear.weights import NO_WEIGHTS, Weights, best_slot
+from sp2rl.features.hashing import mix, uniform
+from sp2rl.rollouts.actors import IDLE, Actor
+from sp2rl.scorers.decisions import Origins
 from sp2rl.search.batch import SearchBatch
-from sp2rl.search.contract import State, Tally
+from sp2rl.search.contract import State
 from sp2rl.search.paths import Paths
 from sp2rl.search.problem import Problem
 
 FINISHED, FRESH, NOBODY = -1, -2, -3
-RANDOM, ORACLE, GREEDY = range(3)
-
-
-class Actor(Record):
-    """The policies that run inside the loop. One class for all three saves compiling it thrice."""
-
-    kind: int
-    weights: Weights
-
-    def choose(self, problem: Problem, state: State, tally: Tally, actions: Ints, draw: int) -> int:
-        """A place in `actions`. `draw` is a random integer."""
-        scores = problem.scratch.scores[: len(actions)]
-        if self.kind == GREEDY:
-            problem.score(self.weights, state, actions, scores)
-            return best_slot(scores)
-        if self.kind == RANDOM:
-            return bucket(draw, len(actions))
-        problem.regrets(state, tally, actions, scores)
-        for slot in range(len(actions)):  # Ties between the best are broken at random.
-            scores[slot] = uniform(mix(draw, slot)) if scores[slot] == 0 else -1.0
-        return best_slot(scores)
-
-
-IDLE = Actor(RANDOM, NO_WEIGHTS)
+"""An episode's turn where it is not a mixture component's: it has ended, not begun, or is paused."""
 
 
 class Episodes(Record):
@@ -44,8 +22,7 @@ class Episodes(Record):
 
     Episode `i` has taken `steps[i]` actions. They stand in `actions` from `starts[i]` on, followed
     by any that are already decided, up to `planned[i]`. `turns[i]` is the mixture component that
-    it waits for, or `FRESH`, or `FINISHED`. `leads` is empty, or says beside each action by how
-    much a greedy policy preferred it.
+    it waits for, or `FRESH`, or `FINISHED`.
     """
 
     examples: Longs
@@ -58,7 +35,6 @@ class Episodes(Record):
     planned: Longs
     turns: Longs
     losses: Doubles
-    leads: Doubles
 
     def plan(self, which: Longs, actions: Array) -> None:
         """Decide the next action, which must be legal, of some waiting episodes."""
@@ -69,8 +45,12 @@ class Episodes(Record):
         return Paths(self.examples, offsets(self.steps), self.taken(self.actions), self.losses)
 
     def taken(self, per_step: Array) -> Array:
-        """`actions` or `leads` without the room that paths did not use."""
+        """`actions`, or an array laid out like it, without the room that paths did not use."""
         return per_step[ranges(self.starts[:-1], self.steps)]
+
+    def origins(self) -> Origins:
+        """The states that the episodes are now in."""
+        return Origins(self.examples, self.steps, self.starts[:-1], self.actions)
 
 
 def new_episodes(batch: SearchBatch, prefixes: Paths, seeds: Longs) -> Episodes:
@@ -90,7 +70,6 @@ def new_episodes(batch: SearchBatch, prefixes: Paths, seeds: Longs) -> Episodes:
         planned=planned,
         turns=np.full(size, FRESH, np.int64),
         losses=np.full(size, np.nan),
-        leads=np.empty(0),
     )
 
 
@@ -129,25 +108,13 @@ def advance(
                     waiting_for = component
                     break
                 actions = problem.scratch.actions.items[: problem.list_actions(state)]
-                slot = actor.choose(problem, state, tally, actions, draw)
-                path[step] = actions[slot]
-                if len(episodes.leads) and actor.kind == GREEDY:
-                    scores = problem.scratch.scores[: len(actions)]
-                    episodes.leads[episodes.starts[index] + step] = _lead(scores, slot)
+                place = episodes.starts[index] + step
+                path[step] = actions[actor.choose(problem, state, tally, actions, draw, place)]
             problem.step(state, tally, path[step])
             step += 1
         episodes.steps[index], episodes.turns[index] = step, waiting_for
         if waiting_for == FINISHED:
             episodes.losses[index] = problem.judge.loss(problem.space, state, tally)
-
-
-@jitable
-def _lead(scores: Doubles, best: int) -> float:
-    top, rival = scores[best], -np.inf
-    scores[best] = rival
-    for score in scores:
-        rival = max(rival, score)
-    return top - rival
 
 
 @jitable

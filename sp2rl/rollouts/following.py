@@ -4,21 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sp2rl.arrays import Array, Doubles, Longs, offsets, owners, ranges, slices_by_size
-from sp2rl.rollouts.episodes import (
-    FINISHED,
-    GREEDY,
-    IDLE,
-    NOBODY,
-    Episodes,
-    advance,
-    new_episodes,
-    paused_after,
-)
-from sp2rl.rollouts.policy import Policy
+from sp2rl.arrays import Array, Longs, offsets, owners, ranges, slices_by_size
+from sp2rl.rollouts.actors import IDLE
+from sp2rl.rollouts.episodes import FINISHED, NOBODY, Episodes, advance, new_episodes, paused_after
+from sp2rl.rollouts.policy import Policy, ScoringPolicy
 from sp2rl.rollouts.recording import observe
-from sp2rl.scorers.decisions import slot_scores
-from sp2rl.scorers.linear.weights import Weights
+from sp2rl.scorers.base import Scorer
 from sp2rl.search.batch import SearchBatch
 from sp2rl.search.paths import Paths
 from sp2rl.threads import ordered_map
@@ -43,9 +34,8 @@ def roll_out(
     """
     if not isinstance(origins, Paths):
         origins = Paths.empty(np.arange(len(batch)) if origins is None else origins)
-        actor = policy.actor(batch.layout)
-        if actor is not None and actor.kind == GREEDY:
-            origins = sorted_paths(batch, actor.weights, origins.examples)
+        if isinstance(policy, ScoringPolicy):
+            origins = sorted_paths(batch, policy.scorer(batch.layout), origins.examples)
     each_seed = np.broadcast_to(seeds, len(origins))
 
     def finish(part: slice) -> Paths:
@@ -55,28 +45,23 @@ def roll_out(
     return Paths.join(list(ordered_map(finish, list(parts), n_jobs)))
 
 
-def sorted_paths(batch: SearchBatch, weights: Weights, examples: Longs) -> Paths:
-    """The best path of each long example that `Inputs.sorts_items`, and for the others an empty one."""
+def sorted_paths(batch: SearchBatch, scorer: Scorer, examples: Longs) -> Paths:
+    """The best path of each long example that `Inputs.sorts_items`, and for the others an empty one.
+
+    Only a compiled scorer is known to see nothing but the features.
+    """
     empty, steps = Paths.empty(examples), batch.inputs.max_steps[examples]
+    if not batch.inputs.sorts_items or scorer.compiled(batch.layout) is None:
+        return empty
     long = np.flatnonzero(steps > _LONG_EPISODE)
-    if not (batch.inputs.sorts_items and len(long)):
+    if not len(long):
         return empty
     starts, found = paused_after(batch, empty.take(long), np.zeros(len(long), np.int64)), []
-    for which, decisions in observe(batch, batch.problem(), starts.states, np.arange(len(long))):
-        order = np.lexsort((-slot_scores(decisions, weights), owners(decisions.starts)))
+    for which, decisions in observe(batch, batch.problem(), starts.states, starts.origins()):
+        order = np.lexsort((-scorer.scores(decisions), owners(decisions.starts)))
         found.append(decisions.actions[order][ranges(decisions.starts[:-1], steps[long[which]])])
     lengths = np.where(steps > _LONG_EPISODE, steps, 0)
     return Paths(empty.examples, offsets(lengths), np.concatenate(found), empty.losses)
-
-
-def roll_out_with_leads(
-    batch: SearchBatch, policy: Policy, origins: Paths, seeds: Longs
-) -> tuple[Paths, Doubles]:
-    """Also each action's score minus the next best's, or 0 where no linear policy chose it."""
-    episodes = new_episodes(batch, origins, seeds)
-    episodes = episodes._replace(leads=np.zeros(len(episodes.actions)))
-    finish_episodes(batch, policy, episodes)
-    return episodes.paths(), episodes.taken(episodes.leads)
 
 
 def policy_slices(batch: SearchBatch, policy: Policy, examples: Longs) -> Iterator[slice]:
@@ -113,6 +98,7 @@ def finish_episodes(batch: SearchBatch, policy: Policy, episodes: Episodes) -> N
         for turn, (component, actor, run) in enumerate(zip(components, actors, runs, strict=True)):
             if actor is None:
                 waiting = np.flatnonzero(episodes.turns == turn)
-                for which, decisions in observe(batch, problem, episodes.states, waiting):
+                origins = episodes.origins()
+                for which, decisions in observe(batch, problem, episodes.states, origins, waiting):
                     episodes.plan(which, decisions.actions[component.choose(decisions)])
             run(problem, episodes, actor or IDLE, NOBODY if actor is None else turn, thresholds)

@@ -12,10 +12,9 @@ import numpy as np
 from sp2rl.arrays import Array, Doubles, Ints, Longs
 from sp2rl.compiling import Record, jitable, kernel
 from sp2rl.features.hashing import bucket, mix
-from sp2rl.rollouts.acting import Acting
-from sp2rl.rollouts.episodes import GREEDY, Actor
-from sp2rl.rollouts.policy import Policy
-from sp2rl.scorers.linear.weights import best_slot
+from sp2rl.rollouts.actors import GREEDY, Actor
+from sp2rl.rollouts.policy import Policy, with_greedy_actors
+from sp2rl.scorers.decisions import best_slot
 from sp2rl.search.batch import SearchBatch
 from sp2rl.search.contract import State, Tally
 from sp2rl.search.paths import Paths
@@ -56,34 +55,27 @@ def _key_of(seed: int, items: Array) -> int:
 class _RememberingActor(Actor):
     memo: Memo
 
-    def choose(self, problem: Problem, state: State, tally: Tally, actions: Ints, draw: int) -> int:
+    def choose(
+        self, problem: Problem, state: State, tally: Tally, actions: Ints, draw: int, place: int
+    ) -> int:
         key = _key_of(0, state)
-        place = self.memo.place(key)
-        if self.memo.keys[place] != key:
+        entry = self.memo.place(key)
+        if self.memo.keys[entry] != key:
             scores = problem.scratch.scores[: len(actions)]
-            problem.score(self.weights, state, actions, scores)
-            self.memo.keys[place], self.memo.values[place] = key, best_slot(scores)
-        return min(int(self.memo.values[place]), len(actions) - 1)  # Safe even if hashes collide.
+            self.scorer.score(problem, state, actions, scores)
+            self.memo.keys[entry], self.memo.values[entry] = key, best_slot(scores)
+        return min(int(self.memo.values[entry]), len(actions) - 1)  # Safe even if hashes collide.
 
 
 def remembering(batch: SearchBatch, policy: Policy) -> Policy:
     """The same policy, scoring each distinct state once. The result is for one thread and batch."""
     if batch.inputs.state_size > _SMALL_STATE or batch.inputs.space.interpreted:
         return policy
-    parts = []
-    for share, part in policy.components():
-        actor = part.actor(batch.layout)
-        if type(actor) is Actor and actor.kind == GREEDY:
-            part = Acting(by=_RememberingActor(GREEDY, actor.weights, new_memo(_STATES_KEPT)))
-        parts.append((share, part))
-    return _Components(parts=parts)
-
-
-class _Components(Policy):
-    parts: list[tuple[float, Policy]]
-
-    def components(self) -> list[tuple[float, Policy]]:
-        return self.parts
+    return with_greedy_actors(
+        policy,
+        batch.layout,
+        lambda scorer: _RememberingActor(GREEDY, scorer, new_memo(_STATES_KEPT)),
+    )
 
 
 _loss_memos: dict[int, Memo] = {}

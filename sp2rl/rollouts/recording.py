@@ -8,19 +8,20 @@ import numpy as np
 from sp2rl.arrays import Array, Doubles, Flags, Ints, Longs
 from sp2rl.compiling import Record, copy_into, jitable, kernel
 from sp2rl.features.rows import Rows, Vector
-from sp2rl.scorers.decisions import Decisions
+from sp2rl.scorers.decisions import Decisions, Origins, start_states
 from sp2rl.search.batch import SearchBatch
-from sp2rl.search.contract import State, Tally
+from sp2rl.search.contract import State
 from sp2rl.search.paths import Paths
 from sp2rl.search.problem import Problem
 
 _CHUNK_ENTRIES = 1 << 22
 """A chunk starts with room for this many actions, and this many features of each kind."""
+_NO_ORIGINS = start_states(np.empty(0, np.int64))
 
 
 @dataclass(frozen=True)
 class Visits:
-    """Decisions, and where each was met: at step `steps[i]` of path `owners[i]` of `paths`.
+    """Decisions, and where each was met: on path `owners[i]` of `paths`.
 
     The path went on with slot `taken[i]`. A cost is the regret times the path's length.
     """
@@ -28,63 +29,79 @@ class Visits:
     decisions: Decisions
     paths: Paths
     owners: Longs
-    steps: Longs
     taken: Longs
+
+    @property
+    def steps(self) -> Longs:
+        """How many actions came before each decision."""
+        return self.decisions.origins.steps
+
+    @property
+    def path_lengths(self) -> Longs:
+        return self.paths.lengths[self.owners]
 
 
 class _Script(Record):
+    """The paths to replay, which of their states are `wanted`, and room for one state and tally."""
+
     examples: Longs
     starts: Longs
     actions: Ints
-    skipped: Longs
-    sure: Flags
+    wanted: Flags
     states: Array
     tallies: Doubles
 
 
-def record(
-    batch: SearchBatch, paths: Paths, skipped: Longs | None = None, sure: Flags | None = None
-) -> Iterator[Visits]:
-    """Replay paths, and yield their states after the `skipped` first steps with the oracle's costs.
+class _Notes(Record):
+    """For each recorded state: its path, its step, and the slot that was taken."""
 
-    Where `sure` marks an action of `paths`, its state is left out unless the action has a cost.
+    owners: Longs
+    steps: Longs
+    taken: Longs
+
+
+def record(batch: SearchBatch, paths: Paths, wanted: Flags | None = None) -> Iterator[Visits]:
+    """Replay paths, and yield their states with the oracle's costs.
+
+    `wanted` says for each of `paths.actions` whether to record the state that it was taken in.
     Chunks hold whole paths, and are small enough that memory does not grow with the data.
     """
-    skipped = np.zeros(len(paths), np.int64) if skipped is None else skipped
-    script = _Script(
-        paths.examples,
-        paths.starts,
-        paths.actions,
-        skipped,
-        np.zeros(len(paths.actions), bool) if sure is None else sure,
-        batch.new_states(1),
-        batch.new_tallies(1),
-    )
-    problem, counts = batch.problem(), paths.lengths - skipped
-    first, room = 0, _CHUNK_ENTRIES
+    wanted = np.ones(len(paths.actions), bool) if wanted is None else wanted
+    buffers = batch.new_states(1), batch.new_tallies(1)
+    script = _Script(paths.examples, paths.starts, paths.actions, wanted, *buffers)
+    problem, first, room = batch.problem(), 0, _CHUNK_ENTRIES
     while first < len(paths):
-        out = _new_decisions(batch, int(counts[first:].sum()), room)
-        notes = np.empty((3, out.size()), np.int64)
+        out = _new_decisions(batch, int(np.count_nonzero(wanted[paths.starts[first] :])), room)
+        notes = _Notes(*np.empty((3, out.size()), np.int64))
         last, size = _replay(problem, script, first, out, notes)
         if last == first:
             room *= 2
         elif size:
-            yield Visits(_trimmed(out, size), paths, *notes[:, :size])
+            owners, steps = notes.owners[:size], notes.steps[:size]
+            origins = Origins(paths.examples[owners], steps, paths.starts[owners], paths.actions)
+            yield Visits(_trimmed(out, origins), paths, owners, notes.taken[:size])
         first = last
 
 
 def observe(
-    batch: SearchBatch, problem: Problem, states: Array, which: Longs
+    batch: SearchBatch,
+    problem: Problem,
+    states: Array,
+    origins: Origins,
+    which: Longs | None = None,
 ) -> Iterator[tuple[Longs, Decisions]]:
-    """The features and legal actions of `states[which]`, in chunks, with costs of 0."""
-    room = _CHUNK_ENTRIES
+    """The features and legal actions of `states`, or of `which` of them, with costs of 0.
+
+    They come in chunks, each with its part of `which`. `origins` has an entry for each of `states`.
+    """
+    which, room = np.arange(len(states)) if which is None else which, _CHUNK_ENTRIES
     while len(which):
         out = _new_decisions(batch, len(which), room)
         count = _observe(problem, states, which, out)
         if count == 0:
             room *= 2
             continue
-        decisions = _trimmed(out, count)
+        decisions = _trimmed(out, origins.take(which[:count]))
         decisions.costs[:] = 0
         yield which[:count], decisions
         which = which[count:]
@@ -100,8 +117,9 @@ def _new_decisions(batch: SearchBatch, n_states: int, room: int) -> Decisions:
 
     return Decisions(
         layout=layout,
-        table=batch.inputs.rows,
-        table_rows=np.empty(n_states, np.int64),
+        origins=_NO_ORIGINS,
+        rows=batch.inputs.rows,
+        row_indices=np.empty(n_states, np.int64),
         own=new_rows(n_states),
         starts=_new_starts(n_states),
         actions=np.empty(n_slots, np.int32),
@@ -116,14 +134,18 @@ def _new_starts(count: int) -> Longs:
     return starts
 
 
-def _trimmed(out: Decisions, n_states: int) -> Decisions:
+def _trimmed(out: Decisions, origins: Origins) -> Decisions:
+    """The part of `out` that was filled: a state for each of `origins`."""
+
     def head(rows: Rows, count: int) -> Rows:
         end = rows.starts[count]
         return Rows(rows.starts[: count + 1], rows.ids[:end], rows.values[:end])
 
+    n_states = len(origins.examples)
     n_slots = out.starts[n_states]
     return out._replace(
-        table_rows=out.table_rows[:n_states],
+        origins=origins,
+        row_indices=out.row_indices[:n_states],
         own=head(out.own, n_states),
         starts=out.starts[: n_states + 1],
         actions=out.actions[:n_slots],
@@ -134,20 +156,15 @@ def _trimmed(out: Decisions, n_states: int) -> Decisions:
 
 @kernel
 def _replay(
-    problem: Problem, script: _Script, first: int, out: Decisions, notes: Longs
+    problem: Problem, script: _Script, first: int, out: Decisions, notes: _Notes
 ) -> tuple[int, int]:
-    """Returns the first path that did not fit, and the number of states before it.
-
-    The rows of `notes` get `Visits.owners`, `steps` and `taken`.
-    """
+    """Returns the first path that did not fit, and the number of states before it."""
     state, tally, size = script.states[0], script.tallies[0], 0
     for index in range(first, len(script.examples)):
         begin, end, size_before = script.starts[index], script.starts[index + 1], size
         problem.start(script.examples[index], state, tally)
         for step, action in enumerate(script.actions[begin:end]):
-            if step >= script.skipped[index] and not (
-                script.sure[begin + step] and _is_best(problem, state, tally, action)
-            ):
+            if script.wanted[begin + step]:
                 if not _write_state(problem, state, out, size):
                     return index, size_before
                 low, high = out.starts[size], out.starts[size + 1]
@@ -155,20 +172,11 @@ def _replay(
                 for slot in range(low, high):
                     out.costs[slot] *= end - begin
                     if out.actions[slot] == action:
-                        notes[0, size], notes[1, size], notes[2, size] = index, step, slot
+                        notes.taken[size] = slot
+                notes.owners[size], notes.steps[size] = index, step
                 size += 1
             problem.step(state, tally, action)
     return len(script.examples), size
-
-
-@jitable
-def _is_best(problem: Problem, state: State, tally: Tally, action: int) -> bool:
-    actions = problem.scratch.actions.items[: problem.list_actions(state)]
-    regrets, regret = problem.scratch.regrets[: len(actions)], 0.0
-    problem.regrets(state, tally, actions, regrets)
-    for slot in range(len(actions)):
-        regret += regrets[slot] * (actions[slot] == action)
-    return regret == 0
 
 
 @kernel
@@ -188,7 +196,7 @@ def _write_state(problem: Problem, state: State, out: Decisions, index: int) -> 
         out.own, index, problem.own_features(state)
     ):
         return False
-    out.table_rows[index] = problem.row_index(state)
+    out.row_indices[index] = problem.row_index(state)
     out.starts[index + 1] = first + len(actions)
     copy_into(out.actions[first:], actions)
     if out.layout.n_shared:

@@ -1,30 +1,73 @@
-"""Cost-sensitive examples: what rollouts produce and reductions consume."""
+"""Recorded states: what scorers are asked about and, with costs, what reductions learn from."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sp2rl.arrays import Doubles, Floats, Ints, Longs, offsets, owners
-from sp2rl.compiling import Record, kernel
+from sp2rl.arrays import Array, Doubles, Ints, Longs, offsets, owners, ranges
+from sp2rl.compiling import Record, jitable, kernel
 from sp2rl.errors import InputError
 from sp2rl.features.rows import NO_ROWS, Rows, Vector, join_rows, matrix_rows
-from sp2rl.scorers.linear.weights import Weights, best_slot, padded_width
 from sp2rl.search.contract import Layout
+from sp2rl.search.paths import Paths
+
+
+class Origins(Record):
+    """Which state each decision is: that of example `examples[i]` after the actions `taken(i)`.
+
+    The actions are a view of the paths that were followed. Copies of the states themselves would
+    take memory that is quadratic in the length of a path; `rollouts.episodes.paused_after` rebuilds
+    them from `paths`.
+    """
+
+    examples: Longs
+    steps: Longs
+    firsts: Longs
+    actions: Ints
+
+    def taken(self, state: int) -> Ints:
+        return self.actions[self.firsts[state] : self.firsts[state] + self.steps[state]]
+
+    def take(self, states: Array) -> "Origins":
+        return Origins(self.examples[states], self.steps[states], self.firsts[states], self.actions)
+
+    def paths(self) -> Paths:
+        """The path that leads to each state."""
+        actions = self.actions[ranges(self.firsts, self.steps)]
+        return Paths(self.examples, offsets(self.steps), actions, np.full(len(self.steps), np.nan))
+
+
+def start_states(examples: Longs) -> Origins:
+    zeros = np.zeros(len(examples), np.int64)
+    return Origins(examples, zeros, zeros, np.empty(0, np.int32))
 
 
 class Decisions(Record):
     """States, each with its features, its legal actions and their costs.
 
-    A state's features are row `table_rows[state]` of `table`, which is never copied, plus its row
-    of `own`. Its legal actions fill the *slots* from `starts[state]` to `starts[state + 1]` of
-    `actions`, `costs` and, if the layout has action features, `shared`.
+    A *slot* is one legal action of one state.
+
+    Attributes
+    ----------
+    origins : Origins
+        Each state's example, and the actions that led to it.
+    rows, row_indices, own
+        A state's features are row `row_indices[state]` of `rows`, which is never copied, and its
+        row of `own`. `state_matrix()` joins them.
+    starts : array of shape (states + 1,)
+        A state has the slots from `starts[state]` up to `starts[state + 1]`.
+    actions, costs : arrays of shape (slots,)
+        Each slot's action and its cost. Costs are 0 while decoding.
+    shared : Rows
+        Each slot's action features, if the layout has any.
     """
 
     layout: Layout
-    table: Rows
-    table_rows: Longs
+    origins: Origins
+    rows: Rows
+    row_indices: Longs
     own: Rows
     starts: Longs
     actions: Ints
@@ -32,20 +75,23 @@ class Decisions(Record):
     shared: Rows
 
     def size(self) -> int:
-        return len(self.table_rows)
+        return len(self.row_indices)
 
-    def score(self, weights: Weights, state: int, columns: Floats, scores: Doubles) -> None:
-        """Write the score of each of the state's actions to the start of `scores`."""
-        first, last = self.starts[state], self.starts[state + 1]
-        row = self.table.at(self.table_rows[state])
-        weights.score_state(row, self.own.at(state), self.actions[first:last], columns, scores)
-        if self.layout.n_shared:
-            for slot in range(first, last):
-                scores[slot - first] += self.shared.at(slot).dot(weights.shared)
+    def row_index(self, state: int) -> int:
+        return self.row_indices[state]
+
+    def own_features(self, state: int) -> Vector:
+        return self.own.at(state)
+
+    def slot_features(self, state: int, slot: int, action: int) -> Vector:
+        return self.shared.at(self.starts[state] + slot)
+
+    def is_searching(self) -> bool:
+        return False
 
     def state_vectors(self, state: int) -> tuple[Vector, Vector]:
         """The two parts of the state's features."""
-        return self.table.at(self.table_rows[state]), self.own.at(state)
+        return self.rows.at(self.row_indices[state]), self.own.at(state)
 
     def state_norm(self, state: int) -> float:
         """The squared norm of the state's features."""
@@ -56,7 +102,7 @@ class Decisions(Record):
         """About how many weights scoring one state reads; at least 1."""
         size = max(self.size(), 1)
         n_features = (
-            len(self.table.ids) / max(len(self.table.starts) - 1, 1) + len(self.own.ids) / size
+            len(self.rows.ids) / max(len(self.rows.starts) - 1, 1) + len(self.own.ids) / size
         )
         return int((n_features * len(self.actions) + len(self.shared.ids)) / size) + 1
 
@@ -66,8 +112,8 @@ class Decisions(Record):
 
     def state_matrix(self) -> Any:
         """The state features as a SciPy matrix of shape (states, n_features)."""
-        table_sizes = self.table.starts[self.table_rows + 1] - self.table.starts[self.table_rows]
-        starts = offsets(np.where(self.table_rows >= 0, table_sizes, 0) + np.diff(self.own.starts))
+        table_sizes = self.rows.starts[self.row_indices + 1] - self.rows.starts[self.row_indices]
+        starts = offsets(np.where(self.row_indices >= 0, table_sizes, 0) + np.diff(self.own.starts))
         rows = Rows(starts, np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32))
         _copy_states(self, rows)
         return rows.to_scipy(self.layout.n_features)
@@ -88,8 +134,9 @@ def from_matrices(features: Any, costs: ArrayLike, bias: bool = True) -> Decisio
         )
     return Decisions(
         layout=Layout(costs.shape[1], np.shape(features)[1] + bias, 0),
-        table=table,
-        table_rows=np.arange(size),
+        origins=start_states(np.arange(size)),
+        rows=table,
+        row_indices=np.arange(size),
         own=NO_ROWS._replace(starts=np.zeros(size + 1, np.int64)),
         starts=offsets(legal.sum(axis=1)),
         actions=np.nonzero(legal)[1].astype(np.int32),
@@ -99,12 +146,13 @@ def from_matrices(features: Any, costs: ArrayLike, bias: bool = True) -> Decisio
 
 
 def join_decisions(chunks: Iterable[Decisions]) -> Decisions:
-    """Join chunks that share one table."""
+    """Join chunks of one batch."""
     parts = list(chunks)
     if len(parts) == 1:
         return parts[0]
     return parts[0]._replace(
-        table_rows=np.concatenate([part.table_rows for part in parts]),
+        origins=join_origins([part.origins for part in parts]),
+        row_indices=np.concatenate([part.row_indices for part in parts]),
         own=join_rows([part.own for part in parts]),
         starts=offsets(np.concatenate([np.diff(part.starts) for part in parts])),
         actions=np.concatenate([part.actions for part in parts]),
@@ -113,12 +161,22 @@ def join_decisions(chunks: Iterable[Decisions]) -> Decisions:
     )
 
 
-def slot_scores(decisions: Decisions, weights: Weights) -> Doubles:
-    """The linear score of every slot."""
-    weights.check_fits(decisions.layout)
-    scores = np.empty(len(decisions.actions))
-    _score_all(decisions, weights, np.empty(padded_width(decisions.layout), np.float32), scores)
-    return scores
+def join_origins(parts: Sequence[Origins]) -> Origins:
+    shifts = offsets([len(part.actions) for part in parts])[:-1]
+    moved = (
+        part._replace(firsts=part.firsts + shift) for part, shift in zip(parts, shifts, strict=True)
+    )
+    return Origins(*map(np.concatenate, zip(*moved, strict=True)))
+
+
+@jitable
+def best_slot(scores: Doubles) -> int:
+    """The one tie rule of every policy: the first of the best."""
+    best, best_score = 0, scores[0]
+    for slot in range(1, len(scores)):
+        if scores[slot] > best_score:
+            best, best_score = slot, scores[slot]
+    return best
 
 
 def best_slots(decisions: Decisions, scores: Doubles) -> Longs:
@@ -141,12 +199,6 @@ def _copy_states(decisions: Decisions, out: Rows) -> None:
             for place in range(len(vector.ids)):
                 out.ids[size], out.values[size] = vector.ids[place], vector.value(place)
                 size += 1
-
-
-@kernel
-def _score_all(decisions: Decisions, weights: Weights, columns: Floats, scores: Doubles) -> None:
-    for state in range(decisions.size()):
-        decisions.score(weights, state, columns, scores[decisions.starts[state] :])
 
 
 @kernel

@@ -27,7 +27,8 @@ def take_duels(decisions: Decisions, first: Array, second: Array) -> Decisions:
 
 def _take(decisions: Decisions, states: Array, starts: Longs, slots: Array) -> Decisions:
     return decisions._replace(
-        table_rows=decisions.table_rows[states],
+        origins=decisions.origins.take(states),
+        row_indices=decisions.row_indices[states],
         own=_take_rows(decisions.own, states),
         starts=starts,
         actions=decisions.actions[slots],

@@ -19,6 +19,9 @@ from sp2rl.search.paths import Paths
 from sp2rl.search.problem import Problem, new_scratch
 from sp2rl.search.task import BaseTask, SearchTask, check_is_task, no_search_space
 
+MOST_EXACT_STATES = 1 << 10
+"""No learner chooses exact search where it expands more states than this at a step."""
+
 
 @dataclass(frozen=True)
 class Batch:
@@ -71,6 +74,10 @@ class Batch:
     @property
     def knows_gold(self) -> bool:
         """Whether the features of the gold outputs can be found."""
+        raise NotImplementedError
+
+    def exact_within(self, n_states: int) -> bool:
+        """Whether exact decoding is known to expand at most `n_states` states at each step."""
         raise NotImplementedError
 
     def searchable(self) -> "SearchBatch":
@@ -148,6 +155,15 @@ class SearchBatch(Batch):
     def knows_gold(self) -> bool:
         return self.oracle != "none"
 
+    def exact_within(self, n_states: int) -> bool:
+        inputs = self.inputs
+        if inputs.chain is not None or (
+            inputs.max_width is not None and inputs.max_width <= n_states
+        ):
+            return True
+        steps = int(inputs.max_steps.max(initial=0))
+        return steps <= 1 or (steps == 2 and inputs.n_actions <= MOST_EXACT_STATES)
+
     def searchable(self) -> "SearchBatch":
         return self
 
@@ -205,6 +221,9 @@ class JointBatch(Batch):
 
     @property
     def knows_gold(self) -> bool:
+        return True
+
+    def exact_within(self, n_states: int) -> bool:
         return True
 
     def outputs(self, decoded: JointOutputs) -> list[Any]:

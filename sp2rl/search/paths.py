@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from sp2rl.arrays import Array, Doubles, Ints, Longs, offsets, ranges
+from sp2rl.arrays import Array, Doubles, Ints, Longs, lengths_of, offsets, ranges
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,11 @@ class Paths:
         return cls(np.array([example]), starts, np.asarray(actions), np.full(1, np.nan))
 
     @classmethod
+    def from_lists(cls, examples: Array, paths: list[Ints], losses: ArrayLike) -> "Paths":
+        actions = np.concatenate([np.empty(0, np.int32), *paths])
+        return cls(examples, offsets(lengths_of(paths)), actions, np.asarray(losses, np.float64))
+
+    @classmethod
     def join(cls, parts: Sequence["Paths"]) -> "Paths":
         parts = [cls.empty(np.empty(0)), *parts]
         return cls(
@@ -53,6 +59,11 @@ class Paths:
     @property
     def lengths(self) -> Longs:
         return np.diff(self.starts)
+
+    @property
+    def steps(self) -> Longs:
+        """For each of `actions`, how many came before it in its path."""
+        return ranges(np.zeros(len(self), np.int64), self.lengths)
 
     def take(self, which: Array | slice, lengths: Array | None = None) -> "Paths":
         """Some of the paths, whole or cut to `lengths`."""

@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from sp2rl.arrays import Doubles, Floats, Ints
+from sp2rl.arrays import Doubles, Ints
 from sp2rl.compiling import Record
 from sp2rl.errors import TaskError
 from sp2rl.features.rows import Rows, Vector
-from sp2rl.scorers.linear.weights import Weights, padded_width
 from sp2rl.search.contract import ActionList, FeatureList, Judge, Layout, Space, State, Tally
 
 TIE = 1e-9
@@ -19,7 +18,6 @@ class Scratch(Record):
     actions: ActionList
     features: FeatureList
     action_features: FeatureList
-    columns: Floats
     scores: Doubles
     regrets: Doubles
 
@@ -33,14 +31,16 @@ def new_scratch(layout: Layout, max_features: int) -> Scratch:
         actions=ActionList(np.empty(layout.n_actions, np.int32), np.zeros(1, np.int64)),
         features=feature_list(layout.n_features),
         action_features=feature_list(layout.n_shared),
-        columns=np.empty(padded_width(layout), np.float32),
         scores=np.empty(layout.n_actions),
         regrets=np.empty(layout.n_actions),
     )
 
 
 class Problem(Record):
-    """The operations on one state that all loops share. Each thread needs its own `scratch`."""
+    """The operations on one state that all loops share. Each thread needs its own `scratch`.
+
+    Scorers read a state's features through it, as `scorers.base.StateFeatures`.
+    """
 
     space: Space
     judge: Judge
@@ -88,16 +88,11 @@ class Problem(Record):
         self.space.action_features(state, action, out)
         return out.vector()
 
-    def score(self, weights: Weights, state: State, actions: Ints, out: Doubles) -> None:
-        """Write each action's linear score."""
-        row, own = self.row_index(state), self.own_features(state)
-        weights.prefetch(own)
-        if 0 <= row < len(self.rows.starts) - 2:  # Most searches move on to the next row.
-            weights.prefetch(self.rows.at(row + 1))
-        weights.score_state(self.rows.at(row), own, actions, self.scratch.columns, out)
-        if self.layout.n_shared:
-            for slot in range(len(actions)):
-                out[slot] += self.action_features(state, actions[slot]).dot(weights.shared)
+    def slot_features(self, state: State, slot: int, action: int) -> Vector:
+        return self.action_features(state, action)
+
+    def is_searching(self) -> bool:
+        return True
 
     def regrets(self, state: State, tally: Tally, actions: Ints, out: Doubles) -> None:
         """Write each action's least reachable loss minus the best action's; `out` fits exactly."""

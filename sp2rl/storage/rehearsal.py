@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from sp2rl.features.rows import NO_ROWS
-from sp2rl.scorers.decisions import Decisions
+from sp2rl.scorers.decisions import Decisions, start_states
 from sp2rl.storage.trust import is_built_in
 
 _ACTIONS_AT_ONCE = 8
@@ -23,8 +23,9 @@ def rehearse(model: Any) -> None:
     starts = np.append(np.arange(0, layout.n_actions, _ACTIONS_AT_ONCE), layout.n_actions)
     decisions = Decisions(
         layout=layout,
-        table=NO_ROWS,
-        table_rows=np.full(len(starts) - 1, -1),
+        origins=start_states(np.zeros(len(starts) - 1, np.int64)),
+        rows=NO_ROWS,
+        row_indices=np.full(len(starts) - 1, -1),
         own=NO_ROWS._replace(starts=np.zeros_like(starts)),
         starts=starts,
         actions=np.arange(layout.n_actions, dtype=np.int32),

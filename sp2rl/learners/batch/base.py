@@ -5,21 +5,20 @@ from typing import ClassVar
 
 import numpy as np
 
-from sp2rl.arrays import Doubles
+from sp2rl import catalog
 from sp2rl.errors import InputError, check_choice, check_flag, check_integer, check_number
 from sp2rl.learners.base import Learner, unfitted_model
-from sp2rl.learners.batch.decoded import DecodingLearner, Stopping, require_gold
-from sp2rl.learners.batch.on_chain import ChainSearch
+from sp2rl.learners.batch.decoded import DecodingLearner, EarlyStopping, require_gold
+from sp2rl.learners.batch.on_chain import ChainInference
 from sp2rl.learners.batch.on_lattice import UPDATES
-from sp2rl.learners.batch.trainee import Rule
-from sp2rl.learners.batch.training import Training, choose_search
+from sp2rl.learners.batch.passes import SCHEDULES, Optimiser, Schedule
+from sp2rl.learners.batch.training_set import TrainingSet, choose_inference
 from sp2rl.learners.splits import hold_out
 from sp2rl.policies import LinearPolicy, Policy
-from sp2rl.scorers.linear.iterate import flat_zeros, new_iterate, snapshot
+from sp2rl.scorers.linear.sgd import Rule
 from sp2rl.scorers.linear.weights import Weights
 from sp2rl.search.batch import Batch
 
-SCHEDULES = ("constant", "sqrt", "inverse", "linear")
 _FEWEST_PASSES, _PASSES, _MOST_PASSES = 5, 10, 50
 _FEW_UPDATES, _MANY_UPDATES = 15_000, 300_000
 
@@ -28,8 +27,18 @@ _FEW_UPDATES, _MANY_UPDATES = 15_000, 300_000
 class Defaults:
     """A trainer's defaults, in units that do not depend on the scale of the features.
 
-    rate: the step size times `Training.norm`. l2: λ times the number of examples, over that norm.
-    discount: see `ChainSearch.of`.
+    The unit is the usual ‖Δ‖² of one wrong step.
+
+    Parameters
+    ----------
+    rate : float
+        The first step size, times the unit.
+    l2 : float, default=0
+        λ times the number of examples, over the unit.
+    passes : int, optional
+        By default the number follows the size of the data.
+    discount : float, default=0.3
+        On a chain whose loss is no sum over steps, the factor on the oracle's regrets.
     """
 
     rate: float
@@ -41,20 +50,36 @@ class Defaults:
 class BatchTrainer(DecodingLearner):
     """Passes over the examples, applying an update rule to each. A subclass gives `rule`.
 
-    max_iter: the most passes; by default 10, more for a few chains, and fewer for many examples.
-    learning_rate: the first step size η; by default it follows the scale of the features.
-    schedule: after t of T updates the step is `constant`, η/√t (`sqrt`), η/(1 + t/examples)
-        (`inverse`), or η(1 − t/T) (`linear`).
-    l2: λ, by which rules that shrink multiply the weights by 1 − ηλ.
-    loss_scale: a factor on the task's loss; by default such that one wrong step costs about 1.
-    average: predict with the average of the weights.
-    burn_in: first passes to leave out of it.
-    shuffle: take the examples in a new order on each pass.
-    update: where a beam's path and the gold one are compared: at the step of `max_violation`,
-        `early` at the step where the gold path left the beam, or `full`.
-    init: start from `zeros`, from `pa` (passive-aggressive training), or from a fitted linear model.
+    It also has the parameters of `DecodingLearner` and `Learner`.
 
-    After `fit`: `augmentation_` says how the loss was added to the score, if it was.
+    Parameters
+    ----------
+    max_iter : int, optional
+        The most passes. By default 10; more for a few chains, and fewer for many examples.
+    learning_rate : float, optional
+        The first step size η. By default it follows the scale of the features.
+    schedule : {"constant", "sqrt", "inverse", "linear"}
+        After t of T updates the step is η, η/√t, η/(1 + t/examples) or η(1 − t/T).
+    l2 : float, optional
+        λ. Rules that shrink multiply the weights by 1 − ηλ at each update.
+    loss_scale : float, optional
+        A factor on the task's loss. By default one wrong step costs about 1.
+    average : bool, default=True
+        Whether to predict with the average of the weights.
+    burn_in : int, default=1
+        How many first passes to leave out of that average.
+    shuffle : bool, default=True
+        Whether to take the examples in a new order on each pass.
+    update : {"max_violation", "early", "full"}
+        Where a beam's path is compared with the gold one: at the step where it leads most, at the
+        step where the gold path left the beam, or at the end.
+    init : {"zeros", "pa"} or fitted linear model
+        The weights to start from. `pa` first runs passive-aggressive training.
+
+    Attributes
+    ----------
+    augmentation_ : str or None
+        How the loss was added to the score, if it was.
     """
 
     defaults: ClassVar[Defaults] = Defaults(rate=0.1)
@@ -74,19 +99,19 @@ class BatchTrainer(DecodingLearner):
     init: str | Learner = "zeros"
     augmentation_: str | None = field(init=False)
 
-    def rule(self, training: Training, rng: np.random.Generator) -> Rule:
+    def rule(self, training: TrainingSet, rng: np.random.Generator) -> Rule:
         raise NotImplementedError(f"{type(self).__name__} needs rule()")
 
     def _train(self, batch: Batch, dev: Batch | None, rng: np.random.Generator) -> Policy:
         self._check(batch)
         train, held = hold_out(batch, dev, self.holdout, rng)
-        stopping = Stopping(self, held) if dev or len(train.examples) < len(batch) else None
+        stopping = EarlyStopping(self, held) if dev or len(train.examples) < len(batch) else None
         self.beam_ = self._choose_beam(batch)
-        search = choose_search(
+        inference = choose_inference(
             batch, self.beam_, self.update, self.augments, self.defaults.discount
         )
-        self.augmentation_ = search.augmentation if self.augments else None
-        training = Training.of(search, train.examples, self.loss_scale)
+        self.augmentation_ = inference.augmentation if self.augments else None
+        training = TrainingSet.of(inference, train.examples, self.loss_scale)
         start = self._first_weights(training, rng) if self._start is None else self._start
         weights = self._optimise(training, start, stopping, rng)
         if (
@@ -101,70 +126,55 @@ class BatchTrainer(DecodingLearner):
 
     def _optimise(
         self,
-        training: Training,
+        training: TrainingSet,
         start: Weights | None,
-        stopping: Stopping | None,
+        stopping: EarlyStopping | None,
         rng: np.random.Generator,
     ) -> Weights:
-        rule, layout = self.rule(training, rng), training.layout
-        model = training.trainee(new_iterate(layout, start))
-        passes, l2 = self._passes(training), self._l2(training)
+        passes, rule = self._passes(training), self.rule(training, rng)
+        schedule = Schedule(
+            self.schedule, self._first_rate(training), len(training.examples), passes
+        )
+        optimiser = Optimiser(rule, schedule, self._l2(training), training.layout, start)
         for done in range(passes):
             if self.average and done == min(self.burn_in, passes - 1):
-                model = model._replace(iterate=model.iterate._replace(drift=flat_zeros(layout)))
+                optimiser.iterate.restart_average()
             order = rng.permutation(training.examples) if self.shuffle else training.examples
-            objective = training.run(model, rule, order, self._rates(training, done, passes), l2)
-            loss = stopping and stopping.measure(snapshot(model.iterate, layout))
-            self._log(objective=objective, loss=loss)
+            objective = optimiser.run(training, order)
+            self._log(objective=objective, loss=stopping and stopping.measure(optimiser.weights()))
             if stopping and stopping.stalled:
                 break
-        return (stopping and stopping.best) or snapshot(model.iterate, layout)
+        return (stopping and stopping.best) or optimiser.weights()
 
-    def _first_weights(self, training: Training, rng: np.random.Generator) -> Weights | None:
-        if self.init == "zeros" or not training.search.batch.knows_gold:
+    def _first_weights(self, training: TrainingSet, rng: np.random.Generator) -> Weights | None:
+        """Those of `init="pa"`, or None for zeros."""
+        if self.init == "zeros" or not training.batch.knows_gold:
             return None
-        from sp2rl.learners.batch.pa import StructuredPA
-
-        first = StructuredPA(self.task, shuffle=self.shuffle)
+        first = catalog.LEARNERS["pa"].load()(self.task, shuffle=self.shuffle)
         first.history_, first._started = [], self._started
-        search = choose_search(
-            training.search.batch, self.beam_, self.update, True, first.defaults.discount
+        inference = choose_inference(
+            training.batch, self.beam_, self.update, True, first.defaults.discount
         )
-        return first._optimise(replace(training, search=search), None, None, rng)
+        return first._optimise(replace(training, inference=inference), None, None, rng)
 
-    def _passes(self, training: Training) -> int:
+    def _passes(self, training: TrainingSet) -> int:
         if self.max_iter or self.defaults.passes:
             return self.max_iter or self.defaults.passes or 0
         size = len(training.examples)
-        if isinstance(training.search, ChainSearch) and size * _PASSES < _FEW_UPDATES:
+        if isinstance(training.inference, ChainInference) and size * _PASSES < _FEW_UPDATES:
             return min(_FEW_UPDATES // size, _MOST_PASSES)
         return max(min(_MANY_UPDATES // size, _PASSES), _FEWEST_PASSES)
 
-    def _first_rate(self, training: Training) -> float:
+    def _first_rate(self, training: TrainingSet) -> float:
         return self.learning_rate or self.defaults.rate * self._rate_unit(training)
 
-    def _rate_unit(self, training: Training) -> float:
+    def _rate_unit(self, training: TrainingSet) -> float:
         """The step size that changes the margin of a usual mistake by about 1."""
         return 1 / training.norm
 
-    def _l2(self, training: Training) -> float:
+    def _l2(self, training: TrainingSet) -> float:
         default = self.defaults.l2 * training.norm / len(training.examples)
         return default if self.l2 is None else float(self.l2)
-
-    def _rates(self, training: Training, done: int, passes: int) -> Doubles:
-        size, rate = len(training.examples), self._first_rate(training)
-        if rate * self._l2(training) >= 1:
-            raise InputError(
-                f"the learning rate {rate:.3g} times l2 must be below 1, or each step erases the weights"
-            )
-        updates = np.arange(done * size, (done + 1) * size)
-        shares = {
-            "constant": np.ones(size),
-            "sqrt": 1 / np.sqrt(updates + 1),
-            "inverse": 1 / (1 + updates / size),
-            "linear": 1 - updates / (passes * size),
-        }
-        return rate * shares[self.schedule]
 
     def _origin(self) -> Learner | None:
         # scikit-learn's `FrozenEstimator` keeps a fitted model through `clone`.

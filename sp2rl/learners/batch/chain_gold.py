@@ -4,7 +4,7 @@ import numpy as np
 
 from sp2rl.arrays import Array, Doubles, Floats, Ints, Longs
 from sp2rl.compiling import Record, kernel
-from sp2rl.scorers.linear.iterate import inner_loop
+from sp2rl.compiling.kernels import inner_loop
 from sp2rl.search.batch import SearchBatch
 from sp2rl.search.problem import Problem
 
@@ -17,25 +17,25 @@ class Gold(Record):
     losses: Doubles
 
 
-class Walker(Record):
-    """Follows paths through the task, for the judge's sake."""
+class PathJudge(Record):
+    """A problem with one state and tally, for following a path to learn what the judge makes of it."""
 
     problem: Problem
     state: Array
     tally: Doubles
 
 
-def new_walker(batch: SearchBatch) -> Walker:
-    return Walker(batch.problem(), batch.new_states(1)[0], batch.new_tallies(1)[0])
+def new_path_judge(batch: SearchBatch) -> PathJudge:
+    return PathJudge(batch.problem(), batch.new_states(1)[0], batch.new_tallies(1)[0])
 
 
 @kernel
-def follow_oracle(walker: Walker, starts: Longs, by_step_loss: bool, gold: Gold) -> bool:
+def follow_oracle(path_judge: PathJudge, starts: Longs, by_step_loss: bool, gold: Gold) -> bool:
     """Fill `gold`, and return whether each step had one best action.
 
     An action that only a mistake makes legal has no regret here: it gets the least above 0.
     """
-    problem, state, tally = walker.problem, walker.state, walker.tally
+    problem, state, tally = path_judge.problem, path_judge.state, path_judge.tally
     for example in range(len(gold.losses)):
         problem.start(example, state, tally)
         for row in range(starts[example], starts[example + 1]):
@@ -62,8 +62,10 @@ def follow_oracle(walker: Walker, starts: Longs, by_step_loss: bool, gold: Gold)
 
 
 @inner_loop
-def judged_loss(walker: Walker, example: int, path: Ints) -> float:
-    walker.problem.start(example, walker.state, walker.tally)
+def judged_loss(path_judge: PathJudge, example: int, path: Ints) -> float:
+    path_judge.problem.start(example, path_judge.state, path_judge.tally)
     for action in path:
-        walker.problem.step(walker.state, walker.tally, action)
-    return walker.problem.judge.loss(walker.problem.space, walker.state, walker.tally)
+        path_judge.problem.step(path_judge.state, path_judge.tally, action)
+    return path_judge.problem.judge.loss(
+        path_judge.problem.space, path_judge.state, path_judge.tally
+    )

@@ -5,17 +5,17 @@ from typing import ClassVar
 import numpy as np
 
 from sp2rl.arrays import Doubles
-from sp2rl.decoders.decoding import chain_marginals
-from sp2rl.decoders.searcher import MOST_EXACT_STATES, Beam, exact_within
+from sp2rl.decoders import chain
+from sp2rl.decoders.searcher import Beam
 from sp2rl.errors import InputError, check_choice, check_number
 from sp2rl.learners.batch.base import BatchTrainer, Defaults
-from sp2rl.learners.batch.decoded import Stopping
+from sp2rl.learners.batch.decoded import EarlyStopping
 from sp2rl.learners.batch.lbfgs import Objective, descend
-from sp2rl.learners.batch.trainee import Rule, Trainee
-from sp2rl.learners.batch.training import Training
-from sp2rl.scorers.linear.iterate import snapshot
+from sp2rl.learners.batch.trainee import StructuredModel
+from sp2rl.learners.batch.training_set import TrainingSet
+from sp2rl.scorers.linear.sgd import Rule
 from sp2rl.scorers.linear.weights import Weights
-from sp2rl.search.batch import Batch
+from sp2rl.search.batch import MOST_EXACT_STATES, Batch
 
 _LBFGS_ITERATIONS = 100
 _LBFGS_L2 = 8.0
@@ -25,7 +25,7 @@ _STRIDE = 5
 
 
 class LikelihoodRule(Rule):
-    def update(self, model: Trainee, rate: float, decay: float) -> float:
+    def update(self, model: StructuredModel, rate: float, decay: float) -> float:
         log_loss = model.expect()
         model.shrink(decay)
         model.move_to_gold(rate)
@@ -33,10 +33,19 @@ class LikelihoodRule(Rule):
 
 
 class CRF(BatchTrainer):
-    """Shrinks, and adds η (φ(x, gold) − the expected φ). It ignores the loss, and needs exact search.
+    """The conditional random field: it maximises the likelihood of the gold outputs.
 
-    solver: `sgd`, or `lbfgs` on the mean −log p(gold) plus λ‖w‖²/2, for `max_iter` (100) iterations.
-    tol: L-BFGS stops once five iterations lower its objective by less than this share.
+    It steps towards the gold output's features and away from their expectation. It ignores the task's
+    loss, and needs exact search.
+
+    It also has the parameters of `BatchTrainer`.
+
+    Parameters
+    ----------
+    solver : {"sgd", "lbfgs"}
+        L-BFGS minimises the mean −log p(gold) plus λ‖w‖²/2, by default for at most 100 iterations.
+    tol : float, default=0.001
+        L-BFGS stops once five iterations lower its objective by less than this share.
     """
 
     defaults: ClassVar[Defaults] = Defaults(rate=8.0, l2=0.001)
@@ -45,21 +54,21 @@ class CRF(BatchTrainer):
     solver: str = "sgd"
     tol: float = 1e-3
 
-    def rule(self, training: Training, rng: np.random.Generator) -> Rule:
+    def rule(self, training: TrainingSet, rng: np.random.Generator) -> Rule:
         return LikelihoodRule()
 
-    def _l2(self, training: Training) -> float:
+    def _l2(self, training: TrainingSet) -> float:
         by_default = self.solver == "lbfgs" and self.l2 is None
         return super()._l2(training) * (_LBFGS_L2 if by_default else 1.0)
 
     def _marginals(self, batch: Batch, beam: Beam) -> list[Doubles]:
-        batch = batch.searchable()
-        if beam == "exact" and batch.inputs.chain is not None:
-            return chain_marginals(batch, self._weights(batch), self.n_jobs)
+        scorer = self._scorer(batch)
+        if beam == "exact" and chain.fits_trellis(batch.searchable(), scorer):
+            return chain.step_marginals(batch.searchable(), scorer, self.n_jobs)
         return super()._marginals(batch, beam)
 
     def _choose_beam(self, batch: Batch) -> Beam:
-        if self.beam is None and exact_within(batch, MOST_EXACT_STATES):
+        if self.beam is None and batch.exact_within(MOST_EXACT_STATES):
             return "exact"
         if isinstance(self.beam, str):
             return super()._choose_beam(batch)
@@ -75,9 +84,9 @@ class CRF(BatchTrainer):
 
     def _optimise(
         self,
-        training: Training,
+        training: TrainingSet,
         start: Weights | None,
-        stopping: Stopping | None,
+        stopping: EarlyStopping | None,
         rng: np.random.Generator,
     ) -> Weights:
         check_choice("solver", self.solver, ("sgd", "lbfgs"))
@@ -91,8 +100,8 @@ class CRF(BatchTrainer):
             last = done == limit or (done % _STRIDE == 0 and previous - value <= self.tol * value)
             loss, previous = None, previous if done % _STRIDE else value
             if stopping and (last or done % _STRIDE == 0):
-                loss = stopping.measure(snapshot(objective.iterate, training.layout))
+                loss = stopping.measure(objective.iterate.snapshot(training.layout))
             self._log(objective=value, loss=loss)
             if last or (stopping and stopping.stalled):
                 break
-        return (stopping and stopping.best) or snapshot(objective.iterate, training.layout)
+        return (stopping and stopping.best) or objective.iterate.snapshot(training.layout)

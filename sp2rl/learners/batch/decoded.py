@@ -7,13 +7,13 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from sp2rl import decoders
-from sp2rl.decoders.searcher import DEFAULT_BEAM, MOST_EXACT_STATES, Beam, check_beam, exact_within
+from sp2rl.decoders.searcher import DEFAULT_BEAM, Beam, check_beam
 from sp2rl.errors import InputError, check_flag, check_integer
 from sp2rl.learners.base import Learner, development_batch
 from sp2rl.learners.splits import Split
 from sp2rl.policies import LinearPolicy, Policy, RandomPolicy
 from sp2rl.scorers.linear.weights import Weights, blend, grown_weights
-from sp2rl.search.batch import Batch, Decoded
+from sp2rl.search.batch import MOST_EXACT_STATES, Batch, Decoded
 from sp2rl.search.contract import Layout
 from sp2rl.search.growth import Growth
 from sp2rl.search.task import BaseTask
@@ -23,13 +23,24 @@ _CHEAP_STATES = 128
 
 
 class DecodingLearner(Learner):
-    """beam: a width, `exact` or `exhaustive`; by default exact where that is cheap, and else 8.
-    holdout: a share of the examples (at most 500) to stop early on, if `fit` has no `dev`.
-    patience: with held-out data, stop after this many passes without a better loss on it. The
-        weights that were best there are kept.
-    warm_start: `fit` goes on from the last fit, and learns any new features and labels.
+    """The base of learners that train a linear model for one decoder, and then predict with it.
 
-    After `fit`: `beam_` is the decoder, and `policy_` is a `LinearPolicy`.
+    Parameters
+    ----------
+    beam : int or {"exact", "exhaustive"}, optional
+        The decoder. By default it is exact where that is cheap, and else a beam of 8.
+    holdout : float, default=0
+        A share of the examples (at most 500) to stop early on, if `fit` has no `dev`.
+    patience : int, default=3
+        With held-out data, training stops after this many passes without a better loss on it, and
+        keeps the weights that were best there.
+    warm_start : bool, default=False
+        Whether `fit` goes on from the last fit. It then learns any new features and labels.
+
+    Attributes
+    ----------
+    beam_ : int or str
+        The decoder that was chosen.
     """
 
     sharpness: ClassVar[float] = 0.0
@@ -50,18 +61,18 @@ class DecodingLearner(Learner):
         if batch.task is not self.task_:  # It may have been encoded for another variant.
             batch = Batch.of(self.task_, batch.X, batch.Y)
         beam = self._own_beam(batch) if beam is None else beam
-        return decoders.decode(batch, self._weights(batch), beam, n_jobs=self.n_jobs)
+        return decoders.decode(batch, self._scorer(batch), beam, n_jobs=self.n_jobs)
 
     def _wide_beam(self, batch: Batch, beam: Beam | None) -> Beam:
         return super()._wide_beam(batch, self._own_beam(batch) if beam is None else beam)
 
     def _own_beam(self, batch: Batch) -> Beam:
-        """Exact search was cheap on the training data, but these inputs may be larger.
+        """The decoder of training, unless it was exact by default and these inputs are too large for that.
 
-        On the small ones among them, the wide beam that then takes its place is still exact.
+        A wide beam then takes its place, which is still exact on the small ones among them.
         """
         guessed = self.beam is None and self.beam_ == "exact"
-        too_large = guessed and not exact_within(batch, MOST_EXACT_STATES)
+        too_large = guessed and not batch.exact_within(MOST_EXACT_STATES)
         return MOST_EXACT_STATES if too_large else self.beam_
 
     def _origin(self) -> Learner | None:
@@ -105,12 +116,12 @@ class DecodingLearner(Learner):
 
     def _choose_beam(self, batch: Batch) -> Beam:
         if self.beam is None:
-            return "exact" if exact_within(batch, _CHEAP_STATES) else DEFAULT_BEAM
+            return "exact" if batch.exact_within(_CHEAP_STATES) else DEFAULT_BEAM
         check_beam(self.beam)
         return self.beam if isinstance(self.beam, str) else int(self.beam)
 
 
-class Stopping:
+class EarlyStopping:
     """Keeps the weights that are best on held-out examples, and says when to stop."""
 
     def __init__(self, learner: DecodingLearner, held: Split[Batch]) -> None:

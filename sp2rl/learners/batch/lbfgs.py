@@ -6,18 +6,18 @@ several times as long as the gradient.
 
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sp2rl.arrays import Floats, Longs
 from sp2rl.compiling import kernel, lanes
 from sp2rl.compiling.simd import LANES
-from sp2rl.learners.batch.trainee import Rule, Trainee, run_pass
-from sp2rl.learners.batch.training import Training
-from sp2rl.scorers.linear.averaging import diverged
-from sp2rl.scorers.linear.iterate import flat_zeros, new_direction, new_iterate
+from sp2rl.learners.batch.trainee import StructuredModel
+from sp2rl.learners.batch.training_set import TrainingSet
+from sp2rl.scorers.linear.direction import new_direction
+from sp2rl.scorers.linear.iterate import diverged, flat_zeros, new_iterate
+from sp2rl.scorers.linear.sgd import Rule, update_each
 from sp2rl.scorers.linear.weights import Weights
 from sp2rl.threads import ordered_map
 
@@ -29,35 +29,43 @@ _SUFFICIENT = 1e-4
 _BLOCK = 128 * LANES
 
 
+class _Shard(NamedTuple):
+    model: StructuredModel
+    examples: Longs
+
+
 class Objective:
     """The mean objective plus λ‖w‖²/2, and its gradient, at the weights in `iterate`."""
 
     def __init__(
-        self, training: Training, rule: Rule, l2: float, start: Weights | None, n_jobs: int = 1
+        self, training: TrainingSet, rule: Rule, l2: float, start: Weights | None, n_jobs: int = 1
     ) -> None:
         layout, examples = training.layout, training.examples
         self._rule, self._l2, self._n_jobs, self._size = rule, l2, n_jobs, len(examples)
-        self.iterate = new_iterate(layout, start, average=False)
-        steps = int(training.search.batch.typical_steps[examples].sum())
+        self.iterate = new_iterate(layout, start)
+        steps = int(training.batch.typical_steps[examples].sum())
         self._shards = []
         for part in np.array_split(examples, min(_SHARDS, steps // _SHARD_STEPS + 1)):
-            # A shard reads the common weights, and takes its steps in an array of its own.
+            # The shard scores with the common `weights`, but its steps go to `values` of its own.
+            # They start at 0 and each is a term of the gradient, so they end as its part of it.
             iterate = self.iterate._replace(values=flat_zeros(layout))
-            model = replace(training, direction=new_direction(layout)).trainee(iterate)
-            self._shards.append((model, part))
+            model = training.model(iterate, new_direction(layout))
+            self._shards.append(_Shard(model, part))
 
     def __call__(self) -> tuple[float, Floats]:
         values = self.iterate.values
         mean = sum(ordered_map(self._sweep, self._shards, self._n_jobs)) / self._size
         gradient = values * np.float32(self._l2)
-        for model, _ in self._shards:
-            gradient += model.iterate.values
+        for shard in self._shards:
+            gradient += shard.model.iterate.values
         return float(mean + self._l2 / 2 * _dot(values, values)), gradient
 
-    def _sweep(self, shard: tuple[Trainee, Longs]) -> float:
-        model, examples = shard
+    def _sweep(self, shard: _Shard) -> float:
+        model, examples = shard.model, shard.examples
         model.iterate.values[:] = 0
-        return run_pass(model, self._rule, examples, np.full(len(examples), -1 / self._size), 0.0)
+        return update_each(
+            model, self._rule, examples, np.full(len(examples), -1 / self._size), 0.0
+        )
 
 
 def descend(objective: Objective, first_rate: float) -> Iterator[float]:
@@ -87,7 +95,7 @@ def descend(objective: Objective, first_rate: float) -> Iterator[float]:
 
 
 def _newton_step(gradient: Floats, memory: Any, first_rate: float) -> Floats:
-    """Nocedal's two loops."""
+    """Minus the gradient times the estimate of the inverse Hessian, by the two-loop recursion."""
     result, shares = -gradient, []
     for step, change, curvature in reversed(memory):
         shares.append(_dot(step, result) / curvature)

@@ -1,53 +1,32 @@
-"""Training by the lattice search, for any task. Python drives it an example at a time, so that all
-trainers share the few kernels that are compiled for the task."""
+"""Training by the lattice search, for any task.
+
+Python drives it an example at a time, so that all trainers share the few kernels compiled for a task.
+"""
 
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 
-from sp2rl.arrays import Array, Doubles, Ints
+from sp2rl.arrays import Array, Doubles
 from sp2rl.decoders.expansion import NO_GUIDE, UNLIMITED
-from sp2rl.decoders.searcher import Beam, Searcher, augmentation
-from sp2rl.learners.batch.path_features import add_flows, add_path
-from sp2rl.learners.batch.trainee import Trainee
-from sp2rl.scorers.linear.iterate import Direction, Iterate, clear
+from sp2rl.decoders.searcher import Beam, Searcher, adding_loss, augmentation
+from sp2rl.learners.batch.path_gradients import PathGradients
+from sp2rl.learners.batch.trainee import StructuredModel
+from sp2rl.scorers.linear.direction import Direction, clear
+from sp2rl.scorers.linear.iterate import Iterate
 from sp2rl.search.batch import SearchBatch
 
 UPDATES = ("max_violation", "early", "full")
 
 
-class Features:
-    """Adds the features of paths to one direction."""
-
-    def __init__(self, batch: SearchBatch, direction: Direction) -> None:
-        buffers = batch.new_states(1)[0], batch.new_tallies(1)[0]
-        self._fixed = batch.problem(), direction, buffers
-        self._add = add_path.bind(*self._fixed, np.empty(0, np.int32), (0, 0, 0.0))
-        self.n_differences = 0
-
-    def contrast(self, example: int, better: list[Ints], worse: list[Ints]) -> None:
-        """Make the direction the mean φ of some paths minus that of others."""
-        clear(self._fixed[1])
-        paths = better + worse
-        shortest = min(map(len, paths))
-        differs = np.ptp([path[:shortest] for path in paths], axis=0).nonzero()[0]
-        first = int(differs[0]) if len(differs) else shortest  # A common prefix cancels.
-        self.n_differences = len(differs) + max(map(len, paths)) - shortest if worse else shortest
-        for group, sign in ((better, 1.0), (worse, -1.0)):
-            for path in group:
-                self._add(
-                    *self._fixed, path, (int(example), first if worse else 0, sign / len(group))
-                )
-
-
-class OnLattice(Trainee):
-    """`gold` searches the paths of zero regret. `update` is one of `UPDATES`."""
+class LatticeModel(StructuredModel):
+    """`free` searches all paths, and `gold` those without regret. `update` is one of `UPDATES`."""
 
     interpreted: ClassVar[bool] = True
     free: Searcher
     gold: Searcher
-    features: Features
+    gradients: PathGradients
     update: str
 
     def against_gold(self, loss_weight: float) -> float:
@@ -60,12 +39,12 @@ class OnLattice(Trainee):
         self._search_gold(guide=guide, loss_weight=weight)
         best = gold.finals()[0]
         loss = free.losses(np.array([rival]))[0] - gold.losses(np.array([best]))[0]
-        layer = self._failure(weight if guide != NO_GUIDE else 0.0)
+        layer = self._update_layer(weight if guide != NO_GUIDE else 0.0)
         if layer is not None:
             rival, best = _leaders(free, layer), _leaders(gold, layer)
             if guide != NO_GUIDE:
                 loss = free.lattice.nodes[rival]["cost"] - gold.lattice.nodes[best]["cost"]
-        self.features.contrast(self.current[0], [gold.path(best)], [free.path(rival)])
+        self.gradients.contrast(self.current[0], [gold.path(best)], [free.path(rival)])
         return self.loss_scale() * max(float(loss), 0.0)
 
     def between(self, towards: float, away: float) -> float:
@@ -74,11 +53,11 @@ class OnLattice(Trainee):
             best = self._search(weight * self.loss_scale())[:1]
             paths.append(self.free.path(best[0]))
             losses.append(float(self.free.losses(best)[0]))
-        self.features.contrast(self.current[0], paths[:1], paths[1:])
+        self.gradients.contrast(self.current[0], paths[:1], paths[1:])
         return self.loss_scale() * (losses[1] - losses[0])
 
     def wrong_steps(self) -> int:
-        return self.features.n_differences
+        return self.gradients.n_differences
 
     def decoded_loss(self) -> float:
         return self.loss_scale() * float(self.free.losses(self._search(0.0)[:1])[0])
@@ -88,28 +67,29 @@ class OnLattice(Trainee):
         arcs = self.free.arcs()
         arcs["flow"] = arcs["target"] >= 0
         clear(self.direction)
-        self._add_flows(self.free, 0.0)
+        self.gradients.add_flows(self.free, 0.0)
 
     def expect(self) -> float:
         self._search(0.0, keeps_arcs=True)
         self._search_gold(keeps_arcs=True)
         log_loss = self.free.weigh() - self.gold.weigh()
         clear(self.direction)
-        self._add_flows(self.gold, 1.0)
-        self._add_flows(self.free, -1.0)
+        self.gradients.add_flows(self.gold, 1.0)
+        self.gradients.add_flows(self.free, -1.0)
         return log_loss
 
     def _search(self, weight: float, **changes: Any) -> Array:
-        return self.free.run_augmented(
-            self.current[0], weight, scale=self.iterate.scale(), **changes
-        )
+        """Search for score + `weight` × loss, and return the final nodes, best first."""
+        changes |= adding_loss(self.free.batch, self.free.beam, 1, weight)
+        self.free.run(self.current[0], scale=self.iterate.scale(), **changes)
+        return self.free.finals_with_loss(weight)
 
     def _search_gold(self, **changes: Any) -> None:
         self.gold.run(
             self.current[0], scale=self.iterate.scale(), watches=True, forced=UNLIMITED, **changes
         )
 
-    def _failure(self, weight: float) -> int | None:
+    def _update_layer(self, weight: float) -> int | None:
         """The layer to update at, or None for the finished paths."""
         free, last = self.free, max(self.free.layer, self.gold.layer)
         if self.update == "full" or free.plan.width == UNLIMITED:
@@ -127,10 +107,6 @@ class OnLattice(Trainee):
             layer = last - int(np.argmax(np.where(rivals["good"], -np.inf, lead)[::-1]))
         return None if layer == last else layer
 
-    def _add_flows(self, searcher: Searcher, factor: float) -> None:
-        job = searcher.example, searcher.layer, factor
-        add_flows(searcher.problem, self.direction, searcher.lattice, job)
-
 
 def _leaders(searcher: Searcher, layers: Any) -> Any:
     """The best node of each layer. A search that has ended stays as it is."""
@@ -138,7 +114,7 @@ def _leaders(searcher: Searcher, layers: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class LatticeSearch:
+class LatticeInference:
     batch: SearchBatch
     beam: Beam
     update: str
@@ -147,14 +123,16 @@ class LatticeSearch:
     def augmentation(self) -> str:
         return augmentation(self.batch, self.beam)
 
-    def trainee(self, iterate: Iterate, direction: Direction, loss_scales: Doubles) -> Trainee:
-        return OnLattice(
+    def model(
+        self, iterate: Iterate, direction: Direction, loss_scales: Doubles
+    ) -> StructuredModel:
+        return LatticeModel(
             iterate=iterate,
             direction=direction,
             loss_scales=loss_scales,
             current=np.zeros(1, np.int64),
-            free=Searcher(self.batch, iterate.weights, self.beam),
-            gold=Searcher(self.batch, iterate.weights, self.beam),
-            features=Features(self.batch, direction),
+            free=Searcher(self.batch, iterate.weights.compiled(self.batch.layout), self.beam),
+            gold=Searcher(self.batch, iterate.weights.compiled(self.batch.layout), self.beam),
+            gradients=PathGradients(self.batch, direction),
             update=self.update,
         )

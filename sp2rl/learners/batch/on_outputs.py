@@ -8,12 +8,13 @@ import numpy as np
 from sp2rl.arrays import Doubles
 from sp2rl.compiling import kernel
 from sp2rl.features.rows import Vector
-from sp2rl.learners.batch.trainee import Trainee
-from sp2rl.scorers.linear.iterate import Direction, Iterate, clear
+from sp2rl.learners.batch.trainee import StructuredModel
+from sp2rl.scorers.linear.direction import Direction, clear
+from sp2rl.scorers.linear.iterate import Iterate
 from sp2rl.search.batch import Batch, JointOutputs
 
 
-class OnOutputs(Trainee):
+class JointModel(StructuredModel):
     interpreted: ClassVar[bool] = True
     batch: Any
 
@@ -73,13 +74,15 @@ def _vector(places: Any, values: Any) -> Vector:
 
 @kernel
 def _add(direction: Direction, vector: Vector, factor: float) -> None:
-    direction.add_vector(vector, 1, 0, factor)
+    direction.add_shared_score(vector, factor)
 
 
 @dataclass(frozen=True)
-class OwnSearch:
+class JointInference:
     batch: Batch
     augmentation = "the task's own decoder"
 
-    def trainee(self, iterate: Iterate, direction: Direction, loss_scales: Doubles) -> Trainee:
-        return OnOutputs(iterate, direction, loss_scales, np.zeros(1, np.int64), self.batch)
+    def model(
+        self, iterate: Iterate, direction: Direction, loss_scales: Doubles
+    ) -> StructuredModel:
+        return JointModel(iterate, np.zeros(1, np.int64), direction, loss_scales, self.batch)

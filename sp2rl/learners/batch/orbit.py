@@ -7,14 +7,15 @@ import numpy as np
 from sp2rl.errors import check_flag
 from sp2rl.learners.base import Learner
 from sp2rl.learners.batch.base import BatchTrainer, Defaults
-from sp2rl.learners.batch.trainee import Rule, Trainee
-from sp2rl.learners.batch.training import Training
+from sp2rl.learners.batch.trainee import StructuredModel
+from sp2rl.learners.batch.training_set import TrainingSet
+from sp2rl.scorers.linear.sgd import Rule
 
 
 class OrbitRule(Rule):
     normalise: bool
 
-    def update(self, model: Trainee, rate: float, decay: float) -> float:
+    def update(self, model: StructuredModel, rate: float, decay: float) -> float:
         loss = model.against_gold(0.0)
         norm = np.sqrt(model.squared_norm()) if self.normalise else 1.0
         model.shrink(decay)
@@ -24,9 +25,20 @@ class OrbitRule(Rule):
 
 
 class OrbitLoss(BatchTrainer):
-    """Shrinks, and adds η × loss(ŷ) × Δ(gold, ŷ). It takes any loss as it is.
+    """Minimises the orbit loss: the perceptron's step, times the loss of the best-scoring output.
 
-    normalise: scale Δ to length 1, as the orbit paper does; StructED does not.
+    It never adds the loss to a score, so it takes any loss as it is.
+
+    It also has the parameters of `BatchTrainer`.
+
+    Parameters
+    ----------
+    init : {"pa", "zeros"} or fitted linear model
+        The weights to start from. The objective is not convex, so by default they are those of
+        passive-aggressive training.
+    normalise : bool, default=True
+        Whether to scale the difference of the features to length 1, as the orbit paper does.
+        StructED does not.
     """
 
     defaults: ClassVar[Defaults] = Defaults(rate=0.05, l2=0.005, passes=4)
@@ -35,9 +47,9 @@ class OrbitLoss(BatchTrainer):
     init: str | Learner = "pa"
     normalise: bool = True
 
-    def rule(self, training: Training, rng: np.random.Generator) -> Rule:
+    def rule(self, training: TrainingSet, rng: np.random.Generator) -> Rule:
         check_flag("normalise", self.normalise)
         return OrbitRule(bool(self.normalise))
 
-    def _rate_unit(self, training: Training) -> float:
+    def _rate_unit(self, training: TrainingSet) -> float:
         return training.norm ** (-0.5 if self.normalise else -1)

@@ -5,12 +5,13 @@ from typing import ClassVar
 import numpy as np
 
 from sp2rl.learners.batch.base import BatchTrainer, Defaults
-from sp2rl.learners.batch.trainee import Rule, Trainee
-from sp2rl.learners.batch.training import Training
+from sp2rl.learners.batch.trainee import StructuredModel
+from sp2rl.learners.batch.training_set import TrainingSet
+from sp2rl.scorers.linear.sgd import Rule
 
 
 class PassiveAggressiveRule(Rule):
-    def update(self, model: Trainee, rate: float, decay: float) -> float:
+    def update(self, model: StructuredModel, rate: float, decay: float) -> float:
         hinge = max(model.against_gold(1.0) - model.margin(), 0.0)
         norm = model.squared_norm()
         model.shrink(decay)
@@ -20,9 +21,15 @@ class PassiveAggressiveRule(Rule):
 
 
 class StructuredPA(BatchTrainer):
-    """Adds τ Δ(gold, ŷ¹), where τ = hinge / ‖Δ‖² is clipped to [0, C]. C is the `learning_rate`."""
+    """Structured passive-aggressive training.
+
+    It steps in the direction of `SSVM`, just far enough for the gold output to lead by the other's loss.
+    The `learning_rate` is the largest step, which the literature calls C.
+
+    It has the parameters of `BatchTrainer`.
+    """
 
     defaults: ClassVar[Defaults] = Defaults(rate=2.5)
 
-    def rule(self, training: Training, rng: np.random.Generator) -> Rule:
+    def rule(self, training: TrainingSet, rng: np.random.Generator) -> Rule:
         return PassiveAggressiveRule()

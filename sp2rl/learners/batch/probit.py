@@ -5,16 +5,20 @@ from typing import ClassVar
 import numpy as np
 
 from sp2rl.arrays import Floats, Longs
+from sp2rl.compiling.kernels import inner_loop
 from sp2rl.errors import check_integer, check_number
 from sp2rl.features.hashing import bucket, mix
 from sp2rl.learners.base import Learner
 from sp2rl.learners.batch.base import BatchTrainer, Defaults
-from sp2rl.learners.batch.trainee import Rule, Trainee
-from sp2rl.learners.batch.training import Training
-from sp2rl.scorers.linear.iterate import Direction, flat_zeros, inner_loop
+from sp2rl.learners.batch.trainee import StructuredModel
+from sp2rl.learners.batch.training_set import TrainingSet
+from sp2rl.scorers.linear.direction import Direction
+from sp2rl.scorers.linear.iterate import flat_zeros
+from sp2rl.scorers.linear.sgd import Rule
 
 _POOL = 1 << 20
-"""Each ε is a window, at a random place, among this many, on a pool of standard normal numbers."""
+"""Drawing noise anew would take most of the time. So each draw ε is a window on one pool of standard
+normal numbers, and starts at one of this many places."""
 _NOISE = 0.5
 """By default, noise moves the score of a step by about this much, against a margin of 1."""
 
@@ -29,7 +33,7 @@ class ProbitRule(Rule):
     gradient: Floats
     draws: Longs
 
-    def update(self, model: Trainee, rate: float, decay: float) -> float:
+    def update(self, model: StructuredModel, rate: float, decay: float) -> float:
         model.list_weights()
         direction, values, total = model.direction, model.iterate.values, 0.0
         _save(self, direction, values)
@@ -81,12 +85,23 @@ def _finish(rule: ProbitRule, direction: Direction, values: Floats) -> None:
 
 
 class ProbitLoss(BatchTrainer):
-    """Shrinks, and subtracts η × the mean of ε × loss(ŷ under w + σε). It takes any loss as it is.
+    """Minimises the probit loss: the expected task loss when Gaussian noise is added to the weights.
 
-    Each ε is also used negated, and only on the weights that the example's search reads.
+    It decodes under several draws of noise, and steps against each draw in proportion to its loss. Each draw
+    is also used negated, and only on the weights that the example's search reads. It takes any loss as it
+    is.
 
-    n_samples: how many noisy decodings each step takes; an odd number is rounded up.
-    noise: σ; by default it follows the scale of the features.
+    It also has the parameters of `BatchTrainer`.
+
+    Parameters
+    ----------
+    init : {"pa", "zeros"} or fitted linear model
+        The weights to start from. The objective is not convex, so by default they are those of
+        passive-aggressive training.
+    n_samples : int, default=10
+        How many noisy decodings each step takes. An odd number is rounded up.
+    noise : float, optional
+        The standard deviation of the noise. By default it follows the scale of the features.
     """
 
     defaults: ClassVar[Defaults] = Defaults(rate=0.02, l2=0.005, passes=2)
@@ -97,7 +112,7 @@ class ProbitLoss(BatchTrainer):
     n_samples: int = 10
     noise: float | None = None
 
-    def rule(self, training: Training, rng: np.random.Generator) -> Rule:
+    def rule(self, training: TrainingSet, rng: np.random.Generator) -> Rule:
         check_integer("n_samples", self.n_samples, 1, 1_000_000)
         if self.noise is not None:
             check_number("noise", self.noise, 1e-30, 1e30)
@@ -111,5 +126,5 @@ class ProbitLoss(BatchTrainer):
             draws=rng.integers(1 << 62, size=1),
         )
 
-    def _rate_unit(self, training: Training) -> float:
+    def _rate_unit(self, training: TrainingSet) -> float:
         return training.norm**-0.5

@@ -1,24 +1,25 @@
-"""What an update rule sees: one example at a time, under the weights so far."""
+"""What the author of an update rule needs: `Rule`, and the model that its `update` is given."""
 
-from sp2rl.arrays import Doubles, Longs
-from sp2rl.compiling import Record, kernel
-from sp2rl.scorers.linear.iterate import CLOCK, Direction, Iterate, add_to, dot
+from sp2rl.arrays import Doubles
+from sp2rl.scorers.linear.direction import Direction, add_to, dot
+from sp2rl.scorers.linear.sgd import Rule, SGDModel
+
+__all__ = ["Rule", "StructuredModel"]
 
 
-class Trainee(Record):
-    """A model in training. ŷᵉ maximises w·φ(x, y) + e × loss, and Δ(a, b) is φ(x, a) − φ(x, b).
+class StructuredModel(SGDModel):
+    """A model of whole outputs in training, with one example loaded.
 
-    Losses are the task's, above the least that can be reached, times the example's `loss_scales`.
-    Subclasses supply the search: on a chain, on a lattice, or by the task's own decoder.
+    A rule first sets the *direction*, by decoding, and then moves the weights along it. Below, ŷᵉ is
+    the output with the most score + e × loss, and Δ(a, b) is the gradient of score(a) − score(b),
+    which is φ(x, a) − φ(x, b). A loss is the task's, above the least that can be reached, times the
+    example's entry in `loss_scales`.
+
+    Subclasses do the decoding: on a chain, on a lattice, or by the task's own decoder.
     """
 
-    iterate: Iterate
     direction: Direction
     loss_scales: Doubles
-    current: Longs
-
-    def load(self, example: int) -> None:
-        self.current[0] = example
 
     def against_gold(self, loss_weight: float) -> float:
         """Make the direction Δ(gold, ŷᵉ), and return the loss of ŷᵉ.
@@ -62,7 +63,7 @@ class Trainee(Record):
         """Add `amount` times the direction to the weights."""
         amount = amount / self.iterate.scale()
         add_to(self.direction, self.iterate.values, amount)
-        add_to(self.direction, self.iterate.drift, amount * float(self.iterate.counters[CLOCK]))
+        add_to(self.direction, self.iterate.drift, amount * self.iterate.clock())
 
     def shrink(self, factor: float) -> None:
         """Multiply the weights by `factor`."""
@@ -70,25 +71,3 @@ class Trainee(Record):
 
     def loss_scale(self) -> float:
         return float(self.loss_scales[self.current[0]])
-
-
-class Rule(Record):
-    """One step of a trainer. It runs compiled where it and the task can, and else as Python."""
-
-    def update(self, model: Trainee, rate: float, decay: float) -> float:
-        """Learn from the loaded example, and return its objective for the history.
-
-        `rate` is the step size η, and `decay` is 1 − ηλ.
-        """
-        raise NotImplementedError("a Rule needs update()")
-
-
-@kernel
-def run_pass(model: Trainee, rule: Rule, order: Longs, rates: Doubles, l2: float) -> float:
-    """Update on each example in turn, and sum the objectives."""
-    total = 0.0
-    for index in range(len(order)):
-        model.load(order[index])
-        total += rule.update(model, rates[index], 1 - rates[index] * l2)
-        model.iterate.tick()
-    return total

@@ -11,7 +11,7 @@ from sp2rl.errors import InputError
 from sp2rl.learners.splits import Split
 from sp2rl.policies import OraclePolicy, Policy
 from sp2rl.rollouts.branching import with_rolled_out_costs
-from sp2rl.rollouts.following import policy_slices, random_seeds, roll_out, roll_out_with_leads
+from sp2rl.rollouts.following import policy_slices, random_seeds, roll_out
 from sp2rl.rollouts.recording import Visits, record
 from sp2rl.search.batch import SearchBatch
 from sp2rl.search.paths import Paths
@@ -23,19 +23,25 @@ Pricing = Callable[[SearchBatch, Visits, np.random.Generator], Visits]
 
 @dataclass(frozen=True)
 class Collector:
-    """Visits the states of `roll_in`.
+    """Visits the states of a policy, and gives each of their actions a cost.
 
-    Costs are the losses that `roll_out` reaches after each action, or the judge's where it is None.
-    With `restarts`, `roll_in` takes over at a uniformly drawn step of the oracle's path.
-    `roll_in_sees` is the batch in the features of a `roll_in` that has its own.
-    States in which `roll_in` takes a best action by a lead of `margin` are left out.
+    Attributes
+    ----------
+    roll_in
+        The policy whose states are visited.
+    roll_out
+        A policy, whose loss after an action is that action's cost; or a `Pricing`; or None, for the
+        judge's own costs.
+    restarts
+        Whether `roll_in` takes over at a uniformly drawn step of the oracle's path.
+    roll_in_sees
+        The batch in the features of a `roll_in` that has its own.
     """
 
     roll_in: Policy
     roll_out: Policy | Pricing | None = None
     restarts: bool = False
     roll_in_sees: SearchBatch | None = None
-    margin: float = np.inf
 
     def collect(
         self, split: Split[SearchBatch], rng: np.random.Generator, n_jobs: int = 1
@@ -47,12 +53,14 @@ class Collector:
             for part in policy_slices(self.roll_in_sees or split.batch, self.roll_in, order)
         ]
 
-        def visit(job: tuple[Longs, np.random.Generator]) -> list[Visits]:
-            return list(self._visit(split.batch, *job))
+        generators = rng.spawn(len(parts))
+
+        def visit(index: int) -> list[Visits]:
+            return list(self._visit(split.batch, parts[index], generators[index]))
 
         with progress.bar("rollouts", len(order)) as advance:
-            jobs = zip(parts, rng.spawn(len(parts)), strict=True)
-            for examples, chunks in zip(parts, ordered_map(visit, jobs, n_jobs), strict=True):
+            visited = ordered_map(visit, range(len(parts)), n_jobs)
+            for examples, chunks in zip(parts, visited, strict=True):
                 yield from chunks
                 advance(len(examples))
 
@@ -61,11 +69,10 @@ class Collector:
         batch: SearchBatch,
         paths: Paths,
         rng: np.random.Generator,
-        skipped: Longs | None = None,
-        sure: Flags | None = None,
+        wanted: Flags | None = None,
     ) -> Iterator[Visits]:
-        """The states of finished paths, with their costs."""
-        for visits in record(batch, paths, skipped, sure):
+        """The states of finished paths, or the `wanted` ones, with their costs."""
+        for visits in record(batch, paths, wanted):
             if self.roll_out is None:
                 yield visits
             elif isinstance(self.roll_out, Policy):
@@ -77,18 +84,20 @@ class Collector:
     def _visit(
         self, batch: SearchBatch, examples: Longs, rng: np.random.Generator
     ) -> Iterator[Visits]:
-        origins = Paths.empty(examples)
+        prefixes = Paths.empty(examples)
         if self.restarts:
             optimal = roll_out(batch, OraclePolicy(), examples, random_seeds(rng, len(examples)))
-            origins = optimal.take(slice(None), rng.integers(np.maximum(optimal.lengths, 1)))
+            prefixes = optimal.take(slice(None), rng.integers(np.maximum(optimal.lengths, 1)))
         seeds = random_seeds(rng, len(examples))
-        seen, sure = self.roll_in_sees or batch, None
-        if self.margin == np.inf:
-            paths = roll_out(seen, self.roll_in, origins, seeds)
-        else:
-            paths, leads = roll_out_with_leads(seen, self.roll_in, origins, seeds)
-            sure = leads > self.margin
-        return self.visits_of(batch, paths, rng, origins.lengths, sure)
+        paths, wanted = self._follow(self.roll_in_sees or batch, prefixes, seeds)
+        if self.restarts:
+            wanted &= paths.steps >= np.repeat(prefixes.lengths, paths.lengths)
+        return self.visits_of(batch, paths, rng, wanted)
+
+    def _follow(self, batch: SearchBatch, prefixes: Paths, seeds: Longs) -> tuple[Paths, Flags]:
+        """The paths of `roll_in`, and for each of their actions whether to learn from its state."""
+        paths = roll_out(batch, self.roll_in, prefixes, seeds)
+        return paths, np.ones(len(paths.actions), bool)
 
 
 def best_completion(batch: SearchBatch, learned: Policy) -> Policy | None:

@@ -6,32 +6,48 @@ from sp2rl.arrays import Doubles, Longs
 from sp2rl.errors import InputError, check_choice, check_flag, check_integer, check_number
 from sp2rl.learners.search.base import SearchLearner
 from sp2rl.learners.search.collecting import Collector, best_completion, require_oracle
+from sp2rl.learners.search.shrinking import shrinking
 from sp2rl.learners.splits import Split, hold_out
 from sp2rl.policies import Policy, RandomPolicy, mixed
-from sp2rl.reductions.base import Reducing, Trainer
+from sp2rl.reductions.base import CostSensitiveLearner, ReductionOptions
 from sp2rl.rollouts.following import random_seeds, roll_out
 from sp2rl.search.batch import SearchBatch
 from sp2rl.search.paths import Paths
 
 _LINE = (1.0, 0.5, 0.0)
 _SLACK, _STANDARD_ERRORS = 0.02, 1.5
-_MANY_STATES = 100_000
-"""With fewer, shrinking saves little time and can cost some quality."""
 _SOLVED = 0.02
 """Below this share of the random policy's loss, gains no longer count relative to the loss."""
 
 
-class CPI(Reducing, SearchLearner):
-    """Trains a classifier on its own policy's states, with the oracle's costs, and mixes it in.
+class CPI(ReductionOptions, SearchLearner):
+    """Conservative policy iteration: train a classifier on the policy's own states, and mix it in.
 
-    max_iter: the most iterations.
-    alpha: the new classifier's share: `line_search` on held-out loss, `theory`, or a number.
-    restart: where rollouts begin on the optimal path: its `start`, or a `uniform` step.
-    warm_start: a compiled classifier goes on from the last iteration's weights.
-    holdout: the share of examples (at most 500) that measure advantage and α, if `fit` has no `dev`.
-    tol, patience: stop once the advantage has been at most `tol` × the loss `patience` times in a row.
-    refit: end by training on all the examples, held-out ones included, if the last α was 1.
-    shrink: on much data, skip the states that the policy already gets right by the classifier's margin.
+    Its costs are the oracle's. It also has the parameters of `ReductionOptions` and `Learner`.
+
+    Parameters
+    ----------
+    max_iter : int, default=10
+        The most iterations.
+    alpha : {"line_search", "theory"} or float
+        The new classifier's share of the steps: the best on held-out data, the one that is sure to
+        improve, or a given one.
+    restart : {"start", "uniform"}
+        Where rollouts begin: at the start, or at a uniformly drawn step of the optimal path.
+    warm_start : bool, default=True
+        Whether a compiled classifier goes on from the last iteration's weights.
+    holdout : float, default=0.1
+        The share of the examples (at most 500) that measure the advantage and α, if `fit` has no
+        `dev`.
+    tol : float, default=0.05
+        An iteration has stalled if its advantage is at most this share of the loss.
+    patience : int, default=2
+        Training stops after this many stalled iterations in a row.
+    refit : bool, default=True
+        Whether to end by training on all the examples, held-out ones included, if the last α was 1.
+    shrink : bool, default=True
+        Whether, on much data, to skip the states that the policy already gets right by the
+        classifier's margin.
     """
 
     max_iter: int = 10
@@ -49,39 +65,44 @@ class CPI(Reducing, SearchLearner):
     ) -> Policy:
         self._check(batch)
         train, held = hold_out(batch, dev, self.holdout, rng)
-        trainer = self._trainer(batch.layout, rng, self.warm_start)
+        learner = self._cost_sensitive_learner(batch.layout, rng, self.warm_start)
         seeds = random_seeds(rng, len(held.examples))
         policy: Policy = RandomPolicy()
         paths = roll_out(held.batch, policy, held.examples, seeds)
         stalls, floor = 0, _SOLVED * held.mean_loss(paths)
         for _ in range(self.max_iter):
-            # Steps A and B, then C, then D.
-            candidate = self._classifier_for(policy, train, trainer, rng)
+            # The paper's steps: A and B train a classifier, C measures it, and D mixes it in.
+            candidate = self._classifier_for(policy, train, learner, rng)
             advantage = self._advantage(candidate, policy, held, paths, rng)
             stalls = stalls + 1 if advantage <= self.tol * max(held.mean_loss(paths), floor) else 0
             alpha, policy, paths = self._mix(policy, candidate, advantage, held, paths, seeds)
             del candidate  # Its weights are large, and may be the next to be replaced.
             self._log(
-                advantage=advantage, alpha=alpha, loss=held.mean_loss(paths), **trainer.report
+                advantage=advantage, alpha=alpha, loss=held.mean_loss(paths), **learner.report
             )
             if stalls >= self.patience:
                 break
         if self.refit and alpha == 1 and len(train.examples) < len(batch):
             whole = Split.whole(batch)
             # One sight of the held-out examples would leave them half learned.
-            for _ in range(2 if trainer.sees_states_once(whole.max_steps) else 1):
-                policy = self._classifier_for(policy, whole, trainer, rng)
+            for _ in range(2 if learner.sees_states_once(whole.max_steps) else 1):
+                policy = self._classifier_for(policy, whole, learner, rng)
         return policy
 
     def _classifier_for(
-        self, policy: Policy, train: Split[SearchBatch], trainer: Trainer, rng: np.random.Generator
+        self,
+        policy: Policy,
+        train: Split[SearchBatch],
+        learner: CostSensitiveLearner,
+        rng: np.random.Generator,
     ) -> Policy:
-        completion = best_completion(train.batch, policy)
-        shrinks = self.shrink and completion is None and train.max_steps >= _MANY_STATES
-        margin = trainer.resting_margin(train.max_steps) if shrinks else np.inf
-        collector = Collector(policy, completion, self.restart == "uniform", margin=margin)
+        collector = Collector(
+            policy, best_completion(train.batch, policy), self.restart == "uniform"
+        )
+        if self.shrink:
+            collector = shrinking(collector, learner, train.max_steps)
         chunks = (visits.decisions for visits in collector.collect(train, rng, self.n_jobs))
-        return trainer.train(chunks, train.max_steps)
+        return learner.train(chunks, train.max_steps)
 
     def _advantage(
         self,
@@ -97,7 +118,7 @@ class CPI(Reducing, SearchLearner):
         for visits in Collector(policy, completion).visits_of(held.batch, paths, rng):
             costs = visits.decisions.costs
             saved = costs[visits.taken] - costs[candidate.choose(visits.decisions)]
-            total += float((saved / paths.lengths[visits.owners]).sum())
+            total += float((saved / visits.path_lengths).sum())
         return total / len(paths)
 
     def _mix(

@@ -7,12 +7,12 @@ import numpy as np
 
 from sp2rl.errors import InputError, check_choice, check_flag, check_integer, check_number
 from sp2rl.learners.search.base import SearchLearner
+from sp2rl.learners.search.bound_policies import BoundPolicy, bind_policy
 from sp2rl.learners.search.collecting import Collector, Pricing, require_oracle
-from sp2rl.learners.search.guides import Guide, guide_from
 from sp2rl.learners.search.pricing import RollOuts, ZeroOne
 from sp2rl.learners.splits import Split
 from sp2rl.policies import OraclePolicy, Policy, RandomPolicy, mixed
-from sp2rl.reductions.base import Reducing
+from sp2rl.reductions.base import ReductionOptions
 from sp2rl.rollouts.following import roll_out
 from sp2rl.rollouts.recording import Visits
 from sp2rl.scorers.decisions import Decisions
@@ -24,19 +24,32 @@ _COMPILED_BUDGET, _PYTHON_BUDGET = 10_000_000, 300_000
 _JUDGE_HAS_COSTS = ("exact", "approximate")
 
 
-class Imitation(Reducing, SearchLearner):
-    """The parameters of the learners that learn from an oracle.
+class Imitation(ReductionOptions, SearchLearner):
+    """The base of the learners that imitate an oracle: SEARN, DAgger, AggreVaTe and LOLS.
 
-    max_iter: passes over the data. With `dev`, the best pass's policy is kept; else the last's.
-    roll_in: who picks the states: `oracle`, `learned`, `mixed`, a `Policy` or a fitted model.
-    roll_out: who finishes after each action: the same choices, or `none` for 0/1 costs.
-    costs: `exact` asks the oracle whatever `roll_out` is, and `roll_outs` never does. `auto` asks it
-        wherever it would roll out itself, which gives the same costs sooner.
-    alpha: after `i` passes, a `mixed` roll-in follows the oracle in (1 - alpha)^i of its steps.
-    beta: the share of states whose `mixed` roll-outs are the oracle's.
-    oracle_noise: degrades the oracle: the share of its actions that are drawn at random.
-    budget: the most roll-out steps in a pass. Past it, only a sample of the states is rolled out.
-    warm_start: a compiled classifier goes on from the last pass's weights.
+    It also has the parameters of `ReductionOptions` and `Learner`.
+
+    Parameters
+    ----------
+    max_iter : int, default=6
+        Passes over the data. With `dev`, the best pass's policy is kept, and else the last's.
+    roll_in : {"oracle", "learned", "mixed"}, Policy or fitted model
+        The policy whose states are visited.
+    roll_out : {"oracle", "learned", "mixed", "none"}, Policy or fitted model
+        The policy that finishes the output after each action. `none` gives costs of 0 and 1.
+    costs : {"auto", "exact", "roll_outs"}
+        `exact` asks the oracle for the costs whatever `roll_out` is, and `roll_outs` never does.
+        `auto` asks wherever the oracle itself would roll out, which gives the same costs sooner.
+    alpha : float, default=0.5
+        After i passes, a `mixed` roll-in follows the oracle in (1 − alpha)^i of its steps.
+    beta : float, default=0.5
+        The share of states whose `mixed` roll-outs are the oracle's.
+    oracle_noise : float, default=0
+        The share of the oracle's actions that are replaced by random ones, to study a poor oracle.
+    budget : int or "auto"
+        The most roll-out steps in a pass. Past it, only a sample of the states is rolled out.
+    warm_start : bool, default=True
+        Whether a compiled classifier goes on from the last pass's weights.
     """
 
     max_iter: int = 6
@@ -53,21 +66,26 @@ class Imitation(Reducing, SearchLearner):
         self, batch: SearchBatch, dev: SearchBatch | None, rng: np.random.Generator
     ) -> Policy:
         self._check(batch)
-        train, trainer = Split.whole(batch), self._trainer(batch.layout, rng, self.warm_start)
+        train, learner = (
+            Split.whole(batch),
+            self._cost_sensitive_learner(batch.layout, rng, self.warm_start),
+        )
         given = {
-            name: guide_from(name, choice, batch)
+            name: bind_policy(name, choice, batch)
             for name, choice in (("roll_in", self.roll_in), ("roll_out", self.roll_out))
             if not isinstance(choice, str | None)
         }
         # A classifier that starts afresh would forget the earlier passes.
         aggregates = self._aggregates and not (
-            trainer.online and trainer.warm and not trainer.costing
+            learner.online and learner.warm and not learner.costing
         )
         earlier: list[Decisions] = []
         learned: Policy = RandomPolicy()
         best, best_loss = learned, np.inf
         for done in range(self.max_iter):
-            roll_in = given.get("roll_in") or Guide(self._named(self.roll_in, learned, done), batch)
+            roll_in = given.get("roll_in") or BoundPolicy(
+                self._named(self.roll_in, learned, done), batch
+            )
             pricing = self._pricing(train, given.get("roll_out"), learned, done)
             collector = Collector(roll_in.policy, pricing, roll_in_sees=roll_in.batch)
             sizes: list[int] = []
@@ -76,13 +94,13 @@ class Imitation(Reducing, SearchLearner):
             )
             if aggregates:
                 chunks = earlier = [*earlier, *chunks]
-            classifier = trainer.train(chunks, train.max_steps * (done + 1 if aggregates else 1))
+            classifier = learner.train(chunks, train.max_steps * (done + 1 if aggregates else 1))
             if isinstance(pricing, RollOuts) and not sum(sizes):
                 raise InputError("the budget of roll-out steps allowed no state at all: raise it")
             learned = self._updated(learned, classifier, done)
             loss = None if dev is None else self._mean_loss(dev, learned)
             rolled_out = sum(pricing.rolled_out) if isinstance(pricing, RollOuts) else 0
-            self._log(loss=loss, states=sum(sizes), rolled_out=rolled_out, **trainer.report)
+            self._log(loss=loss, states=sum(sizes), rolled_out=rolled_out, **learner.report)
             if loss is None or loss <= best_loss:
                 best, best_loss = learned, np.inf if loss is None else loss
         return best
@@ -110,7 +128,7 @@ class Imitation(Reducing, SearchLearner):
         return mixed(OraclePolicy(), RandomPolicy(), self.oracle_noise)
 
     def _pricing(
-        self, train: Split[SearchBatch], given: Guide | None, learned: Policy, done: int
+        self, train: Split[SearchBatch], given: BoundPolicy | None, learned: Policy, done: int
     ) -> Pricing | None:
         if self.costs == "exact":
             return None
@@ -118,20 +136,25 @@ class Imitation(Reducing, SearchLearner):
             return ZeroOne(self.oracle_noise)
         batch = train.batch
         asks = self.costs == "auto" and batch.oracle in _JUDGE_HAS_COSTS and not self.oracle_noise
-        guides: list[tuple[float, Guide | None]] = [(1.0, given)]
+        policies: list[tuple[float, BoundPolicy | None]] = [(1.0, given)]
         if given is None:
-            guides = [
-                (share, None if asks and isinstance(policy, OraclePolicy) else Guide(policy, batch))
+            policies = [
+                (
+                    share,
+                    None
+                    if asks and isinstance(policy, OraclePolicy)
+                    else BoundPolicy(policy, batch),
+                )
                 for share, policy in self._roll_outs(learned, done)
             ]
-        acting = [guide for share, guide in guides if guide is not None and share]
+        acting = [bound for share, bound in policies if bound is not None and share]
         if not acting:
             return None
         budget = self.budget
         if isinstance(budget, str):
-            budget = _COMPILED_BUDGET if all(guide.compiled for guide in acting) else _PYTHON_BUDGET
+            budget = _COMPILED_BUDGET if all(bound.compiled for bound in acting) else _PYTHON_BUDGET
         fall_back = asks and self.roll_out == "mixed"
-        return RollOuts(guides, budget / _count_steps(train, self.seed_), fall_back)
+        return RollOuts(policies, budget / _count_steps(train, self.seed_), fall_back)
 
     def _mean_loss(self, batch: SearchBatch, policy: Policy) -> float:
         paths = roll_out(batch, policy, seeds=self.seed_, n_jobs=self.n_jobs)
@@ -164,8 +187,8 @@ class Imitation(Reducing, SearchLearner):
 def _count_steps(train: Split[SearchBatch], seed: int) -> float:
     """About how many states a pass visits; a task's bound on its steps may be far too high."""
     sample = train.examples[:: max(len(train.examples) // 200, 1)]
-    guide = RandomPolicy() if train.batch.oracle == "none" else OraclePolicy()
-    lengths = roll_out(train.batch, guide, sample, seed).lengths
+    policy = RandomPolicy() if train.batch.oracle == "none" else OraclePolicy()
+    lengths = roll_out(train.batch, policy, sample, seed).lengths
     return max(float(lengths.mean()) * len(train.examples), 1.0)
 
 

@@ -9,8 +9,8 @@ from sp2rl.decoders.expansion import NO_GUIDE
 from sp2rl.decoders.searcher import DEFAULT_BEAM, MAX_BEAM, Beam, Searcher
 from sp2rl.errors import InputError, check_integer, check_number
 from sp2rl.learners.batch.base import BatchTrainer, Defaults
-from sp2rl.learners.batch.trainee import Rule
-from sp2rl.learners.batch.training import Training
+from sp2rl.learners.batch.training_set import TrainingSet
+from sp2rl.scorers.linear.sgd import Rule
 from sp2rl.search.batch import Batch
 
 
@@ -43,7 +43,7 @@ class SearchErrorRule(Rule):
             good = search.finals()
             # A good node that was merged into a better one may have beaten the rest of the beam.
             n_ahead = int(np.sum(leads >= _values(search, good, weight)[0])) or 1
-            model.features.contrast(example, list(map(search.path, good)), wrong[:n_ahead])
+            model.gradients.contrast(example, list(map(search.path, good)), wrong[:n_ahead])
             model.move(rate)
             errors += 1
 
@@ -56,10 +56,16 @@ def _values(search: Searcher, nodes: Array, loss_weight: float) -> Doubles:
 class LaSO(BatchTrainer):
     """Updates whenever the beam loses the last good path, then goes on from the good ones.
 
-    The step is the mean φ of the good paths minus that of the beam's paths above them. It has
-    the batch trainers' options, but no use for `update`.
+    The step is the mean φ of the good paths minus that of the beam's paths above them. It has the
+    parameters of `BatchTrainer`, but no use for `update`.
 
-    margin: good paths must lead by this many times the others' regret; 0 is the plain perceptron.
+    Parameters
+    ----------
+    beam : int, default=8
+        The width of the beam.
+    margin : float, default=1
+        Good paths must lead by this many times the others' regret. With 0 it is the plain
+        perceptron.
     """
 
     defaults: ClassVar[Defaults] = Defaults(rate=4.0)
@@ -67,7 +73,7 @@ class LaSO(BatchTrainer):
     beam: Beam | None = DEFAULT_BEAM
     margin: float = 1.0
 
-    def rule(self, training: Training, rng: np.random.Generator) -> Rule:
+    def rule(self, training: TrainingSet, rng: np.random.Generator) -> Rule:
         return SearchErrorRule(float(self.margin))
 
     def _check(self, batch: Batch) -> None:

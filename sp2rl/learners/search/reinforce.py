@@ -8,18 +8,19 @@ import numpy as np
 
 from sp2rl import progress
 from sp2rl.arrays import Doubles, Ints, Longs
-from sp2rl.classifiers.descent import Descent, Objective, Workspace
-from sp2rl.classifiers.online import Perceptron, Rule
+from sp2rl.classifiers.descent import Descent
+from sp2rl.classifiers.online import Perceptron, StepSize
+from sp2rl.classifiers.surrogates import SurrogateLoss, Workspace
 from sp2rl.compiling import jitable, kernel
 from sp2rl.errors import InputError, check_choice, check_integer, check_number
 from sp2rl.features.hashing import uniform
 from sp2rl.learners.search.base import SearchLearner
 from sp2rl.policies import LinearPolicy, Policy
-from sp2rl.rollouts.acting import Acting
-from sp2rl.rollouts.episodes import GREEDY, Actor
+from sp2rl.rollouts.actors import GREEDY, Actor
 from sp2rl.rollouts.following import random_seeds, roll_out
+from sp2rl.rollouts.policy import ActorPolicy
 from sp2rl.rollouts.recording import record
-from sp2rl.scorers.decisions import Decisions, slot_scores
+from sp2rl.scorers.decisions import Decisions
 from sp2rl.scorers.linear.weights import Weights
 from sp2rl.search.batch import SearchBatch
 from sp2rl.search.contract import NO_JUDGE, State, Tally
@@ -34,15 +35,24 @@ _LARGEST_RATIO = 5.0
 class REINFORCE(SearchLearner):
     """Samples episodes from a linear softmax policy, and makes the better ones likelier.
 
-    It sees only each episode's final loss, never the oracle. The result acts greedily.
+    It sees only each episode's final loss, never the oracle. The result acts greedily. It also has the
+    parameters of `Learner`.
 
-    max_iter: passes over the data.
-    samples: episodes per example and pass.
-    baseline: what an episode's loss is compared with: the mean of the example's `others`, the
-        `greedy` episode's, a `running` mean over all examples, or `none`.
-    learning_rate: the change in a score for an advantage of one standard deviation.
-    entropy: the weight of a bonus that keeps the policy exploring.
-    batch_size: examples that are sampled between updates.
+    Parameters
+    ----------
+    max_iter : int, default=10
+        Passes over the data.
+    samples : int, default=8
+        Episodes per example and pass.
+    baseline : {"others", "greedy", "running", "none"}
+        What an episode's loss is compared with: the mean of the example's other episodes, the
+        greedy episode's, a running mean over all examples, or nothing.
+    learning_rate : float, default=0.5
+        The change in a score for an advantage of one standard deviation.
+    entropy : float, default=0.1
+        The weight of a bonus that keeps the policy exploring.
+    batch_size : int, default=8
+        How many examples are sampled between updates.
     """
 
     max_iter: int = 10
@@ -57,9 +67,9 @@ class REINFORCE(SearchLearner):
     ) -> Policy:
         self._check()
         descent = Descent(Perceptron(learning_rate=self.learning_rate, passes=1), batch.layout, rng)
-        sampler = _Sampler(self, batch, descent.model.now, rng)
+        sampler = _Sampler(self, batch, descent.iterate.weights, rng)
         for _ in range(self.max_iter):
-            descent.model.forget()
+            descent.iterate.restart_average()
             weights = descent.train(sampler.one_pass(), lambda _: sampler.gradient, 0, warm=True)
             policy = LinearPolicy(weights=weights)
             loss = None if dev is None else float(dev.losses(roll_out(dev, policy)).mean())
@@ -91,7 +101,8 @@ class _Sampler:
     def one_pass(self) -> Iterator[Decisions]:
         batch, settings = self._batch, self._settings
         order, blind = self._rng.permutation(len(batch)), replace(batch, judge=NO_JUDGE)
-        policy, self.pass_loss = Acting(by=SoftmaxActor(GREEDY, self._weights)), 0.0
+        actor = SoftmaxActor(GREEDY, self._weights.compiled(batch.layout))
+        policy, self.pass_loss = ActorPolicy(by=actor), 0.0
         with progress.bar("episodes", len(order)) as advance:
             for examples in np.array_split(order, math.ceil(len(order) / settings.batch_size)):
                 repeated = np.repeat(examples, settings.samples)
@@ -140,9 +151,11 @@ def _running(old: float, new: float) -> float:
 class SoftmaxActor(Actor):
     """Draws each action with probability proportional to the exponential of its score."""
 
-    def choose(self, problem: Problem, state: State, tally: Tally, actions: Ints, draw: int) -> int:
+    def choose(
+        self, problem: Problem, state: State, tally: Tally, actions: Ints, draw: int, place: int
+    ) -> int:
         chances = problem.scratch.scores[: len(actions)]
-        problem.score(self.weights, state, actions, chances)
+        self.scorer.score(problem, state, actions, chances)
         _softmax(chances)
         left = uniform(draw)
         for slot in range(len(actions) - 1):
@@ -152,7 +165,7 @@ class SoftmaxActor(Actor):
         return len(actions) - 1
 
 
-class PolicyGradient(Objective):
+class PolicyGradient(SurrogateLoss):
     """Per state: its episode's advantage × log p(slot `taken`), plus `entropy` × p's entropy.
 
     Each step moves p away from the probability that the action was `drawn_at`, so the advantage is
@@ -164,7 +177,9 @@ class PolicyGradient(Objective):
     advantages: Doubles
     entropy: float
 
-    def add_steps(self, rule: Rule, decisions: Decisions, state: int, work: Workspace) -> None:
+    def add_steps(
+        self, step_size: StepSize, decisions: Decisions, state: int, work: Workspace
+    ) -> None:
         first = decisions.starts[state]
         chances = work.scores[: decisions.starts[state + 1] - first]
         _softmax(chances)
@@ -182,7 +197,7 @@ class PolicyGradient(Objective):
             if self.entropy:
                 slope -= self.entropy * chance * (math.log(chance + 1e-300) + entropy)
             if norm > 0 and abs(slope) > 1e-3:  # Most actions are too unlikely to be worth a write.
-                work.steps[place] += rule.step(0.0, slope, norm)
+                work.steps[place] += step_size.at(0.0, slope, norm)
 
 
 @jitable
@@ -198,7 +213,7 @@ def _softmax(scores: Doubles) -> None:
 
 
 def _chances(decisions: Decisions, weights: Weights) -> Doubles:
-    scores = slot_scores(decisions, weights)
+    scores = weights.scores(decisions)
     _softmax_each(decisions.starts, scores)
     return scores
 

@@ -12,6 +12,15 @@ class SEARN(Imitation):
     """Starts as the oracle, and hands a share `alpha` of its steps to each new classifier.
 
     That mixture rolls in and rolls out. The result is the mixture without the oracle.
+
+    It has the parameters of `Imitation`, with these defaults.
+
+    Parameters
+    ----------
+    roll_in : str, Policy or fitted model, default="mixed"
+        The policy whose states are visited.
+    roll_out : str, Policy or fitted model, default="mixed"
+        The policy that finishes the output after each action.
     """
 
     roll_in: Any = "mixed"

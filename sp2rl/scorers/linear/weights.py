@@ -1,53 +1,41 @@
-"""The weights of a linear policy, which are also those of a batch model."""
+"""The linear scorer. Its weights serve as a policy and as a model of whole outputs."""
 
 from collections.abc import Iterable
+from typing import Any, ClassVar
 
 import numpy as np
 
-from sp2rl.arrays import Array, Doubles, Floats, Ints
-from sp2rl.compiling import Record, jitable
-from sp2rl.compiling.simd import LANES, add_rows, aligned_zeros, prefetch
+from sp2rl.arrays import Array, Doubles, Floats, Ints, Longs
+from sp2rl.compiling import Record, copy_into
+from sp2rl.compiling.simd import LANES, add_rows, aligned_zeros, prefetch_rows
 from sp2rl.errors import InputError
-from sp2rl.features.rows import Vector
+from sp2rl.features.rows import Rows, Vector
 from sp2rl.limits import check_weight_count
+from sp2rl.scorers.base import CompiledScorer, Scorer, StateFeatures
 from sp2rl.search.contract import Layout
 from sp2rl.search.growth import Growth
 
-_MOST_PREFETCHED = 256
-"""Longer vectors are mostly dense, and the processor foresees their rows by itself."""
+_NO_ROW = -2
+"""-1 is a row too: the empty one."""
 
 
-class Weights(Record):
-    """`per_action` (state features, padded actions) and `shared` (action features,)."""
+class Weights(Record, Scorer):
+    """A linear model: an action's score is the sum of the weights of the features that it has.
+
+    Attributes
+    ----------
+    per_action : array of shape (state features, actions)
+        The columns are padded with zeros to a multiple of 8.
+    shared : array of shape (action features,)
+    """
 
     per_action: Floats
     shared: Floats
 
-    def score_state(
-        self, row: Vector, own: Vector, actions: Ints, columns: Floats, scores: Doubles
-    ) -> None:
-        """Write what the state's features, in two parts, give each action; `columns` is scratch."""
-        if 0 < self.per_action.shape[1] <= len(actions) * LANES:
-            columns[:] = 0
-            for part in (row, own):
-                add_rows(columns, self.per_action, part.ids, part.values)
-            for slot in range(len(actions)):
-                scores[slot] = columns[actions[slot]]
-        else:  # Few actions are legal, so whole rows are not worth reading.
-            scores[: len(actions)] = 0
-            for part in (row, own):
-                for place in range(len(part.ids)):
-                    for slot in range(len(actions)):
-                        scores[slot] += self.per_action[
-                            part.ids[place], actions[slot]
-                        ] * part.value(place)
-
-    def prefetch(self, vector: Vector) -> None:
-        """Start loading the rows that scoring `vector` will read."""
-        width = self.per_action.shape[1]
-        for feature in vector.ids[:_MOST_PREFETCHED]:
-            prefetch(self.per_action, feature * width)
-            prefetch(self.per_action, feature * width + width - 1)
+    def compiled(self, layout: Layout) -> "LinearScorer":
+        self.check_fits(layout)
+        sums, row_sums = np.empty((2, self.per_action.shape[1]), np.float32)
+        return LinearScorer(self, sums, row_sums, np.empty(1, np.int64))
 
     def check_fits(self, layout: Layout) -> None:
         """Compiled code checks no bounds, so weights are checked before they meet data."""
@@ -61,6 +49,75 @@ class Weights(Record):
             raise InputError(
                 "these weights were trained on other features or actions than this task has"
             )
+
+
+class LinearScorer(CompiledScorer):
+    """`Weights` with buffers that have a column per action.
+
+    The states of a beam mostly share their row of features, so `row_sums` keeps the scores of the
+    row `summed_row`.
+    """
+
+    adds_rows: ClassVar[bool] = True
+
+    weights: Weights
+    sums: Floats
+    row_sums: Floats
+    summed_row: Longs
+
+    def score(self, states: StateFeatures, state: Any, actions: Ints, out: Doubles) -> None:
+        self._score(states, state, actions, out, False)
+
+    def start_layer(self) -> None:
+        self.summed_row[0] = _NO_ROW
+
+    def score_in_layer(
+        self, states: StateFeatures, state: Any, actions: Ints, out: Doubles
+    ) -> None:
+        self._score(states, state, actions, out, True)
+
+    def add_row_scores(self, features: Vector, out: Floats) -> None:
+        add_rows(out, self.weights.per_action, features.ids, features.values)
+
+    def prefetch(self, features: Vector) -> None:
+        prefetch_rows(self.weights.per_action, features.ids)
+
+    def _score(
+        self, states: StateFeatures, state: Any, actions: Ints, out: Doubles, in_layer: bool
+    ) -> None:
+        row, own = states.row_index(state), states.own_features(state)
+        if states.is_searching():
+            self.prefetch(own)
+            if not in_layer and 0 <= row < len(states.rows.starts) - 2:
+                self.prefetch(states.rows.at(row + 1))
+        if 0 < len(self.sums) <= len(actions) * LANES:
+            self._sum_all_columns(states.rows, row, own, in_layer)
+            for slot in range(len(actions)):
+                out[slot] = self.sums[actions[slot]]
+        else:  # Few actions are legal, so whole rows of weights are not worth reading.
+            self._sum_some_columns(states.rows.at(row), own, actions, out)
+        for slot in range(len(actions) if states.layout.n_shared else 0):
+            out[slot] += states.slot_features(state, slot, actions[slot]).dot(self.weights.shared)
+
+    def _sum_all_columns(self, rows: Rows, row: int, own: Vector, in_layer: bool) -> None:
+        summed = in_layer and row == self.summed_row[0]
+        if summed:
+            copy_into(self.sums, self.row_sums)
+        else:
+            self.sums[:] = 0
+        for features in (rows.at(-1 if summed else row), own):
+            self.add_row_scores(features, self.sums)
+            if in_layer and row != self.summed_row[0]:
+                copy_into(self.row_sums, self.sums)
+                self.summed_row[0] = row
+
+    def _sum_some_columns(self, row: Vector, own: Vector, actions: Ints, out: Doubles) -> None:
+        out[: len(actions)] = 0
+        for features in (row, own):
+            for place in range(len(features.ids)):
+                for slot in range(len(actions)):
+                    weight = self.weights.per_action[features.ids[place], actions[slot]]
+                    out[slot] += weight * features.value(place)
 
 
 def padded_width(layout: Layout) -> int:
@@ -80,6 +137,7 @@ def blend(parts: Iterable[tuple[float, Weights]], layout: Layout) -> Weights:
     """The sum of each share times its weights."""
     total = zero_weights(layout)
     for share, weights in parts:
+        weights.check_fits(layout)
         total.per_action[...] += np.float32(share) * weights.per_action
         total.shared[...] += np.float32(share) * weights.shared
     return total
@@ -103,14 +161,5 @@ def _places(moves: Array | None, count: int) -> Array:
     return np.arange(count) if moves is None else moves
 
 
-NO_WEIGHTS = zero_weights(Layout(0, 0, 0))
-
-
-@jitable
-def best_slot(scores: Doubles) -> int:
-    """The one tie rule of every policy: the first of the best."""
-    best, best_score = 0, scores[0]
-    for slot in range(1, len(scores)):
-        if scores[slot] > best_score:
-            best, best_score = slot, scores[slot]
-    return best
+NO_SCORER = zero_weights(Layout(0, 0, 0)).compiled(Layout(0, 0, 0))
+"""Fills the place of a scorer. It has the linear one's type, so that loops compile once for both."""

@@ -10,7 +10,7 @@ from sp2rl.policies.agent import as_policy
 from sp2rl.search.batch import SearchBatch
 
 
-class Guide(NamedTuple):
+class BoundPolicy(NamedTuple):
     """A policy, with the training examples in the features that it knows."""
 
     policy: Policy
@@ -22,13 +22,13 @@ class Guide(NamedTuple):
         return not self.batch.inputs.space.interpreted and None not in actors
 
 
-def guide_from(name: str, choice: Any, batch: SearchBatch) -> Guide:
+def bind_policy(name: str, choice: Any, batch: SearchBatch) -> BoundPolicy:
     """A fitted model acts on its own features of the inputs; anything else, on the batch's."""
     if hasattr(choice, "policy_") and hasattr(choice, "task_"):
-        return Guide(choice.policy_, _as_seen_by(name, choice.task_, batch))
+        return BoundPolicy(choice.policy_, _as_seen_by(name, choice.task_, batch))
     if isinstance(choice, Learner):
         raise unfitted_model(name)
-    return Guide(as_policy(choice), batch)
+    return BoundPolicy(as_policy(choice), batch)
 
 
 def _as_seen_by(name: str, task: Any, batch: SearchBatch) -> SearchBatch:

@@ -1,0 +1,139 @@
+"""Decode a search space: greedily, on the trellis where it is a chain, and else on a lattice."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from sp2rl.arrays import Ints, Longs
+from sp2rl.decoders import chain
+from sp2rl.decoders.base import Decoder, Posterior, Prediction, Ranked
+from sp2rl.decoders.confidence import path_scores, with_confidences
+from sp2rl.decoders.searcher import SUMMING, Beam, Searcher, adding_loss
+from sp2rl.decoders.stepwise import StepwiseSearch
+from sp2rl.rollouts.following import roll_out, sorted_paths, work_slices
+from sp2rl.rollouts.policy import GreedyPolicy
+from sp2rl.scorers.base import CompiledScorer, Scorer
+from sp2rl.search.batch import SearchBatch
+from sp2rl.search.paths import Paths
+from sp2rl.threads import ordered_map
+
+Result = TypeVar("Result")
+
+_COMPILED_STEPS, _STEPWISE_STEPS = 1 << 11, 1 << 14
+"""The size of a slice of work. A scorer that is called once per step wants wide ones."""
+
+
+class OneByOneSearch:
+    """Searches each example in turn, with a compiled scorer."""
+
+    def __init__(self, searcher: Searcher) -> None:
+        self._searcher = searcher
+
+    def run(self, examples: Longs, **changes: Any) -> Iterator[Searcher]:
+        """For each example, a searcher that has just searched it, with some `changes` to its plan."""
+        for example in examples.tolist():
+            self._searcher.run(example, **changes)
+            yield self._searcher
+
+
+Search = OneByOneSearch | StepwiseSearch
+
+
+@dataclass(frozen=True)
+class SearchDecoder(Decoder):
+    batch: SearchBatch
+    scorer: Scorer
+    beam: Beam
+    sharpness: float
+    n_jobs: int
+
+    def best(self, examples: Longs, loss_weight: float) -> Paths:
+        batch = self.batch
+        if self.beam == 1 and loss_weight == 0:
+            return roll_out(batch, GreedyPolicy(by=self.scorer), examples, n_jobs=self.n_jobs)
+        if loss_weight or self.sharpness:
+            return self._searched(examples, loss_weight)
+        if self.beam == "exact" and chain.fits_trellis(batch, self.scorer):
+            paths = chain.best_paths(batch, self.scorer, examples, self.n_jobs)
+            return paths if batch.Y is None else self._judged(paths)
+        known = sorted_paths(batch, self.scorer, examples)
+        is_known = known.lengths > 0
+        if not is_known.any():
+            return self._searched(examples, 0.0)
+        found = [self._searched(examples[~is_known], 0.0), self._judged(known.take(is_known))]
+        return Paths.join(found).take(np.argsort(np.argsort(is_known, kind="stable")))
+
+    def n_best(self, n: int, loss_weight: float) -> Iterator[Ranked]:
+        changes = adding_loss(self.batch, self.beam, n, loss_weight)
+
+        def ranked(search: Search, examples: Longs) -> Iterator[Ranked]:
+            for searcher in search.run(examples, **changes):
+                nodes = searcher.finals_with_loss(loss_weight)[:n]
+                yield Ranked(searcher.paths(nodes), searcher.lattice.nodes["score"][nodes])
+
+        return self._in_slices(ranked, np.arange(len(self.batch)), n)
+
+    def posteriors(self) -> Iterator[Posterior]:
+        def summed(search: Search, examples: Longs) -> Iterator[Posterior]:
+            return (Posterior(*each.posterior()) for each in search.run(examples, **SUMMING))
+
+        return self._in_slices(summed, np.arange(len(self.batch)), 1)
+
+    def predictions(self, chosen: Paths, n: int) -> list[list[Prediction]]:
+        chosen_scores = path_scores(self.batch, self.scorer, chosen, self.sharpness).tolist()
+
+        def candidates(searcher: Searcher) -> tuple[list[Ints], list[float]]:
+            """The chosen path and then the other best ones, with their scores."""
+            nodes, first = searcher.finals()[:n], np.array(chosen[searcher.example], np.int32)
+            paths = [first, *map(searcher.path, nodes)]
+            scores = [
+                chosen_scores[searcher.example],
+                *searcher.lattice.nodes["score"][nodes].tolist(),
+            ]
+            distinct = {path.tobytes(): place for place, path in enumerate(paths)}.values()
+            return [paths[i] for i in distinct], [scores[i] for i in distinct]
+
+        def listed(search: Search, examples: Longs) -> Iterator[list[Prediction]]:
+            found = list(map(candidates, search.run(examples)))
+            for searcher, (paths, scores) in zip(
+                search.run(examples, **SUMMING), found, strict=True
+            ):
+                yield with_confidences(searcher, paths, scores)[:n]
+
+        return list(self._in_slices(listed, np.arange(len(self.batch)), n))
+
+    def _searched(self, examples: Longs, loss_weight: float) -> Paths:
+        changes = adding_loss(self.batch, self.beam, 1, loss_weight)
+
+        def best(search: Search, examples: Longs) -> Iterator[tuple[Ints, float]]:
+            for searcher in search.run(examples, **changes):
+                node = searcher.finals_with_loss(loss_weight)[0]
+                yield searcher.path(node), searcher.lattice.nodes[node]["loss"]
+
+        found = list(self._in_slices(best, examples, 1))
+        return Paths.from_lists(examples, [path for path, _ in found], [loss for _, loss in found])
+
+    def _judged(self, finished: Paths) -> Paths:
+        """Following finished paths lets the judge count their losses."""
+        return roll_out(self.batch, GreedyPolicy(by=self.scorer), finished)
+
+    def _in_slices(
+        self, find: Callable[[Search, Longs], Iterable[Result]], examples: Longs, n_best: int
+    ) -> Iterator[Result]:
+        """What `find` gives for each example, in order. Each slice of work has a search of its own."""
+
+        def new_searcher(scorer: CompiledScorer) -> Searcher:
+            return Searcher(self.batch, scorer, self.beam, n_best, self.sharpness)
+
+        def work(part: slice) -> list[Result]:
+            compiled = self.scorer.compiled(self.batch.layout)
+            if compiled is None:
+                return list(find(StepwiseSearch(self.scorer, new_searcher), examples[part]))
+            return list(find(OneByOneSearch(new_searcher(compiled)), examples[part]))
+
+        stepwise = self.scorer.compiled(self.batch.layout) is None
+        parts = work_slices(self.batch, examples, _STEPWISE_STEPS if stepwise else _COMPILED_STEPS)
+        for results in ordered_map(work, parts, self.n_jobs):
+            yield from results

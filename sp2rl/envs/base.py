@@ -30,7 +30,7 @@ MAX_BATCH_NUMBERS = 1 << 28
 
 
 class LaneEnv:
-    """The base of both environments. A *lane* is one copy of the environment; the single one has one lane."""
+    """The base of both environments. A *lane* is one copy, so the single environment has one."""
 
     render_mode: str | None
     _seeded_by: np.random.Generator | None = None

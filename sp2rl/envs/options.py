@@ -6,6 +6,16 @@ from typing import Any
 from sp2rl.errors import check_choice, check_flag
 
 
+class SharedTuple(tuple[Any, ...]):
+    """Data in an environment's spec, which Gymnasium would otherwise copy for every wrapper."""
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "SharedTuple":
+        return self
+
+    def __repr__(self) -> str:
+        return "(X, Y)"
+
+
 @dataclass(frozen=True, kw_only=True)
 class Options:
     """See `StructuredEnv`. Whatever is not named here is a parameter of the task."""

@@ -5,6 +5,7 @@ from typing import Any
 import gymnasium
 
 from sp2rl.catalog import TASKS
+from sp2rl.envs.options import SharedTuple
 from sp2rl.envs.specs import StructuredSpec
 
 
@@ -27,16 +28,6 @@ def register_built_in() -> None:
         identifier = f"sp2rl/{entry.class_name}-v0"
         if identifier not in gymnasium.registry:
             _register(identifier, task=name)
-
-
-class SharedTuple(tuple[Any, ...]):
-    """Data in an environment's spec, which Gymnasium would otherwise copy for every wrapper."""
-
-    def __deepcopy__(self, memo: dict[int, Any]) -> "SharedTuple":
-        return self
-
-    def __repr__(self) -> str:
-        return "(X, Y)"
 
 
 def _register(identifier: str, **defaults: Any) -> str:

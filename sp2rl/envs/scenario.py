@@ -9,8 +9,7 @@ from uuid import UUID, uuid4
 import numpy as np
 
 from sp2rl import catalog
-from sp2rl.envs.options import Options
-from sp2rl.envs.registration import SharedTuple
+from sp2rl.envs.options import Options, SharedTuple
 from sp2rl.errors import InputError, check_choice
 from sp2rl.policies.observations import Observer
 from sp2rl.search.batch import Batch, SearchBatch

@@ -164,7 +164,7 @@ class Learner(ScikitEstimator):
         raise NotImplementedError
 
     def _predict_in_parts(self, X: list[Any], beam: Beam | None, threads: int) -> list[Any]:
-        """Give each thread its own inputs to encode and decode, as encoding takes as long as a greedy search."""
+        """Each thread encodes its own inputs, since encoding takes as long as a greedy search."""
         alone = copy.copy(self).set_params(n_jobs=1)
         size = min(-(-len(X) // threads), _MOST_PER_PART)
         parts = (X[first : first + size] for first in range(0, len(X), size))

@@ -1,10 +1,12 @@
 """The policy that plays a knock-out among the legal actions: one match fewer than there are."""
 
 from collections.abc import Iterator
+from typing import Annotated
 
 import numpy as np
 
 from sp2rl.arrays import Doubles, Flags, Longs, offsets, owners
+from sp2rl.constraints import AtLeast, Shape
 from sp2rl.policies.pairwise import PAIRS_AT_ONCE, PairwisePolicy
 from sp2rl.rollouts.policy import Policy
 from sp2rl.scorers.decisions import Decisions
@@ -39,10 +41,7 @@ class Bracket:
 class Knockout(PairwisePolicy):
     """`referees` has a policy for each round, which picks one of two; the last serves later rounds."""
 
-    referees: list[Policy]
-
-    def is_consistent(self) -> bool:
-        return bool(self.referees)
+    referees: Annotated[list[Policy], Shape(AtLeast(1))]
 
     def choose(self, decisions: Decisions) -> Longs:
         bracket, played = Bracket(decisions), 0

@@ -1,11 +1,13 @@
 """A policy that draws, at each step, which of several policies acts."""
 
+import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from sp2rl.arrays import Doubles
+from sp2rl.constraints import AtLeast, Between, Shape
 from sp2rl.rollouts.policy import Policy
 from sp2rl.scorers.base import Scorer
 from sp2rl.scorers.decisions import Decisions
@@ -25,13 +27,8 @@ class Mixture(Policy):
     policies : list of Policy
     """
 
-    shares: list[float]
-    policies: list[Policy]
-
-    def is_consistent(self) -> bool:
-        return len(self.shares) == len(self.policies) > 0 and all(
-            0 < s <= 1.001 for s in self.shares
-        )
+    shares: Annotated[list[float], Shape(AtLeast(1)), Between(math.ulp(0), 1.001)]
+    policies: Annotated[list[Policy], Shape("shares")]
 
     def components(self) -> list[tuple[float, Policy]]:
         return list(zip(self.shares, self.policies, strict=True))

@@ -22,8 +22,8 @@ from sp2rl.search.contract import Layout
 class CostSensitiveLearner:
     """A reduction with its base learner: it turns decisions with costs into a policy, round after round.
 
-    If it is `warm`, an online classifier keeps its weights between rounds. A round's decisions may come from
-    any batches that one prepared task has encoded.
+    If it is `warm`, an online classifier keeps its weights between rounds. A round's decisions may come
+    from any batches that one prepared task has encoded.
     """
 
     reduction: "Reduction"

@@ -19,8 +19,8 @@ class FilterTree(Reduction):
     """A knock-out among the legal actions, in which each match is a binary example.
 
     A match is between the actions that the classifier let through, and is weighted by the difference of
-    their costs. A compiled classifier learns all rounds at once and gives a linear policy. Any other, or one
-    under Costing, is fit once per round, from the first round up.
+    their costs. A compiled classifier learns all rounds at once and gives a linear policy. Any other, or
+    one under Costing, is fit once per round, from the first round up.
 
     Parameters
     ----------

@@ -1,13 +1,14 @@
 """How a pair of actions is shown to a binary classifier that is not linear."""
 
 from dataclasses import field
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from sp2rl.arrays import Doubles, Flags, Floats, Ints, Longs
 from sp2rl.compiling import kernel
 from sp2rl.component import Component
+from sp2rl.constraints import Between
 from sp2rl.limits import MAX_ACTIONS
 from sp2rl.scorers.decisions import Decisions
 from sp2rl.scorers.joint import ColumnChoice, JointFeatures, telling_columns
@@ -58,7 +59,7 @@ class StateAndActions(PairInputs):
     """
 
     features_: Longs = field(init=False)
-    n_actions_: int = field(init=False)
+    n_actions_: Annotated[int, Between(1, MAX_ACTIONS)] = field(init=False)
 
     def fit(
         self, features: JointFeatures, first: Longs, second: Longs, labels: Flags, weights: Doubles
@@ -84,9 +85,6 @@ class StateAndActions(PairInputs):
         spread = states.power(2).sum(axis=0) - states.sum(axis=0) ** 2 / states.shape[0]
         gains = (states.T @ by_action).power(2).sum(axis=1) / (spread + 10)
         self.features_ = telling_columns(states, gains, _TREE_COLUMNS)
-
-    def is_consistent(self) -> bool:
-        return 0 < self.n_actions_ <= MAX_ACTIONS
 
     def matrix(self, features: JointFeatures, first: Longs, second: Longs) -> Any:
         decisions, rows = features.decisions, np.arange(len(first))

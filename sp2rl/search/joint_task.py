@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import field
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from sp2rl.arrays import Doubles, Longs
+from sp2rl.constraints import Has, Shape
 from sp2rl.errors import TaskError, check_integer
 from sp2rl.features.joint_scale import JointScale, Sparse, weighted_sum
 from sp2rl.search.task import BaseTask, OutputLoss
@@ -28,7 +29,7 @@ class JointTask(BaseTask):
 
     n_features: int | None = None
     size_: int = field(init=False)
-    scale_: JointScale = field(init=False)
+    scale_: Annotated[JointScale, Has(settled_=Shape("size_"))] = field(init=False)
 
     def features(self, x: Any, y: Any) -> Any:
         """φ(x, y): a vector, or a dictionary from places in it to values."""
@@ -101,9 +102,6 @@ class JointTask(BaseTask):
                 rival = self.sparse_features(x, self.decode(x, sign * weights, None, 0.0))
                 differences.append(weighted_sum([golds[example], rival], [1, -1]))
         self.scale_ = self.scale_.extended(differences, golds)
-
-    def is_consistent(self) -> bool:
-        return self.scale_.settled_.shape == (self.size_,)
 
     def output_loss(self) -> OutputLoss:
         return self.loss

@@ -87,7 +87,7 @@ def _finish(rule: ProbitRule, direction: Direction, values: Floats) -> None:
 class ProbitLoss(BatchTrainer):
     """Minimises the probit loss: the expected task loss when Gaussian noise is added to the weights.
 
-    It decodes under several draws of noise, and steps against each draw in proportion to its loss. Each draw
+    It decodes under several draws of noise, and steps against each in proportion to its loss. Each draw
     is also used negated, and only on the weights that the example's search reads. It takes any loss as it
     is.
 

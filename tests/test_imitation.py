@@ -19,7 +19,7 @@ from sp2rl.reductions import WAP
 from sp2rl.rollouts.branching import branching_steps, with_rolled_out_costs
 from sp2rl.rollouts.following import roll_out
 from sp2rl.rollouts.recording import record
-from sp2rl.search.batch import Batch
+from sp2rl.search.batch import Batch, SearchBatch
 from sp2rl.tasks import Chunking
 
 X, Y = (part[:150] for part in Chunking().sample_data("train"))
@@ -154,7 +154,7 @@ def test_an_oracle_of_pure_noise_teaches_nothing():
 
 
 def test_learned_roll_in_and_roll_out_never_ask_the_oracle(monkeypatch):
-    monkeypatch.setattr(Batch, "oracle", "none")
+    monkeypatch.setattr(SearchBatch, "oracle", "none")
     monkeypatch.delattr(OraclePolicy, "actor")
     assert LOLS(Chunking(), roll_out="learned", max_iter=3).fit(X, Y).score(*DEV) > -0.5
     with pytest.raises(InputError, match="neither an oracle"):

@@ -157,10 +157,10 @@ def test_each_compiled_classifier_learns_from_real_valued_features(classifier):
 
 
 def test_winnow_multiplies_two_positive_weights():
-    rule, positive, negative, weight = Winnow().rule(), 0.5, 0.5, 0.0
+    step_size, positive, negative, weight = Winnow().step_size(), 0.5, 0.5, 0.0
     for step in (0.3, -1.2, 0.1, 2.0):
         positive, negative = positive * np.exp(step), negative * np.exp(-step)
-        weight += rule.change(weight, step)
+        weight += step_size.change(weight, step)
         assert weight == pytest.approx(positive - negative)
 
 

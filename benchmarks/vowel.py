@@ -9,7 +9,7 @@ from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, KFold
 
 from sp2rl.catalog import LEARNERS
-from sp2rl.data.formats.utterances import recrop
+from sp2rl.data.utterances import recrop
 from sp2rl.tasks import VowelDuration
 
 SEEDS = 10

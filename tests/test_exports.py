@@ -27,3 +27,25 @@ def test_type_checkers_see_what_is_exported(package):
 
 def test_the_package_is_marked_as_typed():
     assert files("sp2rl").joinpath("py.typed").is_file()
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "data.utterances:recrop",
+        "decoders:JointTask",
+        "features.arc_templates:LABEL_TEMPLATES",
+        "features.arc_templates:TRANSITION_TEMPLATES",
+        "features.templates:default_templates",
+        "learners.batch.base:BatchTrainer",
+        "learners.batch.base:Defaults",
+        "learners.batch.trainee:Rule",
+        "policies:Policy",
+        "search.batch:Batch",
+        "search.chain:Chain",
+        "search.chain:markov_chain",
+        "search.chain:single_step",
+    ],
+)
+def test_the_import_paths_of_released_docs_still_work(name):
+    assert resolve_name(f"sp2rl.{name}")

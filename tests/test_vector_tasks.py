@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn import metrics
 
 import sp2rl
-from sp2rl.data.formats.utterances import recrop
+from sp2rl.data.utterances import recrop
 from sp2rl.errors import InputError
 from sp2rl.policies import RandomPolicy
 from sp2rl.rollouts.following import roll_out

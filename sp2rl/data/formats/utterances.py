@@ -13,7 +13,6 @@ from sp2rl.arrays import Array
 from sp2rl.data.downloads import locate
 from sp2rl.data.formats.vectors.cells import label_of, numbers
 from sp2rl.data.text import TextFile
-from sp2rl.errors import check_integer
 
 _TWO_PATHS = re.compile(r"(.+?\.data(?:\.\w+)?)\s+(.+)")
 
@@ -37,21 +36,6 @@ def inputs(source: str | PathLike[str], encoding: str) -> Iterator[Array]:
     """Each utterance's matrix of frames. No file of labels is opened."""
     file = TextFile.of(source, encoding)
     return (_frames(_open(file, line, names[0], encoding)) for line, names in _entries(file))
-
-
-def recrop(
-    X: list[Any], Y: list[Any], seed: int = 0, margin: int = 10
-) -> tuple[list[Any], list[Any]]:
-    """Cut a random number of frames off each end, leaving `margin` frames beside the vowel."""
-    check_integer("the seed of the re-cropping", seed, 0)
-    check_integer("margin", margin, 0)
-    rng, cropped, moved = np.random.default_rng(seed), [], []
-    for frames, (onset, offset) in zip(X, Y, strict=True):
-        begin = int(rng.integers(max(onset - margin, 0), endpoint=True))
-        end = int(rng.integers(min(offset + margin, len(frames)), len(frames), endpoint=True))
-        cropped.append(frames[begin:end])
-        moved.append((onset - begin, offset - begin))
-    return cropped, moved
 
 
 def _entries(file: TextFile) -> Iterator[tuple[int, list[str]]]:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from sp2rl.losses.classes import precision_recall_f1
+from sp2rl.losses.f_measure import precision_recall_f1
 from sp2rl.tasks.chunking.judge import f_loss
 from sp2rl.tasks.chunking.spans import Spans
 

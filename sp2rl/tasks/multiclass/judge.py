@@ -1,15 +1,54 @@
-"""The loss of multiclass classification: 0/1, or a user's table of costs."""
+"""The loss of multiclass classification, 0/1 or a user's table of costs, and its metrics."""
 
+from collections import Counter
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from sp2rl.arrays import Doubles, Label
+from sp2rl.arrays import Doubles, Ints, Label
 from sp2rl.errors import InputError
 from sp2rl.features.items import is_frame, plain_table
 from sp2rl.features.labels import label_codes
-from sp2rl.losses.classes import ClassCosts
+from sp2rl.losses.f_measure import precision_recall_f1
+from sp2rl.search.contract import Judge, State, Tally
+
+
+class ClassCosts(Judge):
+    """The cost of one label is `table[gold, predicted]`, or the 0/1 loss if the table is empty.
+
+    A `gold` of -1 stands for a label that training did not have, and so reads the table's last row.
+    """
+
+    oracle: ClassVar[Literal["exact"]] = "exact"
+    gold: Ints
+    table: Doubles
+
+    def loss(self, space: Any, state: State, tally: Tally) -> float:
+        return self.step_loss(space, state, space.choice(state))
+
+    def costs(self, space: Any, state: State, tally: Tally, actions: Ints, out: Doubles) -> None:
+        for slot in range(len(actions)):
+            out[slot] = self.step_loss(space, state, actions[slot])
+
+    def step_loss(self, space: Any, state: State, action: int) -> float:
+        gold = self.gold[space.row(state)]
+        return self.table[gold, action] if len(self.table) else 1.0 * (gold != action)
+
+
+def class_scores(Y: list[Any], predictions: list[Any]) -> dict[str, Any]:
+    """Accuracy, the scores of each class, and their macro F1 over all labels gold or predicted."""
+    gold, predicted = Counter(Y), Counter(predictions)
+    right = Counter(y for y, guess in zip(Y, predictions, strict=True) if y == guess)
+    table = {
+        str(label): precision_recall_f1(right[label], predicted[label], gold[label])
+        for label in sorted(gold | predicted, key=lambda label: (isinstance(label, str), label))
+    }
+    return {
+        "accuracy": right.total() / max(len(Y), 1),
+        "macro_f1": sum(row["f1"] for row in table.values()) / max(len(table), 1),
+        "by_class": table,
+    }
 
 
 def class_costs(gold: list[Any], labels: list[Label], costs: Any) -> ClassCosts:

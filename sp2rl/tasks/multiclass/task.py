@@ -14,7 +14,6 @@ from sp2rl.data.formats.vectors.tables import FORMATS
 from sp2rl.errors import InputError
 from sp2rl.features.labels import label_codes, sorted_labels
 from sp2rl.features.rows import Rows
-from sp2rl.losses.classes import class_scores
 from sp2rl.losses.paired import check_paired
 from sp2rl.search.contract import Judge
 from sp2rl.search.files import Examples, Predictor, Source
@@ -25,7 +24,7 @@ from sp2rl.tasks.common.pictures import captioned
 from sp2rl.tasks.common.table_task import TableTask
 from sp2rl.tasks.common.vector import lines_for, summary_of
 from sp2rl.tasks.multiclass import samples
-from sp2rl.tasks.multiclass.judge import class_costs
+from sp2rl.tasks.multiclass.judge import class_costs, class_scores
 from sp2rl.tasks.multiclass.space import search_inputs
 
 

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from sp2rl.arrays import Doubles, Flags, Ints, Longs
-from sp2rl.losses.classes import precision_recall_f1
+from sp2rl.losses.f_measure import precision_recall_f1
 from sp2rl.search.contract import Judge, State, Tally
 
 LOSSES = ("f1", "hamming", "subset")

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from sp2rl.arrays import Flags, lengths_of, offsets, owners
+from sp2rl.data.formats.vectors.label_sets import NamedFlags
 from sp2rl.errors import InputError
 from sp2rl.features.labels import extended_labels, label_codes, sorted_labels
-from sp2rl.features.tables.label_sets import NamedFlags
 from sp2rl.features.tables.schema import places_of
 
 FLAGS, SIGNS, SETS, LISTS = "flags", "signs", "sets", "lists"

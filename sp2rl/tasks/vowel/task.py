@@ -12,6 +12,7 @@ from sp2rl.constraints import Between, Shape
 from sp2rl.data import findings
 from sp2rl.data.formats import utterances
 from sp2rl.data.text import in_blocks
+from sp2rl.data.utterances import recrop
 from sp2rl.errors import check_integer
 from sp2rl.losses.paired import check_paired
 from sp2rl.search.contract import Judge
@@ -124,7 +125,7 @@ class VowelDuration(NamedLossTask):
         format_argument(self, format)
         X, Y = utterances.read(source, encoding)
         findings.tell(f"StructED's list of utterances, with {X[0].shape[1]} numbers a frame")
-        return (X, Y) if self.recrop is None else utterances.recrop(X, Y, self.recrop)
+        return (X, Y) if self.recrop is None else recrop(X, Y, self.recrop)
 
     def annotate(
         self, source: Source, predict: Predictor, encoding: str = "utf-8", format: str | None = None

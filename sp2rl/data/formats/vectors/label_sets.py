@@ -1,7 +1,7 @@
 """Files with a set of labels per feature vector: ARFF (Mulan's or MEKA's), CSV and SVMlight."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 from os import PathLike
@@ -17,7 +17,6 @@ from sp2rl.data.formats.vectors.arff import Arff
 from sp2rl.data.formats.vectors.cells import RowChunk, column_name, label_of
 from sp2rl.data.formats.vectors.tables import Columns, Table, TableReader, columns_of
 from sp2rl.data.text import TextFile, collector_paused
-from sp2rl.features.tables.label_sets import NamedFlags
 
 _MEKA_COUNT = re.compile(r"(?<![^\s:])-C\s+(-?[0-9]{1,9})")
 _MOVED_BY_WEKA = re.compile(r"weka\.filters\.unsupervised\.attribute\.(Remove|Reorder)-R")
@@ -100,6 +99,16 @@ class LabelSetReader(TableReader):
                 None, f"{count} labels leave no feature among its {len(table.usable)} columns"
             )
         return table.usable[-count:]
+
+
+class NamedFlags(list[int]):
+    """A row of 0 and 1 that remembers what its file calls each label."""
+
+    __slots__ = ("names",)
+
+    def __init__(self, flags: Iterable[int], names: tuple[str, ...] | None) -> None:
+        super().__init__(flags)
+        self.names = names
 
 
 def _meka_columns(arff: Arff) -> list[int]:

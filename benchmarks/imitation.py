@@ -8,7 +8,6 @@ from harness import Page, alternate, data_folder
 from peers import VowpalWabbit, string_features, token_templates
 
 import sp2rl
-from sp2rl.learners.base import evaluate_paths
 from sp2rl.search.batch import Batch
 from sp2rl.tasks import Chunking
 
@@ -26,7 +25,7 @@ def percent(f1):
 
 
 def our_row(model, seconds, test):
-    f1 = evaluate_paths(test, model.decode(test))["f1"]
+    f1 = test.evaluate(model.decode(test))["f1"]
     return {"sp2rl s": seconds, "sp2rl F1": percent(f1)}
 
 

@@ -15,9 +15,9 @@ from sp2rl.policies import LinearPolicy
 from sp2rl.policies.knockout import Knockout
 from sp2rl.reductions import CostRegression, CostSensitiveClassifier, FilterTree, wap_pairs
 from sp2rl.reductions.sampled_pairs import sample_pairs
+from sp2rl.scorers.decision_subsets import take_duels, take_states
 from sp2rl.scorers.decisions import Decisions, from_matrices, start_states
 from sp2rl.scorers.linear.weights import zero_weights
-from sp2rl.scorers.subsets import take_duels, take_states
 from sp2rl.search.contract import Layout
 
 SETTINGS = [

@@ -18,7 +18,7 @@ from sp2rl.learners.splits import Split
 from sp2rl.policies import Mixture, OraclePolicy, RandomPolicy
 from sp2rl.reductions import WAP
 from sp2rl.rollouts.following import roll_out
-from sp2rl.scorers.subsets import take_states
+from sp2rl.scorers.decision_subsets import take_states
 from sp2rl.search.batch import Batch
 from sp2rl.tasks import Chunking, Tagging
 

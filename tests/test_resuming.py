@@ -27,7 +27,7 @@ def task():
 
 
 def training_set(task, part, beam, units=None):
-    batch = Batch.for_practice(task, X[part], Y[part])
+    batch = Batch.for_more_training(task, X[part], Y[part])
     inference = choose_inference(batch, beam, "max_violation", augments=True)
     return TrainingSet.of(inference, np.arange(len(batch)), None, units)
 
@@ -50,7 +50,7 @@ def test_a_batch_trainer_learns_the_same_from_parts_as_from_the_whole(task, rule
 
 
 def test_a_classifier_learns_the_same_from_parts_that_are_encoded_apart(task):
-    whole = Batch.for_practice(task, X, Y)
+    whole = Batch.for_more_training(task, X, Y)
 
     def trained(sources):
         chunks = (
@@ -61,7 +61,7 @@ def test_a_classifier_learns_the_same_from_parts_that_are_encoded_apart(task):
         descent = Descent(PassiveAggressive(passes=1), whole.layout, np.random.default_rng(0))
         return descent.train(chunks, lambda _: HardestPair(1.0), 0, warm=True).per_action
 
-    apart = trained((Batch.for_practice(task, X[part], Y[part]), None) for part in PARTS)
+    apart = trained((Batch.for_more_training(task, X[part], Y[part]), None) for part in PARTS)
     assert apart.any()
     assert np.array_equal(apart, trained((whole, np.arange(len(X))[part]) for part in PARTS))
 

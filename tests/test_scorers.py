@@ -3,22 +3,28 @@
 import numpy as np
 import pytest
 from enumeration import SPACES, enumerate_paths, random_weights
-from scipy.special import log_softmax, logsumexp
-from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from scipy.special import log_softmax, logsumexp, softmax
+from sklearn.ensemble import (
+    HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor,
+    RandomForestClassifier,
+)
 
 import sp2rl
+from sp2rl.classifiers.matrices import SlotFeatures
 from sp2rl.decoders import decode, n_best, posteriors, predictions, stepwise
+from sp2rl.decoders.base import output_key
 from sp2rl.errors import InputError
 from sp2rl.policies import GreedyPolicy, LinearPolicy, RandomPolicy, mixed
 from sp2rl.rollouts.episodes import paused_after
 from sp2rl.rollouts.following import roll_out
 from sp2rl.rollouts.recording import observe, record
 from sp2rl.scorers import FunctionScorer, Scorer
+from sp2rl.scorers.decision_subsets import take_states
 from sp2rl.scorers.decisions import join_decisions
-from sp2rl.scorers.subsets import take_states
 from sp2rl.search.batch import Batch
 from sp2rl.search.paths import Paths
-from sp2rl.tasks import Chunking, Ranking, Tagging
+from sp2rl.tasks import Chunking, Multiclass, Ranking, Tagging
 
 
 class InPython(Scorer):
@@ -200,3 +206,25 @@ def test_boosted_trees_decode_with_a_beam_and_give_n_best_lists(settings, tmp_pa
     if "reduction" not in settings:
         model.save(tmp_path / "trees")
         assert sp2rl.load(tmp_path / "trees").predict(X, beam=4) == model.predict(X, beam=4)
+
+
+def test_the_votes_of_a_forest_count_as_log_odds():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 2))
+    forest = RandomForestClassifier(20, min_samples_leaf=10)
+    model = sp2rl.SequentialClassifier(Multiclass(), classifier=forest).fit(X, X[:, 0] > 0)
+    batch = Batch.of(model.task_, X)
+    (visits,) = record(batch, model.decode(batch))
+    policy, firsts = model.policy_, visits.decisions.starts[:-1]
+    pairs = policy.inputs.matrix(SlotFeatures(visits.decisions), firsts, firsts + 1)
+    chances = policy.members[0].predict_proba(pairs)[:, 1].clip(0.01, 0.99)
+    scores = policy.scores(visits.decisions).reshape(-1, 2)
+    assert softmax(scores, axis=1)[:, 0] == pytest.approx(chances, abs=1e-5)
+
+
+def test_outputs_that_differ_deep_inside_a_large_array_are_told_apart():
+    one, other = np.zeros((2, 5000))
+    other[2500] = 1
+    assert (
+        output_key({"mask": one}) == output_key({"mask": one.copy()}) != output_key({"mask": other})
+    )

@@ -19,6 +19,7 @@ from sklearn.preprocessing import StandardScaler
 
 from sp2rl import InputError
 from sp2rl.classifiers import PassiveAggressive, Winnow
+from sp2rl.classifiers.matrices import SlotFeatures, weights_from_columns
 from sp2rl.policies import LinearPolicy
 from sp2rl.reductions import (
     WAP,
@@ -29,7 +30,6 @@ from sp2rl.reductions import (
     wap_values,
 )
 from sp2rl.scorers.decisions import from_matrices
-from sp2rl.scorers.joint import JointFeatures, weights_from_columns
 from sp2rl.scorers.linear.iterate import new_iterate
 from sp2rl.search.contract import Layout
 
@@ -80,7 +80,7 @@ def test_a_linear_tournament_is_one_argmax():
     policy = LinearPolicy(
         weights=weights_from_columns(np.arange(25), coefficients, decisions.layout)
     )
-    joint = JointFeatures(decisions).of(np.arange(len(decisions.actions))).toarray()[:, :25]
+    joint = SlotFeatures(decisions).of(np.arange(len(decisions.actions))).toarray()[:, :25]
     for state, chosen in enumerate(policy.choose(decisions)):
         slots = range(*decisions.starts[state : state + 2])
         assert all((joint[chosen] - joint[other]) @ coefficients >= 0 for other in slots)

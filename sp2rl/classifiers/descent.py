@@ -31,8 +31,8 @@ def count_passes(classifier: OnlineClassifier, n_states: int, warm: bool) -> int
 class Descent:
     """An online classifier in training. Each round goes on from the last one's weights.
 
-    `last_loss` is the latest loss that it was given, and `n_updates` counts the states that changed
-    the weights in its latest pass.
+    `last_surrogate` is the latest loss that it was given, and `n_changes` counts the states that
+    changed the weights in its latest pass.
     """
 
     def __init__(
@@ -40,13 +40,10 @@ class Descent:
     ) -> None:
         self._classifier, self._layout, self._rng = classifier, layout, rng
         self.step_size, self.iterate = classifier.step_size(), new_iterate(layout)
-        self.last_loss: SurrogateLoss | None = None
-        self.n_updates = self._rounds = self._n_seen = 0
-        self._buffers = (
-            self.iterate.weights.compiled(layout),
-            new_workspace(layout),
-            np.empty(padded_width(layout), np.float32),
-        )
+        self.last_surrogate: SurrogateLoss | None = None
+        self.n_changes = self._rounds = self._n_seen = 0
+        self._scorer, self._work = self.iterate.weights.compiled(layout), new_workspace(layout)
+        self._columns = np.empty(padded_width(layout), np.float32)
 
     def train(
         self,
@@ -55,7 +52,7 @@ class Descent:
         n_states: int,
         warm: bool,
     ) -> Weights:
-        """One round over about `n_states` states; `warm` says that more rounds will follow."""
+        """One round over about `n_states` states; `warm` says that it is one of several."""
         if self._rounds <= _BURN_IN:
             self.iterate.restart_average()
         self._rounds += 1
@@ -67,8 +64,8 @@ class Descent:
             work = list(work)
         for passes_left in reversed(range(passes)):
             self._n_seen = 0
-            self.n_updates = sum(self._sweep(chunk, loss) for chunk, loss in work)
-            if not self.n_updates:
+            self.n_changes = sum(self._sweep(chunk, loss) for chunk, loss in work)
+            if not self.n_changes:
                 # The other passes would change nothing either, but they count in the average.
                 self.iterate.tick(passes_left * self._n_seen)
                 break
@@ -76,9 +73,16 @@ class Descent:
 
     def _sweep(self, decisions: Decisions, loss: SurrogateLoss) -> int:
         """One shuffled pass. Returns the number of states that changed the weights."""
-        self.last_loss, size = loss, decisions.size()
+        self.last_surrogate, size = loss, decisions.size()
         self._n_seen += size
-        model = DecisionModel(self.iterate, np.zeros(1, np.int64), decisions, *self._buffers)
+        model = DecisionModel(
+            iterate=self.iterate,
+            current=np.zeros(1, np.int64),
+            decisions=decisions,
+            scorer=self._scorer,
+            work=self._work,
+            columns=self._columns,
+        )
         stride = _SLICE_WEIGHTS // decisions.weights_per_state() + 1
         slices = (slice(first, first + stride) for first in range(0, size, stride))
         rule, order = SurrogateRule(loss, self.step_size), self._rng.permutation(size)
@@ -110,7 +114,10 @@ class DecisionModel(SGDModel):
             self.scorer.prefetch(features)
 
     def take_steps(self, state: int, step_size: StepSize) -> bool:
-        """Move the weights along `work.steps`, and clear them. Returns whether there were any."""
+        """Move the weights along `work.steps`, and clear them. Returns whether there were any.
+
+        The actions that have a step are gathered in `work.order`, and their steps in `work.values`.
+        """
         decisions, work, count = self.decisions, self.work, 0
         first = decisions.starts[state]
         for slot in range(decisions.starts[state + 1] - first):
@@ -134,7 +141,7 @@ class DecisionModel(SGDModel):
             self.columns[:] = 0
             for index in range(count):
                 self.columns[work.order[index]] = work.values[index]
-            self.iterate.add_row_gradient(features, self.columns, 1.0)
+            self.iterate.step_rows(features, self.columns, 1.0)
             return
         for entry in range(len(features.ids)):
             for index in range(count):

@@ -8,6 +8,9 @@ from sp2rl.arrays import Array, Doubles
 from sp2rl.classifiers.forests import binned, is_plain_boosting
 from sp2rl.errors import InputError
 
+_LEAST_CHANCE = 0.01
+"""Forests and neighbours say 0 and 1 where they only mean "very likely"."""
+
 
 def boosted_trees() -> Any:
     """scikit-learn's boosted trees, with the settings that `classifier="trees"` uses."""
@@ -90,6 +93,14 @@ def fit_copy(
         X = binned(X, copy.max_bins)
     copy.fit(X, y, **({parameter: weights} if parameter else {}))
     return copy
+
+
+def as_log_odds(members: list[Any], mean_margins: Doubles) -> Doubles:
+    """The mean `margins` of some classifiers on the scale of a decision function."""
+    if any(hasattr(member, "decision_function") for member in members):
+        return mean_margins
+    chances = np.clip(mean_margins + 0.5, _LEAST_CHANCE, 1 - _LEAST_CHANCE)
+    return np.log(chances / (1 - chances))
 
 
 def margins(fitted: Any, X: Any) -> Doubles:

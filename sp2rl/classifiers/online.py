@@ -82,7 +82,8 @@ class OnlineClassifier(Component):
     learning_rate : float
         The step for an example of mean weight.
     passes : int, optional
-        Passes over each training set. By default 1 from a warm start, and more on little data.
+        Passes over each training set. By default 1 if the weights last from round to round, and more
+        otherwise or on little data.
     """
 
     learning_rate: float = 1.0
@@ -106,7 +107,8 @@ class Perceptron(OnlineClassifier):
     learning_rate : float, default=1
         The step for an example of mean weight.
     passes : int, optional
-        Passes over each training set. By default 1 from a warm start, and more on little data.
+        Passes over each training set. By default 1 if the weights last from round to round, and more
+        otherwise or on little data.
     """
 
     def _step_class(self) -> type[StepSize]:
@@ -121,7 +123,8 @@ class PassiveAggressive(OnlineClassifier):
     learning_rate : float, default=2
         The most that the margin of an example of mean weight gains in one step.
     passes : int, optional
-        Passes over each training set. By default 1 from a warm start, and more on little data.
+        Passes over each training set. By default 1 if the weights last from round to round, and more
+        otherwise or on little data.
     """
 
     learning_rate: float = 2.0
@@ -138,7 +141,8 @@ class Logistic(OnlineClassifier):
     learning_rate : float, default=4
         The step for an example of mean weight.
     passes : int, optional
-        Passes over each training set. By default 1 from a warm start, and more on little data.
+        Passes over each training set. By default 1 if the weights last from round to round, and more
+        otherwise or on little data.
     """
 
     learning_rate: float = 4.0
@@ -155,7 +159,8 @@ class Winnow(OnlineClassifier):
     learning_rate : float, default=4
         The exponent of the step for an example of mean weight.
     passes : int, optional
-        Passes over each training set. By default 1 from a warm start, and more on little data.
+        Passes over each training set. By default 1 if the weights last from round to round, and more
+        otherwise or on little data.
     """
 
     learning_rate: float = 4.0

@@ -1,5 +1,6 @@
 """What every decoder does, and the forms of its results."""
 
+import sys
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -71,6 +72,14 @@ class Decoder:
         raise NotImplementedError
 
 
-def output_key(output: Any) -> Any:
-    """A hashable stand-in for an output. The `repr` of a large array would leave most of it out."""
-    return output.tobytes() if isinstance(output, np.ndarray) else repr(output)
+def output_key(output: Any) -> bytes | str:
+    """A hashable stand-in for an output, by which to tell whether two are the same."""
+    if isinstance(output, np.ndarray):
+        return output.tobytes()
+    text = repr(output)
+    if "..." not in text:
+        return text
+    with np.printoptions(
+        threshold=sys.maxsize
+    ):  # It may hold a large array, of which that is a part.
+        return repr(output)

@@ -12,9 +12,9 @@ import numpy as np
 
 from sp2rl.arrays import Array
 from sp2rl.decoders.base import Decoder, Posterior, Prediction, Ranked
-from sp2rl.decoders.joint import JointDecoder
-from sp2rl.decoders.search_decoder import SearchDecoder
+from sp2rl.decoders.joint_decoder import JointDecoder
 from sp2rl.decoders.searcher import Beam, check_beam
+from sp2rl.decoders.space_decoder import SpaceDecoder
 from sp2rl.errors import InputError, check_integer, check_number
 from sp2rl.scorers.base import Scorer
 from sp2rl.scorers.function import FunctionScorer, ScoringFunction
@@ -73,7 +73,7 @@ def n_best(
     n_jobs: int = 1,
 ) -> Iterator[Ranked]:
     """Up to `n` paths for each example, with the arguments of `decode`. A narrower beam is widened."""
-    _check_list_length(n)
+    check_list_length(n)
     _check_loss_weight(batch, loss_weight)
     return _decoder(batch, scorer, beam, sharpness, n_jobs).n_best(n, loss_weight)
 
@@ -104,7 +104,7 @@ def predictions(
 
     There are fewer where several of the best paths build one output.
     """
-    _check_list_length(n)
+    check_list_length(n)
     return _decoder(batch, scorer, beam, sharpness, n_jobs).predictions(chosen, n)
 
 
@@ -119,10 +119,10 @@ def _decoder(batch: Batch, scorer: Any, beam: Beam, sharpness: float, n_jobs: in
         scorer = FunctionScorer(scorer, batch.X)
     if isinstance(batch, JointBatch):
         return JointDecoder(batch, scorer)
-    return SearchDecoder(batch.searchable(), scorer, beam, sharpness, n_jobs)
+    return SpaceDecoder(batch.searchable(), scorer, beam, sharpness, n_jobs)
 
 
-def _check_list_length(n: int) -> None:
+def check_list_length(n: int) -> None:
     check_integer("the length of an n-best list", n, 1, MAX_N_BEST)
 
 

@@ -37,13 +37,13 @@ class Plan(Record):
         If above 0, a step scores the log-softmax of this many times its state's scores.
     guide
         Where an action's cost comes from: `NO_GUIDE`, `STEP_LOSS` or `REGRETS`.
-    watches
+    tracks_good
         Whether to find out which nodes are good.
-    forced
+    oracle_steps
         In this many first steps, only actions without regret are taken.
-    halts
+    stops_without_good
         Whether to stop at a layer that has no good node.
-    last
+    last_layer
         The layer to stop at.
     """
 
@@ -55,10 +55,10 @@ class Plan(Record):
     sharpness: float
     guide: int
     loss_weight: float
-    watches: bool
-    forced: int
-    halts: bool
-    last: int
+    tracks_good: bool
+    oracle_steps: int
+    stops_without_good: bool
+    last_layer: int
 
 
 @kernel
@@ -77,9 +77,9 @@ def search(
     """
     if layer == 0:
         _plant(problem, lattice, example)
-    while layer < plan.last:
+    while layer < plan.last_layer:
         done, good = lattice.survey(layer)
-        if done or (plan.halts and not good):
+        if done or (plan.stops_without_good and not good):
             break
         if layer == max_steps:
             raise TaskError("endless episode: the task took more steps than its max_steps")
@@ -114,7 +114,7 @@ def _propose(
     scorer.start_layer()
     for source in range(lattice.layers[layer], lattice.layers[layer + 1]):
         node, place = lattice.nodes[source], lattice.place(layer, source)
-        if layer < plan.forced and not node["good"]:
+        if layer < plan.oracle_steps and not node["good"]:
             continue
         state = lattice.states[place]
         count = 1 if node["done"] else problem.list_actions(state)
@@ -125,9 +125,9 @@ def _propose(
         if node["done"]:
             actions[0], scratch.scores[0] = WAIT, 0.0
         else:
-            if plan.guide == REGRETS or (plan.watches and node["good"]):
+            if plan.guide == REGRETS or (plan.tracks_good and node["good"]):
                 problem.regrets(state, lattice.tallies[place], actions, regrets)
-            if layer < plan.forced:
+            if layer < plan.oracle_steps:
                 count = _keep_best(actions, regrets)
             scorer.score_in_layer(problem, state, actions[:count], scratch.scores)
             if plan.sharpness > 0:
@@ -176,9 +176,9 @@ def _select(
 ) -> bool:
     """Build the next layer from the best arcs. Returns whether it fitted."""
     begin = end = lattice.layers[layer + 1]
-    n_slots, distinct = 2 * min(n_arcs, lattice.room()) + 1, 0
-    lattice.by_key[:n_slots] = -1
-    lattice.agenda.arrange(n_arcs)
+    n_buckets, distinct = 2 * min(n_arcs, lattice.room()) + 1, 0
+    lattice.by_key[:n_buckets] = -1
+    lattice.agenda.heapify(n_arcs)
     for left in range(n_arcs, 0, -1):
         if distinct == plan.width or (ending and end - begin == plan.n_best):
             break
@@ -186,11 +186,11 @@ def _select(
             return False
         arc = lattice.arcs[lattice.arc_starts[layer] + lattice.agenda.pop(left)]
         _follow(problem, lattice, plan, layer, arc, end)
-        slot = lattice.slot_of(lattice.nodes[end]["key"], n_slots)
-        if lattice.by_key[slot] < 0:
-            lattice.by_key[slot] = end
+        bucket = lattice.bucket_of(lattice.nodes[end]["key"], n_buckets)
+        if lattice.by_key[bucket] < 0:
+            lattice.by_key[bucket] = end
             distinct += 1
-        arc["target"] = lattice.by_key[slot]
+        arc["target"] = lattice.by_key[bucket]
         if lattice.nodes[arc["target"]]["copies"] < plan.n_best:
             lattice.nodes[arc["target"]]["copies"] += 1
             if lattice.nodes[end]["done"] and arc["action"] != WAIT:

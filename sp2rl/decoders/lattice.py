@@ -1,5 +1,7 @@
 """What a search has found: layers of nodes, one layer per step, and the arcs between them."""
 
+from typing import Any
+
 import numpy as np
 
 from sp2rl.arrays import Array, Doubles, Ints, Longs
@@ -13,11 +15,11 @@ NODE = np.dtype(
     [
         ("parent", np.int32),
         ("action", np.int32),
-        ("score", np.float64),  # The model's, since the start.
-        ("cost", np.float64),  # The guide's, since the start.
-        ("loss", np.float64),  # The judge's, once done.
-        ("forward", np.float64),
-        ("backward", np.float64),
+        ("score", np.float64),  # The sum of the scores on its path.
+        ("cost", np.float64),  # The sum of the steps' losses or regrets: see `Plan.guide`.
+        ("loss", np.float64),  # The task loss, once it is done.
+        ("forward", np.float64),  # The log of the sum of exp(score) over the paths that reach it.
+        ("backward", np.float64),  # The same, over the paths from it to the end.
         ("key", np.int64),
         ("copies", np.int32),  # How many nodes of the layer share the key; kept in the first.
         ("good", np.bool_),  # No action so far has had regret.
@@ -33,7 +35,7 @@ ARC = np.dtype(
         ("good", np.bool_),
         ("score", np.float64),
         ("cost", np.float64),
-        ("flow", np.float64),
+        ("flow", np.float64),  # The probability of the paths through it.
     ],
     align=True,
 )
@@ -45,7 +47,7 @@ class Agenda(Record):
     values: Doubles
     order: Ints
 
-    def arrange(self, size: int) -> None:
+    def heapify(self, size: int) -> None:
         for place in range(size):
             self.order[place] = place
         for place in range(size // 2 - 1, -1, -1):
@@ -82,7 +84,8 @@ class Lattice(Record):
     """Layer `i` has the nodes from `layers[i]` to `layers[i + 1]`, best first.
 
     If arcs are kept, those that leave it run from `arc_starts[i]`, grouped by source. Only the two
-    latest layers have `states` and `tallies`, each in one half of those arrays.
+    latest layers have `states` and `tallies`, each in one half of those arrays. `by_key` is a hash
+    table of the nodes of the layer that is being built.
     """
 
     nodes: Array
@@ -98,16 +101,16 @@ class Lattice(Record):
         """The most nodes that a layer can hold."""
         return len(self.states) // 2
 
-    def place(self, layer: int, node: int) -> int:
+    def place(self, layer: int, node: Any) -> Any:
         """The node's row in `states` and `tallies`."""
         return (layer & 1) * self.room() + node - self.layers[layer]
 
-    def slot_of(self, key: int, n_slots: int) -> int:
+    def bucket_of(self, key: int, n_buckets: int) -> int:
         """Where `by_key` has, or would have, the layer's first node with this key."""
-        slot = bucket(key, n_slots)
-        while self.by_key[slot] >= 0 and self.nodes[self.by_key[slot]]["key"] != key:
-            slot = slot + 1 if slot + 1 < n_slots else 0
-        return slot
+        place = bucket(key, n_buckets)
+        while self.by_key[place] >= 0 and self.nodes[self.by_key[place]]["key"] != key:
+            place = place + 1 if place + 1 < n_buckets else 0
+        return place
 
     def grown(self, room: int, n_arcs: int) -> "Lattice":
         """A copy with room for this many nodes in a layer, and this many arcs."""

@@ -6,6 +6,7 @@ import numpy as np
 
 from sp2rl.arrays import Array, Doubles, Ints, owners
 from sp2rl.decoders import expansion
+from sp2rl.decoders.base import Posterior
 from sp2rl.decoders.expansion import NO_GUIDE, OUT_OF_NODES, REGRETS, STEP_LOSS, UNLIMITED, Plan
 from sp2rl.decoders.lattice import (
     ARC,
@@ -62,16 +63,19 @@ def adding_loss(batch: SearchBatch, beam: Beam, n_best: int, loss_weight: float)
 def augmentation(batch: SearchBatch, beam: Beam) -> str:
     """How a `Searcher` adds the loss to the score, in words."""
     guide = guide_of(batch)
-    merges = beam != "exhaustive" and gives(batch.inputs.space, "key")
     if guide == NO_GUIDE and beam == "exhaustive":
         return "exact: the loss of every path"
     if guide == NO_GUIDE:
         return "approximate: the loss of the best-scoring few paths"
     exact = isinstance(beam, str) and (
-        guide == STEP_LOSS or (batch.oracle == "exact" and not merges)
+        guide == STEP_LOSS or (batch.oracle == "exact" and not _merges(batch, beam))
     )
     source = "the loss of each step" if guide == STEP_LOSS else "the oracle's regrets"
     return f"{'exact' if exact else 'approximate'}: search guided by {source}"
+
+
+def _merges(batch: SearchBatch, beam: Beam) -> bool:
+    return beam != "exhaustive" and gives(batch.inputs.space, "key")
 
 
 class Searcher:
@@ -89,17 +93,17 @@ class Searcher:
         self.beam, self.guide = beam, guide_of(batch)
         self.plan = Plan(
             width=UNLIMITED if isinstance(beam, str) else int(max(beam, n_best)),
-            merges=beam != "exhaustive" and gives(batch.inputs.space, "key"),
+            merges=_merges(batch, beam),
             n_best=int(n_best),
             keeps_arcs=False,
             scale=1.0,
             sharpness=float(sharpness),
             guide=NO_GUIDE,
             loss_weight=0.0,
-            watches=False,
-            forced=0,
-            halts=False,
-            last=UNLIMITED,
+            tracks_good=False,
+            oracle_steps=0,
+            stops_without_good=False,
+            last_layer=UNLIMITED,
         )
         self.example = self.layer = 0
         self._steps = int(batch.inputs.max_steps.max(initial=0))
@@ -162,13 +166,13 @@ class Searcher:
         first, end = self.lattice.layers[self.layer : self.layer + 2].tolist()
         return float(weigh_arcs(self.lattice.nodes[:end], self.arcs(), first))
 
-    def posterior(self) -> tuple[float, Doubles]:
+    def posterior(self) -> Posterior:
         """After a search by `SUMMING`: log Z and the marginals (steps, actions) of the paths kept."""
         log_partition, arcs, size = self.weigh(), self.arcs(), self.batch.layout.n_actions
         steps, real = owners(self.lattice.arc_starts[: self.layer + 1]), arcs["action"] != WAIT
         cells = (steps * size + arcs["action"])[real]
         marginals = np.bincount(cells, arcs["flow"][real], self.layer * size)
-        return log_partition, np.minimum(marginals, 1.0).reshape(self.layer, size)
+        return Posterior(log_partition, np.minimum(marginals, 1.0).reshape(self.layer, size))
 
     def holds(self, path: Ints) -> bool:
         """After a search that kept its arcs: whether a finished path is among those that it kept."""

@@ -70,9 +70,11 @@ class Trellis(Record):
             cells[:] = -np.inf
             if step == 0:
                 raise_to(cells, 0, transitions, 0, 0, width)
-            for node in range(1, len(self.sources) if step else 0):
-                arrival, group = self.cells[step - 1, self.sources[node]], self.chain.groups[node]
-                raise_to(cells, group * width, transitions, node * width, arrival, width)
+            else:
+                for node in range(1, len(self.sources)):
+                    arrival = self.cells[step - 1, self.sources[node]]
+                    group = self.chain.groups[node]
+                    raise_to(cells, group * width, transitions, node * width, arrival, width)
             for at in range(0, len(cells), width):
                 add_scaled(cells, at, scores.emissions, step * width, 1, width)
                 if loss_weight != 0:
@@ -93,13 +95,14 @@ class Trellis(Record):
     def _trace_back(self, transitions: Floats, path: Ints) -> None:
         """Finding each source again here is cheaper than noting every one on the way forward."""
         cell = self._best_cell(len(path) - 1) if len(path) else 0
-        for step in range(len(path) - 1, -1, -1):
+        for step in range(len(path) - 1, 0, -1):
             group, action = divmod(cell, transitions.shape[1])
             path[step], best = action, -np.inf
-            for node in range(1, len(self.sources) if step else 0):
+            for node in range(1, len(self.sources)):
                 value = self.cells[step - 1, self.sources[node]] + transitions[node, action]
                 if value > best and self.chain.groups[node] == group:
                     cell, best = self.sources[node], value
+        path[:1] = cell % transitions.shape[1]
 
     def path_score(self, scores: ChainTables, path: Ints) -> float:
         total, node = 0.0, 0
@@ -137,9 +140,10 @@ class Trellis(Record):
         cells[:] = 0
         if step == 0:
             add_scaled(cells, 0, self.factors, 0, 1, width)
-        for node in range(1, len(self.sources) if step else 0):
-            arrival, group = self.cells[step - 1, self.sources[node]], self.chain.groups[node]
-            add_scaled(cells, group * width, self.factors, node * width, arrival, width)
+        else:
+            for node in range(1, len(self.sources)):
+                arrival, group = self.cells[step - 1, self.sources[node]], self.chain.groups[node]
+                add_scaled(cells, group * width, self.factors, node * width, arrival, width)
         total = np.float32(0)
         for at in range(0, len(cells), width):
             total += dot(cells, at, emissions, 0, width)
@@ -162,11 +166,12 @@ class Trellis(Record):
         earlier[:] = 0
         if step == 0:
             add_scaled(flows, 0, later, 0, 1, width)
-        for node in range(1, len(self.sources) if step else 0):
-            source, at = self.sources[node], self.chain.groups[node] * width
-            if self.cells[step - 1, source] > 0:
-                earlier[source] = dot(self.factors, node * width, later, at, width)
-                add_scaled(flows, node * width, later, at, self.cells[step - 1, source], width)
+        else:
+            for node in range(1, len(self.sources)):
+                source, at = self.sources[node], self.chain.groups[node] * width
+                if self.cells[step - 1, source] > 0:
+                    earlier[source] = dot(self.factors, node * width, later, at, width)
+                    add_scaled(flows, node * width, later, at, self.cells[step - 1, source], width)
 
 
 @jitable

@@ -41,8 +41,7 @@ def evaluate(agent: Any, env: Any, data: Any = None, batched: bool = False) -> d
     batch = _own_examples(core) if data is None else Batch.of(core.task, X, Y).searchable()
     if not len(batch):
         raise InputError("there are no examples to score")
-    paths = _decode(agent, env, batch, batched)
-    return batch.scores(batch.outputs(paths), batch.losses(paths))
+    return batch.evaluate(_decode(agent, env, batch, batched))
 
 
 def predict(agent: Any, env: Any, X: Any = None, batched: bool = False) -> list[Any]:
@@ -63,7 +62,7 @@ def _core_of(env: Any) -> Any:
 
 def _own_examples(core: Any) -> SearchBatch:
     """Encoded anew, since a training episode may end before the output is whole, as in ranking."""
-    return Batch.for_practice(core.task, core.batch.X, core.batch.Y).searchable()
+    return Batch.for_more_training(core.task, core.batch.X, core.batch.Y).searchable()
 
 
 def _decode(agent: Any, env: Any, batch: SearchBatch, batched: bool) -> Paths:

@@ -50,7 +50,7 @@ def _new_scenario(task: Any, data: Any, options: Options) -> Scenario:
     X, Y = read_examples(task, data, options.encoding, options.format)
     if Y is None:
         raise InputError("an environment needs the gold outputs Y, for its reward")
-    batch = (Batch.for_practice if prepared else Batch.for_training)(task, X, Y).searchable()
+    batch = (Batch.for_more_training if prepared else Batch.for_training)(task, X, Y).searchable()
     if not len(batch):
         raise InputError("an environment needs at least one example")
     return Scenario(batch, _observer(batch, like.observer if like else None, options))

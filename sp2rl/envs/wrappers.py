@@ -132,4 +132,4 @@ class EachExampleOnce(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorAr
         """The figures that a model's `evaluate` gives."""
         if self.remaining:
             raise InputError(f"{self.remaining:,} examples have no output yet")
-        return self._inner.batch.scores(self.outputs, self.losses)
+        return self._inner.batch.evaluation(self.outputs, self.losses)

@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 from sp2rl import decoders, progress
 from sp2rl.arrays import Doubles
 from sp2rl.decoders.base import Prediction
+from sp2rl.decoders.decoding import check_list_length
 from sp2rl.decoders.searcher import DEFAULT_BEAM, Beam, check_beam
 from sp2rl.errors import InputError, NotFittedError, check_integer
 from sp2rl.learners.scikit import Outputs, ScikitEstimator, gold_outputs
@@ -56,9 +57,9 @@ class Learner(ScikitEstimator):
     """
 
     sharpness: ClassVar[float] = 3.0
-    """The inverse temperature at which decoders turn a state's scores into log-probabilities.
+    """The factor on a state's scores when decoders turn them into log-probabilities by a softmax.
 
-    It suits a margin of about 1. With 0, as for the batch trainers, they add up the raw scores.
+    It suits a margin of about 1. The batch trainers have 0, for no softmax: raw scores are added up.
     """
 
     task: BaseTask = field(kw_only=False)
@@ -114,6 +115,7 @@ class Learner(ScikitEstimator):
 
         The first is what `predict` gives with the same `beam`. The others follow, best first.
         """
+        check_list_length(n)
         batch = self._encode(X)
         scorer, chosen = self._scorer(batch), self.decode(batch, beam)
         wide = self._wide_beam(batch, beam)
@@ -143,7 +145,7 @@ class Learner(ScikitEstimator):
     def evaluate(self, X: Any, Y: Any, beam: Beam | None = None) -> dict[str, Any]:
         """The task's corpus metrics, the mean task `loss` per example, and how many `examples`."""
         batch = self._encode(X, Y)
-        return evaluate_paths(batch, self.decode(batch, beam))
+        return batch.evaluate(self.decode(batch, beam))
 
     def decode(self, batch: Batch, beam: Beam | None = None) -> Decoded:
         """The model's path for each example."""
@@ -225,8 +227,3 @@ def unfitted_model(option: str) -> NotFittedError:
         f"{option} is a model that is not fitted: fit it, and wrap it in scikit-learn's "
         "FrozenEstimator if the learner is to be cloned"
     )
-
-
-def evaluate_paths(batch: Batch, paths: Decoded) -> dict[str, Any]:
-    """Score one finished path per example, in order."""
-    return batch.scores(batch.outputs(paths), batch.losses(paths))

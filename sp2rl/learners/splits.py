@@ -26,7 +26,8 @@ class Split(Generic[AnyBatch]):
         return cls(batch, np.arange(len(batch)))
 
     @property
-    def max_steps(self) -> int:
+    def n_states(self) -> int:
+        """About how many states one pass over these examples visits."""
         return int(self.batch.typical_steps[self.examples].sum())
 
     def mean_loss(self, paths: Decoded) -> float:

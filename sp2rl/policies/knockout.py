@@ -9,8 +9,8 @@ from sp2rl.arrays import Doubles, Flags, Longs, offsets, owners
 from sp2rl.constraints import AtLeast, Shape
 from sp2rl.policies.pairwise import PAIRS_AT_ONCE, PairwisePolicy
 from sp2rl.rollouts.policy import Policy
+from sp2rl.scorers.decision_subsets import take_duels
 from sp2rl.scorers.decisions import Decisions
-from sp2rl.scorers.subsets import take_duels
 
 
 class Bracket:

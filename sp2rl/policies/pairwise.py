@@ -13,14 +13,18 @@ PAIRS_AT_ONCE = 100_000
 
 
 class PairwisePolicy(Scorer, Policy):
-    """The action that it would `choose` scores 0, and another minus the margin by which it loses to it.
+    """The base of policies that compare two actions at a time. A subclass gives `choose` and `margins`.
 
-    Where margins are log odds, these are the scores of a Bradley–Terry model. Comparisons may go round
-    in a circle, so an action that beats the chosen one still scores a little below it.
+    The action that it would choose scores 0, and another minus the margin by which it loses to that one.
+    Where margins are log odds, these are the scores of a Bradley–Terry model. Comparisons may go round in
+    a circle, so an action that beats the chosen one still scores a little below it.
     """
 
+    def choose(self, decisions: Decisions) -> Longs:
+        raise NotImplementedError
+
     def margins(self, decisions: Decisions, first: Longs, second: Longs) -> Doubles:
-        """For pairs of slots of one state, the lower first: above 0 where the first looks cheaper."""
+        """For pairs of slots of one state, the lower first: the log odds that the first is cheaper."""
         raise NotImplementedError
 
     def scorer(self, layout: Layout) -> Scorer:

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from sp2rl.arrays import Doubles, Longs, owners
+from sp2rl.classifiers.matrices import ColumnChoice, SlotFeatures
 from sp2rl.rollouts.policy import ScoringPolicy
 from sp2rl.scorers.base import Scorer
 from sp2rl.scorers.decisions import Decisions
-from sp2rl.scorers.joint import ColumnChoice, JointFeatures
 from sp2rl.search.contract import Layout
 
 _UNKNOWN_COST = 1e6
@@ -48,7 +48,7 @@ def regression_inputs(decisions: Decisions) -> Iterator[tuple[int, Longs, Any]]:
     """
     if decisions.layout.n_shared:
         slots = np.arange(len(decisions.actions))
-        yield 0, slots, JointFeatures(decisions).of(slots)
+        yield 0, slots, SlotFeatures(decisions).of(slots)
         return
     features, states = decisions.state_matrix(), owners(decisions.starts)
     order = np.argsort(decisions.actions, kind="stable")

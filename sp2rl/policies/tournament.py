@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from sp2rl.arrays import Doubles, Longs, owners, ranges, slices_by_size
-from sp2rl.classifiers.estimators import margins
+from sp2rl.classifiers.estimators import as_log_odds, margins
+from sp2rl.classifiers.matrices import SlotFeatures
+from sp2rl.classifiers.pair_inputs import PairInputs
 from sp2rl.policies.pairwise import PAIRS_AT_ONCE, PairwisePolicy
 from sp2rl.scorers.decisions import Decisions, best_slots
-from sp2rl.scorers.joint import JointFeatures
-from sp2rl.scorers.pair_inputs import PairInputs
 
 _CELLS_AT_ONCE = 1 << 24
 
@@ -25,7 +25,7 @@ class Tournament(PairwisePolicy):
     inputs: PairInputs
 
     def choose(self, decisions: Decisions) -> Longs:
-        features, n_slots = JointFeatures(decisions), len(decisions.actions)
+        features, n_slots = SlotFeatures(decisions), len(decisions.actions)
         wins, lead = np.zeros(n_slots), np.zeros(n_slots)
         for first, second in self._matches(decisions):
             margin = self.compare(features, first, second)
@@ -34,11 +34,12 @@ class Tournament(PairwisePolicy):
         return best_slots(decisions, wins + np.arctan(lead) / 4)
 
     def margins(self, decisions: Decisions, first: Longs, second: Longs) -> Doubles:
-        features, size = JointFeatures(decisions), self._pairs_at_once()
+        features, size = SlotFeatures(decisions), self._pairs_at_once()
         parts = (slice(begin, begin + size) for begin in range(0, len(first), size))
-        return np.concatenate([self.compare(features, first[part], second[part]) for part in parts])
+        found = [self.compare(features, first[part], second[part]) for part in parts]
+        return as_log_odds(self.members, np.concatenate(found))
 
-    def compare(self, features: JointFeatures, first: Longs, second: Longs) -> Doubles:
+    def compare(self, features: SlotFeatures, first: Longs, second: Longs) -> Doubles:
         """For each pair of slots, a margin that is above 0 where the first looks cheaper."""
         matrix = self.inputs.matrix(features, first, second)
         return np.asarray(np.mean([margins(member, matrix) for member in self.members], axis=0))

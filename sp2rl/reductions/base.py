@@ -45,10 +45,14 @@ class CostSensitiveLearner:
     def online(self) -> bool:
         return isinstance(self.classifier, OnlineClassifier)
 
+    @property
+    def keeps_weights(self) -> bool:
+        """Whether each round goes on from the last round's weights."""
+        return self.online and self.warm and not self.costing
+
     def sees_states_once(self, n_states: int) -> bool:
         """Whether a round is a single pass that goes on from the last round's weights."""
-        lasting = self.online and self.warm and not self.costing
-        return lasting and count_passes(self.classifier, n_states, warm=True) == 1
+        return self.keeps_weights and count_passes(self.classifier, n_states, warm=True) == 1
 
     def descent(self, fresh: bool = False) -> Descent:
         return (
@@ -109,5 +113,11 @@ class ReductionOptions(Component):
         if costing and not self.weighted:
             raise InputError("Costing samples by weight, so costing=True needs weighted=True")
         return CostSensitiveLearner(
-            reduction, classifier, bool(costing), bool(self.weighted), warm, layout, rng
+            reduction=reduction,
+            classifier=classifier,
+            costing=bool(costing),
+            weighted=bool(self.weighted),
+            warm=warm,
+            layout=layout,
+            rng=rng,
         )

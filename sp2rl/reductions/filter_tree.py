@@ -10,9 +10,9 @@ from sp2rl.policies import LinearPolicy, Policy
 from sp2rl.policies.knockout import Bracket, Knockout
 from sp2rl.reductions.base import CostSensitiveLearner, Reduction
 from sp2rl.reductions.wap import WAP
+from sp2rl.scorers.decision_subsets import take_duels
 from sp2rl.scorers.decisions import Decisions, join_decisions
 from sp2rl.scorers.linear.weights import zero_weights
-from sp2rl.scorers.subsets import take_duels
 
 
 class FilterTree(Reduction):

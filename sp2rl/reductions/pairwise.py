@@ -7,14 +7,14 @@ import numpy as np
 from sp2rl.arrays import Doubles, Flags, Longs
 from sp2rl.classifiers.estimators import fit_copy, input_needs, is_linear, is_tree_model
 from sp2rl.classifiers.forests import portable
+from sp2rl.classifiers.matrices import ColumnChoice, SlotFeatures, linear_size, weights_from_columns
+from sp2rl.classifiers.pair_inputs import Differences, PairInputs, StateAndActions
 from sp2rl.policies import LinearPolicy, Policy
 from sp2rl.policies.tournament import Tournament
 from sp2rl.reductions.base import CostSensitiveLearner
 from sp2rl.reductions.pairs import Pairs
 from sp2rl.scorers.decisions import Decisions
-from sp2rl.scorers.joint import ColumnChoice, JointFeatures, linear_size, weights_from_columns
 from sp2rl.scorers.linear.weights import Weights, blend, zero_weights
-from sp2rl.scorers.pair_inputs import Differences, PairInputs, StateAndActions
 
 _DENSE_CELLS = 20_000_000
 """Dense input is thinned to about this many numbers, over all of Costing's members."""
@@ -26,7 +26,7 @@ def fit_on_pairs(
     """Fit one copy of the classifier to each sample, and combine them."""
     if not len(samples[0].weights):
         return LinearPolicy(weights=zero_weights(learner.layout))
-    features = JointFeatures(decisions)
+    features = SlotFeatures(decisions)
     if is_linear(learner.classifier):
         members = ((1 / len(samples), _fit_linear(learner, features, pairs)) for pairs in samples)
         return LinearPolicy(weights=blend(members, learner.layout))
@@ -51,7 +51,7 @@ def _pair_inputs(learner: CostSensitiveLearner) -> PairInputs:
     return Differences(columns=ColumnChoice(dense=dense, positive=positive))
 
 
-def _fit_linear(learner: CostSensitiveLearner, features: JointFeatures, pairs: Pairs) -> Weights:
+def _fit_linear(learner: CostSensitiveLearner, features: SlotFeatures, pairs: Pairs) -> Weights:
     """Without its intercept, which random orientation keeps near 0, the tournament is an argmax."""
     first, second, forward = _oriented(learner, pairs, at_random=True)
     matrix = (features.of(first) - features.of(second))[:, : linear_size(learner.layout)]

@@ -7,6 +7,7 @@ import numpy as np
 
 from sp2rl.arrays import Doubles
 from sp2rl.classifiers.estimators import fit_copy, input_needs, weight_parameter
+from sp2rl.classifiers.matrices import ColumnChoice
 from sp2rl.classifiers.online import StepSize
 from sp2rl.classifiers.surrogates import SurrogateLoss, Workspace
 from sp2rl.compiling import jitable
@@ -15,7 +16,6 @@ from sp2rl.policies import LinearPolicy, Policy
 from sp2rl.policies.regressors import LeastCost, regression_inputs
 from sp2rl.reductions.base import CostSensitiveLearner, Reduction
 from sp2rl.scorers.decisions import Decisions, join_decisions
-from sp2rl.scorers.joint import ColumnChoice
 
 _CLOSE_ENOUGH = 0.01
 """An error below this share of the mean cost is not worth a write to the weights."""

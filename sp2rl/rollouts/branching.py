@@ -10,8 +10,8 @@ from sp2rl.rollouts.following import finish_episodes, work_slices
 from sp2rl.rollouts.memo import remembered_losses, remembering
 from sp2rl.rollouts.policy import Policy
 from sp2rl.rollouts.recording import Visits
+from sp2rl.scorers.decision_subsets import slots_of
 from sp2rl.scorers.decisions import Decisions
-from sp2rl.scorers.subsets import slots_of
 from sp2rl.search.batch import SearchBatch
 from sp2rl.search.paths import Paths
 from sp2rl.search.problem import TIE
@@ -49,10 +49,8 @@ def with_rolled_out_costs(
     if not len(states):
         return visits
     lengths = np.repeat(visits.path_lengths[states], np.diff(decisions.starts)[states])
-    costs, regrets = (
-        decisions.costs.copy(),
-        rolled_out_regrets(batch, decisions, policy, seeds, states),
-    )
+    regrets = rolled_out_regrets(batch, decisions, policy, seeds, states)
+    costs = decisions.costs.copy()
     costs[slots_of(decisions, states)] = regrets * lengths
     return replace(visits, decisions=decisions._replace(costs=costs))
 

@@ -14,7 +14,8 @@ from sp2rl.search.paths import Paths
 from sp2rl.search.problem import Problem
 
 FINISHED, FRESH, NOBODY = -1, -2, -3
-"""An episode's turn where it is not a mixture component's: it has ended, not begun, or is paused."""
+"""Turns that are no mixture component's. An episode is `FRESH` until it has a start state. `NOBODY` is
+the turn of one that has its next action planned, and of a rollout that only follows planned actions."""
 
 
 class Episodes(Record):
@@ -22,7 +23,7 @@ class Episodes(Record):
 
     Episode `i` has taken `steps[i]` actions. They stand in `actions` from `starts[i]` on, followed
     by any that are already decided, up to `planned[i]`. `turns[i]` is the mixture component that
-    it waits for, or `FRESH`, or `FINISHED`.
+    it waits for, or `FRESH`, `NOBODY` or `FINISHED`.
     """
 
     examples: Longs

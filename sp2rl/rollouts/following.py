@@ -24,24 +24,24 @@ _LONG_EPISODE = 1000
 def roll_out(
     batch: SearchBatch,
     policy: Policy,
-    origins: Paths | Array | None = None,
+    prefixes: Paths | Array | None = None,
     seeds: Longs | int = 0,
     n_jobs: int = 1,
 ) -> Paths:
-    """Finish each of `origins`: path prefixes, or example numbers to start from (default: all).
+    """Finish each of `prefixes`: unfinished paths, or example numbers to start from (default: all).
 
     `seeds` drive the policy's random choices: one for all paths, or one each.
     """
-    if not isinstance(origins, Paths):
-        origins = Paths.empty(np.arange(len(batch)) if origins is None else origins)
+    if not isinstance(prefixes, Paths):
+        prefixes = Paths.empty(np.arange(len(batch)) if prefixes is None else prefixes)
         if isinstance(policy, ScoringPolicy):
-            origins = sorted_paths(batch, policy.scorer(batch.layout), origins.examples)
-    each_seed = np.broadcast_to(seeds, len(origins))
+            prefixes = sorted_paths(batch, policy.scorer(batch.layout), prefixes.examples)
+    each_seed = np.broadcast_to(seeds, len(prefixes))
 
     def finish(part: slice) -> Paths:
-        return _finish(batch, policy, origins.take(part), each_seed[part])
+        return _finish(batch, policy, prefixes.take(part), each_seed[part])
 
-    parts = policy_slices(batch, policy, origins.examples)
+    parts = policy_slices(batch, policy, prefixes.examples)
     return Paths.join(list(ordered_map(finish, list(parts), n_jobs)))
 
 
@@ -56,8 +56,9 @@ def sorted_paths(batch: SearchBatch, scorer: Scorer, examples: Longs) -> Paths:
     long = np.flatnonzero(steps > _LONG_EPISODE)
     if not len(long):
         return empty
-    starts, found = paused_after(batch, empty.take(long), np.zeros(len(long), np.int64)), []
-    for which, decisions in observe(batch, batch.problem(), starts.states, starts.origins()):
+    fresh = paused_after(batch, empty.take(long), np.zeros(len(long), np.int64))
+    found = []
+    for which, decisions in observe(batch, batch.problem(), fresh.states, fresh.origins()):
         order = np.lexsort((-scorer.scores(decisions), owners(decisions.starts)))
         found.append(decisions.actions[order][ranges(decisions.starts[:-1], steps[long[which]])])
     lengths = np.where(steps > _LONG_EPISODE, steps, 0)
@@ -66,7 +67,7 @@ def sorted_paths(batch: SearchBatch, scorer: Scorer, examples: Longs) -> Paths:
 
 def policy_slices(batch: SearchBatch, policy: Policy, examples: Longs) -> Iterator[slice]:
     """`work_slices` of the size that suits the policy."""
-    compiled = all(part.actor(batch.layout) is not None for _, part in policy.components())
+    compiled = policy.has_actors(batch.layout)
     return work_slices(batch, examples, _SLICE_STEPS if compiled else _BATCHED_STEPS)
 
 

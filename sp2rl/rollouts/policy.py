@@ -25,6 +25,10 @@ class Policy(Component):
         """The policies that each step is drawn from, with their probabilities."""
         return [(1.0, self)]
 
+    def has_actors(self, layout: Layout) -> bool:
+        """Whether all its components run inside the compiled loop."""
+        return all(part.actor(layout) is not None for _, part in self.components())
+
     def scorer(self, layout: Layout) -> Scorer | None:
         """What beams and n-best lists rank actions by, or None if the policy can only choose."""
         return None

@@ -13,7 +13,11 @@ from sp2rl.search.contract import Layout
 
 
 class StateFeatures(Protocol):
-    """The features of states. A `Problem` computes them, and `Decisions` have them recorded."""
+    """The features of states.
+
+    A `Problem` computes them, and its states are rows of integers. `Decisions` have them recorded, and
+    their states are indices. A scorer only passes a state back to these methods.
+    """
 
     @property
     def layout(self) -> Layout: ...
@@ -29,7 +33,7 @@ class StateFeatures(Protocol):
         """The state's other features."""
 
     def slot_features(self, state: Any, slot: int, action: int) -> Vector:
-        """The features of the state together with `action`, its legal action number `slot`."""
+        """The features of the state together with `action`, which is at `slot` in its own list."""
 
     def is_searching(self) -> bool:
         """Whether states come in the order of a search, so that the next row is likely to follow."""
@@ -92,7 +96,7 @@ def checked_scores(scorer: Scorer, decisions: Decisions) -> Doubles:
             f"the scorer gave scores of shape {scores.shape} for {len(decisions.actions)} actions"
         )
     if not np.isfinite(scores).all():
-        state = np.searchsorted(decisions.starts, np.argmin(np.isfinite(scores)), "right") - 1
+        state = decisions.states_of(np.argmin(np.isfinite(scores)))
         raise InputError(
             f"the scorer gave a score that is NaN or infinite, at step {decisions.origins.steps[state]} "
             f"of example {decisions.origins.examples[state]}"

@@ -47,7 +47,7 @@ def start_states(examples: Longs) -> Origins:
 class Decisions(Record):
     """States, each with its features, its legal actions and their costs.
 
-    A *slot* is one legal action of one state.
+    A *slot* is a place in a list of legal actions: here, the flat list of all these states' actions.
 
     Attributes
     ----------
@@ -88,6 +88,10 @@ class Decisions(Record):
 
     def is_searching(self) -> bool:
         return False
+
+    def states_of(self, slots: Any) -> Any:
+        """The state that each slot belongs to."""
+        return np.searchsorted(self.starts, slots, "right") - 1
 
     def state_vectors(self, state: int) -> tuple[Vector, Vector]:
         """The two parts of the state's features."""

@@ -20,14 +20,14 @@ from sp2rl.search.problem import Problem, new_scratch
 from sp2rl.search.task import BaseTask, SearchTask, check_is_task, no_search_space
 
 MOST_EXACT_STATES = 1 << 10
-"""No learner chooses exact search where it expands more states than this at a step."""
+"""Off a chain, no learner chooses exact search where it expands more states than this at a step."""
 
 
 @dataclass(frozen=True)
 class Batch:
     """A prepared task with some examples. Without gold outputs `Y` is None.
 
-    The class methods give a `SearchBatch` or a `JointBatch`, as the task needs. Only `for_training`
+    The static methods give a `SearchBatch` or a `JointBatch`, as the task needs. Only `for_training`
     and `extending` learn a vocabulary; the others encode with the one that the task has.
     """
 
@@ -48,8 +48,8 @@ class Batch:
         return _kind(task)._extending(copy.copy(task), X, Y)
 
     @staticmethod
-    def for_practice(task: BaseTask, X: Any, Y: Any) -> "Batch":
-        """Encode examples to learn from, which the task may have been prepared with."""
+    def for_more_training(task: BaseTask, X: Any, Y: Any) -> "Batch":
+        """Encode examples to learn from. They may be among those that the task was prepared with."""
         return _kind(task)._encoding(task, *paired_lists(task.split_inputs(X), Y), practice=True)
 
     @staticmethod
@@ -72,12 +72,15 @@ class Batch:
         raise NotImplementedError
 
     @property
-    def knows_gold(self) -> bool:
-        """Whether the features of the gold outputs can be found."""
+    def has_gold_features(self) -> bool:
+        """Whether φ(x, gold) can be found. In a search space, that takes an oracle to follow."""
         raise NotImplementedError
 
     def exact_within(self, n_states: int) -> bool:
-        """Whether exact decoding is known to expand at most `n_states` states at each step."""
+        """Whether exact decoding is known to be cheap.
+
+        It is on a chain, in a search of one or two steps, and where a step has at most `n_states` states.
+        """
         raise NotImplementedError
 
     def searchable(self) -> "SearchBatch":
@@ -106,7 +109,11 @@ class Batch:
             )
         return losses
 
-    def scores(self, outputs: list[Any], losses: ArrayLike) -> dict[str, Any]:
+    def evaluate(self, decoded: Any) -> dict[str, Any]:
+        """The `evaluation` of what a decoder found for all the examples, in order."""
+        return self.evaluation(self.outputs(decoded), self.losses(decoded))
+
+    def evaluation(self, outputs: list[Any], losses: ArrayLike) -> dict[str, Any]:
         """The task's corpus metrics, the mean `loss` and the number of `examples`, given one of each."""
         metrics = self.task.metrics(self.Y or [], outputs)
         return {**metrics, "loss": float(np.asarray(losses).mean()), "examples": len(self)}
@@ -152,7 +159,7 @@ class SearchBatch(Batch):
         return self.inputs.typical_steps
 
     @property
-    def knows_gold(self) -> bool:
+    def has_gold_features(self) -> bool:
         return self.oracle != "none"
 
     def exact_within(self, n_states: int) -> bool:
@@ -220,7 +227,7 @@ class JointBatch(Batch):
         return np.ones(len(self), np.int64)
 
     @property
-    def knows_gold(self) -> bool:
+    def has_gold_features(self) -> bool:
         return True
 
     def exact_within(self, n_states: int) -> bool:

@@ -16,7 +16,7 @@ def _leave_joint_features_unscaled(state: StoredState) -> None:
 
 PARTS = [
     StoredClass("learner", "sp2rl.learners.base:Learner"),
-    StoredClass("decoding-learner", "sp2rl.learners.batch.decoded:DecodingLearner"),
+    StoredClass("decoding-learner", "sp2rl.learners.batch.decoding_learner:DecodingLearner"),
     StoredClass("batch-trainer", "sp2rl.learners.batch.base:BatchTrainer"),
     StoredClass("imitation", "sp2rl.learners.search.imitation:Imitation"),
     StoredClass("cpi", "sp2rl.learners.search.cpi:CPI"),
@@ -57,9 +57,9 @@ PARTS = [
     StoredClass("random-policy", "sp2rl.policies.reference:RandomPolicy"),
     StoredClass("oracle-policy", "sp2rl.policies.reference:OraclePolicy"),
     StoredClass("agent-policy", "sp2rl.policies.agent:AgentPolicy"),
-    StoredClass("column-choice", "sp2rl.scorers.joint:ColumnChoice"),
-    StoredClass("pair-differences", "sp2rl.scorers.pair_inputs:Differences"),
-    StoredClass("pair-state-and-actions", "sp2rl.scorers.pair_inputs:StateAndActions"),
+    StoredClass("column-choice", "sp2rl.classifiers.matrices:ColumnChoice"),
+    StoredClass("pair-differences", "sp2rl.classifiers.pair_inputs:Differences"),
+    StoredClass("pair-state-and-actions", "sp2rl.classifiers.pair_inputs:StateAndActions"),
     StoredClass("layout", "sp2rl.search.contract:Layout"),
     StoredClass("joint-task", "sp2rl.search.joint_task:JointTask", _leave_joint_features_unscaled),
 ]

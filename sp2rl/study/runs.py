@@ -21,7 +21,7 @@ import numpy as np
 import sp2rl
 from sp2rl.compiling.fingerprint import fingerprint
 from sp2rl.errors import InputError
-from sp2rl.learners.base import Learner, evaluate_paths
+from sp2rl.learners.base import Learner
 from sp2rl.search.batch import Batch
 from sp2rl.search.files import Examples
 from sp2rl.study.ledger import Outcome
@@ -108,7 +108,7 @@ def _perform(run: Run, fetch: Fetch) -> Outcome:
     batch = Batch.of(model.task_, *scored)
     paths = model.decode(batch)
     outcome = {
-        "scores": scalars(evaluate_paths(batch, paths)),
+        "scores": scalars(batch.evaluate(paths)),
         "losses": batch.losses(paths).tolist(),
         "history": [scalars(row) for row in model.history_],
         "seconds": seconds,

@@ -8,7 +8,7 @@ import numpy as np
 from sp2rl import catalog
 from sp2rl.errors import InputError, check_choice, check_flag, check_integer, check_number
 from sp2rl.learners.base import Learner, unfitted_model
-from sp2rl.learners.batch.decoded import DecodingLearner, EarlyStopping, require_gold
+from sp2rl.learners.batch.decoding_learner import DecodingLearner, EarlyStopping, require_gold
 from sp2rl.learners.batch.on_chain import ChainInference
 from sp2rl.learners.batch.on_lattice import UPDATES
 from sp2rl.learners.batch.passes import SCHEDULES, Optimiser, Schedule
@@ -27,7 +27,7 @@ _FEW_UPDATES, _MANY_UPDATES = 15_000, 300_000
 class Defaults:
     """A trainer's defaults, in units that do not depend on the scale of the features.
 
-    The unit is the usual ‖Δ‖² of one wrong step.
+    The unit is the usual squared distance between the features of a right step and of a wrong one.
 
     Parameters
     ----------
@@ -148,7 +148,7 @@ class BatchTrainer(DecodingLearner):
 
     def _first_weights(self, training: TrainingSet, rng: np.random.Generator) -> Weights | None:
         """Those of `init="pa"`, or None for zeros."""
-        if self.init == "zeros" or not training.batch.knows_gold:
+        if self.init == "zeros" or not training.batch.has_gold_features:
             return None
         first = catalog.LEARNERS["pa"].load()(self.task, shuffle=self.shuffle)
         first.history_, first._started = [], self._started

@@ -54,8 +54,9 @@ def follow_oracle(path_judge: PathJudge, starts: Longs, by_step_loss: bool, gold
             gold.costs[row] = least if least < np.inf else 0.0
             for slot in range(len(actions)):
                 gold.costs[row, actions[slot]] = regrets[slot]
-            for action in range(problem.layout.n_actions if by_step_loss else 0):
-                gold.costs[row, action] = problem.judge.step_loss(problem.space, state, action)
+            if by_step_loss:
+                for action in range(problem.layout.n_actions):
+                    gold.costs[row, action] = problem.judge.step_loss(problem.space, state, action)
             problem.step(state, tally, gold.actions[row])
         gold.losses[example] = problem.judge.loss(problem.space, state, tally)
     return True

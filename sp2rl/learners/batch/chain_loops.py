@@ -39,7 +39,7 @@ def contrast(
             differ, row = True, scored.rows.at(-1 if same else chain.starts[example] + step)
             for source, action, sign in ((node, one[step], 1.0), (other_node, other[step], -1.0)):
                 for features in (row, chain.features.at(source)):
-                    direction.add_row_score(features, action, sign)
+                    direction.add_row_gradient(features, action, sign)
         node, other_node = chain.after(node, one[step]), chain.after(other_node, other[step])
     return differ
 
@@ -86,4 +86,4 @@ def _step_row(iterate: Iterate, features: Vector, gradient: Floats, amount: floa
         largest = max(largest, abs(value))
     if largest >= _NEGLIGIBLE:
         iterate.prefetch(features)
-        iterate.add_row_gradient(features, gradient, amount)
+        iterate.step_rows(features, gradient, amount)

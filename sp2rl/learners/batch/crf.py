@@ -9,13 +9,13 @@ from sp2rl.decoders import chain
 from sp2rl.decoders.searcher import Beam
 from sp2rl.errors import InputError, check_choice, check_number
 from sp2rl.learners.batch.base import BatchTrainer, Defaults
-from sp2rl.learners.batch.decoded import EarlyStopping
+from sp2rl.learners.batch.decoding_learner import EarlyStopping
 from sp2rl.learners.batch.lbfgs import Objective, descend
 from sp2rl.learners.batch.trainee import StructuredModel
 from sp2rl.learners.batch.training_set import TrainingSet
 from sp2rl.scorers.linear.sgd import Rule
 from sp2rl.scorers.linear.weights import Weights
-from sp2rl.search.batch import MOST_EXACT_STATES, Batch
+from sp2rl.search.batch import MOST_EXACT_STATES, Batch, SearchBatch
 
 _LBFGS_ITERATIONS = 100
 _LBFGS_L2 = 8.0
@@ -63,8 +63,8 @@ class CRF(BatchTrainer):
 
     def _marginals(self, batch: Batch, beam: Beam) -> list[Doubles]:
         scorer = self._scorer(batch)
-        if beam == "exact" and chain.fits_trellis(batch.searchable(), scorer):
-            return chain.step_marginals(batch.searchable(), scorer, self.n_jobs)
+        if beam == "exact" and isinstance(batch, SearchBatch) and chain.fits_trellis(batch, scorer):
+            return chain.step_marginals(batch, scorer, self.n_jobs)
         return super()._marginals(batch, beam)
 
     def _choose_beam(self, batch: Batch) -> Beam:

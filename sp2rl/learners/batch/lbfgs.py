@@ -6,7 +6,7 @@ several times as long as the gradient.
 
 from collections import deque
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,6 +27,14 @@ _MEMORY = 5
 _HALVINGS = 20
 _SUFFICIENT = 1e-4
 _BLOCK = 128 * LANES
+
+
+class _Correction(NamedTuple):
+    """An earlier step, the change that it made in the gradient, and the product of the two."""
+
+    step: Floats
+    change: Floats
+    curvature: float
 
 
 class _Shard(NamedTuple):
@@ -74,7 +82,7 @@ def descend(objective: Objective, first_rate: float) -> Iterator[float]:
     value, gradient = objective()
     if not np.isfinite(value):
         raise diverged()
-    memory: deque[tuple[Floats, Floats, float]] = deque(maxlen=_MEMORY)
+    memory: deque[_Correction] = deque(maxlen=_MEMORY)
     while True:
         step, origin[:] = _newton_step(gradient, memory, first_rate), values
         for _ in range(_HALVINGS):
@@ -89,20 +97,19 @@ def descend(objective: Objective, first_rate: float) -> Iterator[float]:
             return
         change = np.subtract(new_gradient, gradient, out=gradient)
         if (curvature := _dot(step, change)) > 0:
-            memory.append((step, change, curvature))
+            memory.append(_Correction(step, change, curvature))
         value, gradient = new_value, new_gradient
         yield value
 
 
-def _newton_step(gradient: Floats, memory: Any, first_rate: float) -> Floats:
+def _newton_step(gradient: Floats, memory: deque[_Correction], first_rate: float) -> Floats:
     """Minus the gradient times the estimate of the inverse Hessian, by the two-loop recursion."""
     result, shares = -gradient, []
     for step, change, curvature in reversed(memory):
         shares.append(_dot(step, result) / curvature)
         _add(result, change, -shares[-1])
-    result *= np.float32(
-        memory[-1][2] / _dot(memory[-1][1], memory[-1][1]) if memory else first_rate
-    )
+    last = memory[-1] if memory else None
+    result *= np.float32(last.curvature / _dot(last.change, last.change) if last else first_rate)
     for (step, change, curvature), share in zip(memory, reversed(shares), strict=True):
         _add(result, step, share - _dot(change, result) / curvature)
     return result

@@ -31,7 +31,7 @@ class LatticeModel(StructuredModel):
 
     def against_gold(self, loss_weight: float) -> float:
         free, gold, weight = self.free, self.gold, loss_weight * self.loss_scale()
-        rival = self._search(weight, watches=True)[0]
+        rival = self._search(weight, tracks_good=True)[0]
         if free.lattice.nodes[rival]["good"]:
             clear(self.direction)
             return 0.0
@@ -86,7 +86,11 @@ class LatticeModel(StructuredModel):
 
     def _search_gold(self, **changes: Any) -> None:
         self.gold.run(
-            self.current[0], scale=self.iterate.scale(), watches=True, forced=UNLIMITED, **changes
+            self.current[0],
+            scale=self.iterate.scale(),
+            tracks_good=True,
+            oracle_steps=UNLIMITED,
+            **changes,
         )
 
     def _update_layer(self, weight: float) -> int | None:

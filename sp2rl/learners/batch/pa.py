@@ -12,7 +12,8 @@ from sp2rl.scorers.linear.sgd import Rule
 
 class PassiveAggressiveRule(Rule):
     def update(self, model: StructuredModel, rate: float, decay: float) -> float:
-        hinge = max(model.against_gold(1.0) - model.margin(), 0.0)
+        loss = model.against_gold(1.0)
+        hinge = max(loss - model.margin(), 0.0)
         norm = model.squared_norm()
         model.shrink(decay)
         if norm > 0:

@@ -34,7 +34,7 @@ class Schedule:
             "constant": np.ones(count),
             "sqrt": 1 / np.sqrt(updates + 1),
             "inverse": 1 / (1 + updates / self.n_examples),
-            "linear": 1 - updates / (self.n_passes * self.n_examples),
+            "linear": np.maximum(1 - updates / (self.n_passes * self.n_examples), 0),
         }
         return self.first_rate * shares[self.kind]
 

@@ -19,11 +19,8 @@ class PathGradients:
     """
 
     def __init__(self, batch: SearchBatch, direction: Direction) -> None:
-        self._problem, self._direction, self._state = (
-            batch.problem(),
-            direction,
-            batch.new_states(1)[0],
-        )
+        self._problem, self._state = batch.problem(), batch.new_states(1)[0]
+        self._direction = direction
         path = np.empty(0, np.int32)
         self._add_path = _add_path.bind(self._problem, direction, self._state, 0, path, 0, 0.0)
         self.n_differences = 0
@@ -64,7 +61,7 @@ def _add_path(
     problem.space.start(example, state)
     for step in range(len(path)):
         if step >= first_step:
-            direction.add_score(problem, state, problem.own_features(state), path[step], factor)
+            direction.add_gradient(problem, state, problem.own_features(state), path[step], factor)
         problem.space.step(state, path[step])
 
 
@@ -85,7 +82,7 @@ def _add_flows(
             while index < end and lattice.arcs[index]["source"] == source:
                 arc = lattice.arcs[index]
                 if arc["flow"] != 0:
-                    direction.add_score(problem, state, own, arc["action"], factor * arc["flow"])
+                    direction.add_gradient(problem, state, own, arc["action"], factor * arc["flow"])
                 index += 1
         _rebuild_states(problem, lattice, layer + 1)
 

@@ -13,7 +13,8 @@ from sp2rl.scorers.linear.sgd import Rule
 
 class RampRule(Rule):
     def update(self, model: StructuredModel, rate: float, decay: float) -> float:
-        ramp = model.between(0.0, 1.0) - model.margin()
+        extra_loss = model.between(0.0, 1.0)
+        ramp = extra_loss - model.margin()
         model.shrink(decay)
         model.move(rate)
         return ramp

@@ -9,8 +9,8 @@ from sp2rl.decoders.expansion import NO_GUIDE
 from sp2rl.decoders.searcher import Beam, guide_of
 from sp2rl.errors import InputError
 from sp2rl.learners.batch.on_chain import ChainInference
+from sp2rl.learners.batch.on_joint_task import JointInference
 from sp2rl.learners.batch.on_lattice import LatticeInference, LatticeModel
-from sp2rl.learners.batch.on_outputs import JointInference
 from sp2rl.learners.batch.trainee import StructuredModel
 from sp2rl.scorers.linear.direction import Direction, new_direction
 from sp2rl.scorers.linear.iterate import Iterate, new_iterate
@@ -99,7 +99,7 @@ def _calibrate(inference: Inference, examples: Longs) -> Units:
     # Spread evenly, and twice over: sorted data may begin with examples that are all right.
     for example in np.concatenate([examples[:: len(examples) // _SAMPLE + 1], examples]):
         model.load(example)
-        loss = _guess(model) if not batch.knows_gold else model.against_gold(0.0)
+        loss = model.against_gold(0.0) if batch.has_gold_features else _guess(model)
         if loss > 0 and (norm := model.squared_norm()) > 0:
             losses.append(loss)
             norms.append(norm / model.wrong_steps())
@@ -115,8 +115,7 @@ def _calibrate(inference: Inference, examples: Longs) -> Units:
 
 def _guess(model: StructuredModel) -> float:
     """`against_gold` for a task that may have no gold path: φ(x, ŷ) then stands in for Δ."""
-    if not isinstance(model, LatticeModel):
-        return model.against_gold(0.0)
+    assert isinstance(model, LatticeModel)
     loss = model.decoded_loss()
     model.gradients.contrast(model.current[0], [model.free.path(model.free.finals()[0])], [])
     return loss

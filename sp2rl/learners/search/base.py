@@ -3,6 +3,7 @@
 import numpy as np
 
 from sp2rl.learners.base import Learner
+from sp2rl.rollouts.following import roll_out
 from sp2rl.rollouts.policy import Policy
 from sp2rl.search.batch import Batch, SearchBatch
 
@@ -19,3 +20,8 @@ class SearchLearner(Learner):
         self, batch: SearchBatch, dev: SearchBatch | None, rng: np.random.Generator
     ) -> Policy:
         raise NotImplementedError
+
+    def _dev_loss(self, dev: SearchBatch | None, policy: Policy) -> float | None:
+        if dev is None:
+            return None
+        return float(dev.losses(roll_out(dev, policy, seeds=self.seed_, n_jobs=self.n_jobs)).mean())

@@ -18,8 +18,7 @@ class BoundPolicy(NamedTuple):
 
     @property
     def compiled(self) -> bool:
-        actors = (part.actor(self.batch.layout) for _, part in self.policy.components())
-        return not self.batch.inputs.space.interpreted and None not in actors
+        return not self.batch.inputs.space.interpreted and self.policy.has_actors(self.batch.layout)
 
 
 def bind_policy(name: str, choice: Any, batch: SearchBatch) -> BoundPolicy:

@@ -7,7 +7,6 @@ from sp2rl.learners.search.collecting import Collector, require_oracle
 from sp2rl.learners.splits import Split
 from sp2rl.policies import OraclePolicy, Policy
 from sp2rl.reductions.base import ReductionOptions
-from sp2rl.rollouts.following import roll_out
 from sp2rl.scorers.decisions import Decisions
 from sp2rl.search.batch import SearchBatch
 
@@ -22,13 +21,11 @@ class SequentialClassifier(ReductionOptions, SearchLearner):
         self, batch: SearchBatch, dev: SearchBatch | None, rng: np.random.Generator
     ) -> Policy:
         require_oracle(batch, "the plain classifier")
-        train, learner = (
-            Split.whole(batch),
-            self._cost_sensitive_learner(batch.layout, rng, warm=False),
-        )
+        train = Split.whole(batch)
+        learner = self._cost_sensitive_learner(batch.layout, rng, warm=False)
         visits = Collector(OraclePolicy()).collect(train, rng, self.n_jobs)
-        policy = learner.train((_zero_one(chunk.decisions) for chunk in visits), train.max_steps)
-        loss = None if dev is None else float(dev.losses(roll_out(dev, policy)).mean())
+        policy = learner.train((_zero_one(chunk.decisions) for chunk in visits), train.n_states)
+        loss = self._dev_loss(dev, policy)
         self._log(loss=loss, **learner.report)
         return policy
 

@@ -29,7 +29,7 @@ class Collector:
     ----------
     roll_in
         The policy whose states are visited.
-    roll_out
+    pricing
         A policy, whose loss after an action is that action's cost; or a `Pricing`; or None, for the
         judge's own costs.
     restarts
@@ -39,7 +39,7 @@ class Collector:
     """
 
     roll_in: Policy
-    roll_out: Policy | Pricing | None = None
+    pricing: Policy | Pricing | None = None
     restarts: bool = False
     roll_in_sees: SearchBatch | None = None
 
@@ -73,13 +73,13 @@ class Collector:
     ) -> Iterator[Visits]:
         """The states of finished paths, or the `wanted` ones, with their costs."""
         for visits in record(batch, paths, wanted):
-            if self.roll_out is None:
+            if self.pricing is None:
                 yield visits
-            elif isinstance(self.roll_out, Policy):
+            elif isinstance(self.pricing, Policy):
                 seeds = random_seeds(rng, len(visits.steps))
-                yield with_rolled_out_costs(batch, visits, self.roll_out, seeds)
+                yield with_rolled_out_costs(batch, visits, self.pricing, seeds)
             else:
-                yield self.roll_out(batch, visits, rng)
+                yield self.pricing(batch, visits, rng)
 
     def _visit(
         self, batch: SearchBatch, examples: Longs, rng: np.random.Generator
@@ -101,7 +101,7 @@ class Collector:
 
 
 def best_completion(batch: SearchBatch, learned: Policy) -> Policy | None:
-    """The best `roll_out` that the task allows: none where the judge's costs serve as they are."""
+    """The policy to roll out for costs: the best that the task allows, or None if its judge gives them."""
     return {"reference": OraclePolicy(), "none": learned}.get(batch.oracle)
 
 

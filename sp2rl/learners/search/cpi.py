@@ -1,5 +1,7 @@
 """Conservative policy iteration for structured prediction (Daumé, Langford and Marcu, section 5)."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from sp2rl.arrays import Doubles, Longs
@@ -20,18 +22,27 @@ _SOLVED = 0.02
 """Below this share of the random policy's loss, gains no longer count relative to the loss."""
 
 
+class _Trial(NamedTuple):
+    """A value of α, the mixture that it gives, and that mixture's held-out paths."""
+
+    alpha: float
+    policy: Policy
+    paths: Paths
+
+
 class CPI(ReductionOptions, SearchLearner):
     """Conservative policy iteration: train a classifier on the policy's own states, and mix it in.
 
-    Its costs are the oracle's. It also has the parameters of `ReductionOptions` and `Learner`.
+    Costs are the oracle's, or else come from roll-outs. It also has the parameters of `ReductionOptions`
+    and `Learner`.
 
     Parameters
     ----------
     max_iter : int, default=10
         The most iterations.
     alpha : {"line_search", "theory"} or float
-        The new classifier's share of the steps: the best on held-out data, the one that is sure to
-        improve, or a given one.
+        The new classifier's share of the steps. A line search keeps 1 unless a smaller share is clearly
+        better on held-out data, and `theory` takes the share that is sure to improve.
     restart : {"start", "uniform"}
         Where rollouts begin: at the start, or at a uniformly drawn step of the optimal path.
     warm_start : bool, default=True
@@ -76,7 +87,7 @@ class CPI(ReductionOptions, SearchLearner):
             advantage = self._advantage(candidate, policy, held, paths, rng)
             stalls = stalls + 1 if advantage <= self.tol * max(held.mean_loss(paths), floor) else 0
             alpha, policy, paths = self._mix(policy, candidate, advantage, held, paths, seeds)
-            del candidate  # Its weights are large, and may be the next to be replaced.
+            del candidate  # Free a rejected classifier's weights before the next is trained.
             self._log(
                 advantage=advantage, alpha=alpha, loss=held.mean_loss(paths), **learner.report
             )
@@ -84,8 +95,8 @@ class CPI(ReductionOptions, SearchLearner):
                 break
         if self.refit and alpha == 1 and len(train.examples) < len(batch):
             whole = Split.whole(batch)
-            # One sight of the held-out examples would leave them half learned.
-            for _ in range(2 if learner.sees_states_once(whole.max_steps) else 1):
+            # A single pass would underfit the held-out examples, which are new to the classifier.
+            for _ in range(2 if learner.sees_states_once(whole.n_states) else 1):
                 policy = self._classifier_for(policy, whole, learner, rng)
         return policy
 
@@ -100,9 +111,9 @@ class CPI(ReductionOptions, SearchLearner):
             policy, best_completion(train.batch, policy), self.restart == "uniform"
         )
         if self.shrink:
-            collector = shrinking(collector, learner, train.max_steps)
+            collector = shrinking(collector, learner, train.n_states)
         chunks = (visits.decisions for visits in collector.collect(train, rng, self.n_jobs))
-        return learner.train(chunks, train.max_steps)
+        return learner.train(chunks, train.n_states)
 
     def _advantage(
         self,
@@ -129,8 +140,8 @@ class CPI(ReductionOptions, SearchLearner):
         held: Split[SearchBatch],
         paths: Paths,
         seeds: Longs,
-    ) -> tuple[float, Policy, Paths]:
-        """α, the mixture that it gives, and that mixture's held-out paths."""
+    ) -> _Trial:
+        """Choose α, the candidate's share."""
         if self.alpha == "theory":
             loss_range = max(1.0, held.batch.losses(paths).max())
             alphas: tuple[float, ...] = (
@@ -142,8 +153,8 @@ class CPI(ReductionOptions, SearchLearner):
         for alpha in alphas:
             mixture = mixed(policy, candidate, alpha)
             followed = roll_out(held.batch, mixture, held.examples, seeds) if alpha else paths
-            trials.append((alpha, mixture, followed))
-        losses = [held.batch.losses(trial_paths) for _, _, trial_paths in trials]
+            trials.append(_Trial(alpha, mixture, followed))
+        losses = [held.batch.losses(trial.paths) for trial in trials]
         best = int(np.argmin(np.mean(losses, axis=1)))
         return trials[best if _clearly_lower(losses[best], losses[0]) else 0]
 

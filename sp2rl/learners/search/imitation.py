@@ -66,19 +66,15 @@ class Imitation(ReductionOptions, SearchLearner):
         self, batch: SearchBatch, dev: SearchBatch | None, rng: np.random.Generator
     ) -> Policy:
         self._check(batch)
-        train, learner = (
-            Split.whole(batch),
-            self._cost_sensitive_learner(batch.layout, rng, self.warm_start),
-        )
+        train = Split.whole(batch)
+        learner = self._cost_sensitive_learner(batch.layout, rng, self.warm_start)
         given = {
             name: bind_policy(name, choice, batch)
             for name, choice in (("roll_in", self.roll_in), ("roll_out", self.roll_out))
             if not isinstance(choice, str | None)
         }
         # A classifier that starts afresh would forget the earlier passes.
-        aggregates = self._aggregates and not (
-            learner.online and learner.warm and not learner.costing
-        )
+        aggregates = self._aggregates and not learner.keeps_weights
         earlier: list[Decisions] = []
         learned: Policy = RandomPolicy()
         best, best_loss = learned, np.inf
@@ -94,11 +90,11 @@ class Imitation(ReductionOptions, SearchLearner):
             )
             if aggregates:
                 chunks = earlier = [*earlier, *chunks]
-            classifier = learner.train(chunks, train.max_steps * (done + 1 if aggregates else 1))
+            classifier = learner.train(chunks, train.n_states * (done + 1 if aggregates else 1))
             if isinstance(pricing, RollOuts) and not sum(sizes):
                 raise InputError("the budget of roll-out steps allowed no state at all: raise it")
             learned = self._updated(learned, classifier, done)
-            loss = None if dev is None else self._mean_loss(dev, learned)
+            loss = self._dev_loss(dev, learned)
             rolled_out = sum(pricing.rolled_out) if isinstance(pricing, RollOuts) else 0
             self._log(loss=loss, states=sum(sizes), rolled_out=rolled_out, **learner.report)
             if loss is None or loss <= best_loss:
@@ -155,10 +151,6 @@ class Imitation(ReductionOptions, SearchLearner):
             budget = _COMPILED_BUDGET if all(bound.compiled for bound in acting) else _PYTHON_BUDGET
         fall_back = asks and self.roll_out == "mixed"
         return RollOuts(policies, budget / _count_steps(train, self.seed_), fall_back)
-
-    def _mean_loss(self, batch: SearchBatch, policy: Policy) -> float:
-        paths = roll_out(batch, policy, seeds=self.seed_, n_jobs=self.n_jobs)
-        return float(batch.losses(paths).mean())
 
     def _check(self, batch: SearchBatch) -> None:
         check_integer("max_iter", self.max_iter, 1)

@@ -26,20 +26,20 @@ class SearchErrorRule(Rule):
         weight = self.margin * model.loss_scale()
         plan = {
             "scale": model.iterate.scale(),
-            "watches": True,
+            "tracks_good": True,
             "guide": search.guide if self.margin else NO_GUIDE,
             "loss_weight": weight,
         }
         while True:
             # Search until the beam has no good node, or has finished.
-            search.run(example, layer, halts=True, **plan)
+            search.run(example, layer, stops_without_good=True, **plan)
             beam, layer = search.finals(), search.layer
             if search.lattice.nodes[beam[0]]["good"]:
                 return errors
             beam = beam[~search.lattice.nodes["good"][beam]]
             wrong, leads = list(map(search.path, beam)), _values(search, beam, weight)
             # Put the good nodes of this step in the beam's place, and go on from them.
-            search.run(example, layer - 1, forced=layer, last=layer, **plan)
+            search.run(example, layer - 1, oracle_steps=layer, last_layer=layer, **plan)
             good = search.finals()
             # A good node that was merged into a better one may have beaten the rest of the beam.
             n_ahead = int(np.sum(leads >= _values(search, good, weight)[0])) or 1

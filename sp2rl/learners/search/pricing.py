@@ -9,7 +9,7 @@ from sp2rl.learners.search.bound_policies import BoundPolicy
 from sp2rl.rollouts.branching import branching_steps, with_rolled_out_costs
 from sp2rl.rollouts.following import random_seeds
 from sp2rl.rollouts.recording import Visits
-from sp2rl.scorers.subsets import take_states
+from sp2rl.scorers.decision_subsets import take_states
 from sp2rl.search.batch import SearchBatch
 
 

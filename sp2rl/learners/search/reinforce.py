@@ -66,13 +66,15 @@ class REINFORCE(SearchLearner):
         self, batch: SearchBatch, dev: SearchBatch | None, rng: np.random.Generator
     ) -> Policy:
         self._check()
+        # The perceptron's step size is the plain one: the rate over the squared norm of the features.
         descent = Descent(Perceptron(learning_rate=self.learning_rate, passes=1), batch.layout, rng)
         sampler = _Sampler(self, batch, descent.iterate.weights, rng)
         for _ in range(self.max_iter):
             descent.iterate.restart_average()
+            # One pass takes its chunks one at a time, so each meets the gradient that came with it.
             weights = descent.train(sampler.one_pass(), lambda _: sampler.gradient, 0, warm=True)
             policy = LinearPolicy(weights=weights)
-            loss = None if dev is None else float(dev.losses(roll_out(dev, policy)).mean())
+            loss = self._dev_loss(dev, policy)
             self._log(loss=loss, sampled_loss=sampler.pass_loss, episodes=sampler.episodes)
         return policy
 

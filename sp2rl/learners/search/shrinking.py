@@ -31,15 +31,15 @@ _WEIGHTS_PER_UPDATE = 8
 
 def shrinking(collector: Collector, learner: CostSensitiveLearner, n_states: int) -> Collector:
     """`collector` with shrinking where that is safe and pays, and else as it is."""
-    judged = collector.roll_out is None  # The judge's costs then say which actions are right.
+    judged = collector.pricing is None  # The judge's costs then say which actions are right.
     if not (judged and n_states >= _MANY_STATES and learner.sees_states_once(n_states)):
         return collector
     descent = learner.descent()
     margin = descent.step_size.margin()  # Without one, the next step may undo any lead.
-    if margin == 0 or not isinstance(descent.last_loss, HardestPair):
+    if margin == 0 or not isinstance(descent.last_surrogate, HardestPair):
         return collector
     n_weights = np.count_nonzero(descent.iterate.values.view(np.int32))
-    if n_weights < _WEIGHTS_PER_UPDATE * descent.n_updates:
+    if n_weights < _WEIGHTS_PER_UPDATE * descent.n_changes:
         return collector
     return ShrinkingCollector(**vars(collector), margin=margin)
 

@@ -34,21 +34,21 @@ class Direction(Record):
         """Change a place that is listed."""
         self.sums[place] = value if value != 0 else _TRACE
 
-    def add_score(
+    def add_gradient(
         self, problem: Problem, state: State, own: Vector, action: int, factor: float
     ) -> None:
         """Add `factor` times the gradient of an action's score. `own` is `problem.own_features`."""
         for features in (problem.row_features(state), own):
-            self.add_row_score(features, action, factor)
+            self.add_row_gradient(features, action, factor)
         if problem.layout.n_shared:
-            self.add_shared_score(problem.action_features(state, action), factor)
+            self.add_shared_gradient(problem.action_features(state, action), factor)
 
-    def add_row_score(self, features: Vector, action: int, factor: float) -> None:
+    def add_row_gradient(self, features: Vector, action: int, factor: float) -> None:
         """The same, for the part of an action's score that some state features give."""
         for entry in range(len(features.ids)):
             self.add(features.ids[entry] * self.width + action, factor * features.value(entry))
 
-    def add_shared_score(self, features: Vector, factor: float) -> None:
+    def add_shared_gradient(self, features: Vector, factor: float) -> None:
         """The same, for the part that action features give."""
         for entry in range(len(features.ids)):
             self.add(self.first_shared + features.ids[entry], factor * features.value(entry))
@@ -85,6 +85,8 @@ def dot(direction: Direction, values: Floats) -> float:
 
 @inner_loop
 def add_to(direction: Direction, values: Floats, amount: float) -> None:
-    for place in direction.places[: direction.used[0] if amount != 0 else 0]:
+    if amount == 0:
+        return
+    for place in direction.places[: direction.used[0]]:
         if direction.sums[place] != _TRACE:
             values[place] += np.float32(amount) * direction.sums[place]

@@ -14,7 +14,8 @@ from sp2rl.features.rows import Vector
 from sp2rl.scorers.linear.weights import Weights, padded_width, zero_weights
 from sp2rl.search.contract import Layout
 
-_SCALE, _CLOCK, _TICKS, _AVERAGING = range(4)
+_SCALE, _CLOCK, _TICKS, _AVERAGING, _N_COUNTERS = range(5)
+"""The places of `Iterate.counters`. `_TICKS` counts the examples in the average, if `_AVERAGING` is 1."""
 _SMALLEST_SCALE = 0.05
 """Below it the scale is multiplied out, as `values` and `drift` would lose precision."""
 
@@ -57,7 +58,7 @@ class Iterate(Record):
         self.values[place] += amount
         self.drift[place] += amount * self.counters[_CLOCK]
 
-    def add_row_gradient(self, features: Vector, gradient: Floats, amount: float) -> None:
+    def step_rows(self, features: Vector, gradient: Floats, amount: float) -> None:
         """Step along `gradient`, which is that of the scores that `features` give each action."""
         width, clock = len(gradient), self.counters[_CLOCK]
         for entry in range(len(features.ids)):
@@ -67,7 +68,7 @@ class Iterate(Record):
                 add_scaled(self.drift, at, gradient, 0, step * clock, width)
 
     def prefetch(self, features: Vector) -> None:
-        """Hint that `add_row_gradient` is about to get these features."""
+        """Hint that `step_rows` is about to get these features."""
         width = self.weights.per_action.shape[1]
         for feature in features.ids:
             for end in (0, width - 1):
@@ -82,7 +83,7 @@ class Iterate(Record):
 
     def snapshot(self, layout: Layout) -> Weights:
         """A copy of the average if one is kept, and else of the weights as they stand."""
-        scale, clock, ticks, _ = self.counters.tolist()
+        scale, clock, ticks = self.scale(), self.clock(), float(self.counters[_TICKS])
         share, drift_share = (clock / ticks, 1 / ticks) if ticks else (scale, 0.0)
         values, drift = flat_zeros(layout), self.drift if ticks else self.values
         if not _combine(self.values, drift, np.float32(share), np.float32(drift_share), values):
@@ -98,7 +99,9 @@ def new_iterate(layout: Layout, start: Weights | None = None) -> Iterate:
     if start is not None:
         start.check_fits(layout)
         weights.per_action[...], weights.shared[...] = start.per_action, start.shared
-    return Iterate(weights, values, flat_zeros(layout), np.array([1.0, 0.0, 0.0, 0.0]))
+    counters = np.zeros(_N_COUNTERS)
+    counters[_SCALE] = 1
+    return Iterate(weights, values, flat_zeros(layout), counters)
 
 
 def flat_zeros(layout: Layout) -> Floats:
@@ -119,8 +122,9 @@ def diverged() -> InputError:
 @inner_loop
 def _multiply_out(values: Floats, drift: Floats, counters: Doubles) -> None:
     scale, clock = np.float32(counters[_SCALE]), np.float32(counters[_CLOCK])
-    for place in range(len(drift) if clock != 0 else 0):
-        drift[place] -= clock * values[place]
+    if clock != 0:
+        for place in range(len(drift)):
+            drift[place] -= clock * values[place]
     for place in range(len(values)):
         values[place] *= scale
     counters[_SCALE], counters[_CLOCK] = 1, 0

@@ -96,20 +96,22 @@ class LinearScorer(CompiledScorer):
                 out[slot] = self.sums[actions[slot]]
         else:  # Few actions are legal, so whole rows of weights are not worth reading.
             self._sum_some_columns(states.rows.at(row), own, actions, out)
-        for slot in range(len(actions) if states.layout.n_shared else 0):
-            out[slot] += states.slot_features(state, slot, actions[slot]).dot(self.weights.shared)
+        if states.layout.n_shared:
+            for slot in range(len(actions)):
+                out[slot] += states.slot_features(state, slot, actions[slot]).dot(
+                    self.weights.shared
+                )
 
     def _sum_all_columns(self, rows: Rows, row: int, own: Vector, in_layer: bool) -> None:
-        summed = in_layer and row == self.summed_row[0]
-        if summed:
+        if in_layer and row == self.summed_row[0]:
             copy_into(self.sums, self.row_sums)
         else:
             self.sums[:] = 0
-        for features in (rows.at(-1 if summed else row), own):
-            self.add_row_scores(features, self.sums)
-            if in_layer and row != self.summed_row[0]:
+            self.add_row_scores(rows.at(row), self.sums)
+            if in_layer:
                 copy_into(self.row_sums, self.sums)
                 self.summed_row[0] = row
+        self.add_row_scores(own, self.sums)
 
     def _sum_some_columns(self, row: Vector, own: Vector, actions: Ints, out: Doubles) -> None:
         out[: len(actions)] = 0
@@ -151,9 +153,13 @@ def grown_weights(weights: Weights, growth: Growth, layout: Layout) -> Weights:
         places = np.ix_(_places(growth.features, n_features), actions)
         new.per_action[places] = weights.per_action[:, : len(actions)]
     new.shared[_places(growth.shared, len(weights.shared))] = weights.shared
-    for table, heirs in ((new.per_action, growth.feature_heirs), (new.shared, growth.shared_heirs)):
-        if heirs is not None:
-            table[heirs[0]] = table[heirs[1]]
+    for table, copies in (
+        (new.per_action, growth.feature_heirs),
+        (new.shared, growth.shared_heirs),
+    ):
+        if copies is not None:
+            heirs, sources = copies
+            table[heirs] = table[sources]
     return new
 
 

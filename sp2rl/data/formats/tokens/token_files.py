@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from os import PathLike
-from typing import Any
+from typing import Any, NamedTuple
 
 from sp2rl.data.formats import conllu
 from sp2rl.data.formats.tokens import columns, feature_lines, parallel, token_conllu, token_json
@@ -15,8 +15,49 @@ from sp2rl.data.formats.tokens.tagged import TaggedSentences
 from sp2rl.data.text import TextFile, collector_paused
 from sp2rl.errors import check_choice
 
-FORMATS = ("columns", "conllu", "csv", "jsonl", "parallel", "vw", "crfsuite")
 _OF_COLUMNS = ("columns", "csv")
+
+
+class _Format(NamedTuple):
+    """A format's two functions. Each takes the file, the request, and then the encoding or `predict`."""
+
+    read: Callable[[TextFile, ReadRequest, str], TaggedSentences]
+    annotate: Callable[[TextFile, ReadRequest, Callable[[list[Any]], list[Any]]], Iterator[str]]
+
+
+def _of_columns(name: str) -> _Format:
+    return _Format(
+        lambda file, request, _: columns.read(file, request, name),
+        lambda file, request, predict: columns.annotate(file, predict, request, name),
+    )
+
+
+def _of_tool(name: str) -> _Format:
+    return _Format(
+        lambda file, *_: feature_lines.read(file, name),
+        lambda file, _, predict: feature_lines.annotate(file, predict, name),
+    )
+
+
+_FORMATS = {
+    "columns": _of_columns("columns"),
+    "conllu": _Format(
+        lambda file, request, _: token_conllu.read(file, request),
+        lambda file, request, predict: token_conllu.annotate(file, predict, request),
+    ),
+    "csv": _of_columns("csv"),
+    "jsonl": _Format(
+        lambda file, request, _: token_json.read(file, request),
+        lambda file, request, predict: token_json.annotate(file, predict, request),
+    ),
+    "parallel": _Format(
+        lambda file, _, encoding: parallel.read(file, encoding),
+        lambda file, _, predict: parallel.annotate(file, predict),
+    ),
+    "vw": _of_tool("vw"),
+    "crfsuite": _of_tool("crfsuite"),
+}
+FORMATS = tuple(_FORMATS)
 
 
 @collector_paused()
@@ -25,16 +66,7 @@ def read(
 ) -> TaggedSentences:
     """Read the sentences and tags of a file in any of the `FORMATS`, which is guessed if None."""
     file, format, request = _opened(source, encoding, format, request)
-    if format in _OF_COLUMNS:
-        found = columns.read(file, request, format)
-    elif format in TOOLS:
-        found = feature_lines.read(file, format)
-    elif format == "jsonl":
-        found = token_json.read(file, request)
-    elif format == "parallel":
-        found = parallel.read(file, encoding)
-    else:
-        found = token_conllu.read(file, request)
+    found = _FORMATS[format].read(file, request, encoding)
     if not found.X:
         raise file.error(None, NO_TOKENS)
     return found
@@ -49,15 +81,7 @@ def annotate(
 ) -> Iterator[str]:
     """Yield the text of a file with the tags that `predict` gives its sentences, block by block."""
     file, format, request = _opened(source, encoding, format, request)
-    if format in _OF_COLUMNS:
-        return columns.annotate(file, predict, request, format)
-    if format in TOOLS:
-        return feature_lines.annotate(file, predict, format)
-    if format == "jsonl":
-        return token_json.annotate(file, predict, request)
-    if format == "parallel":
-        return parallel.annotate(file, predict)
-    return token_conllu.annotate(file, predict, request)
+    return _FORMATS[format].annotate(file, request, predict)
 
 
 def _opened(

@@ -42,7 +42,9 @@ Search = OneByOneSearch | StepwiseSearch
 
 
 @dataclass(frozen=True)
-class SearchDecoder(Decoder):
+class SpaceDecoder(Decoder):
+    """The decoder of a task with a search space. Its fields are the arguments of `decode`."""
+
     batch: SearchBatch
     scorer: Scorer
     beam: Beam
@@ -63,7 +65,8 @@ class SearchDecoder(Decoder):
         if not is_known.any():
             return self._searched(examples, 0.0)
         found = [self._searched(examples[~is_known], 0.0), self._judged(known.take(is_known))]
-        return Paths.join(found).take(np.argsort(np.argsort(is_known, kind="stable")))
+        places_found = np.argsort(is_known, kind="stable")
+        return Paths.join(found).take(np.argsort(places_found))  # Back in the order of `examples`.
 
     def n_best(self, n: int, loss_weight: float) -> Iterator[Ranked]:
         changes = adding_loss(self.batch, self.beam, n, loss_weight)
@@ -77,7 +80,7 @@ class SearchDecoder(Decoder):
 
     def posteriors(self) -> Iterator[Posterior]:
         def summed(search: Search, examples: Longs) -> Iterator[Posterior]:
-            return (Posterior(*each.posterior()) for each in search.run(examples, **SUMMING))
+            return map(Searcher.posterior, search.run(examples, **SUMMING))
 
         return self._in_slices(summed, np.arange(len(self.batch)), 1)
 
@@ -92,6 +95,7 @@ class SearchDecoder(Decoder):
                 chosen_scores[searcher.example],
                 *searcher.lattice.nodes["score"][nodes].tolist(),
             ]
+            # If the search found the chosen path too, that stays first, with the search's score.
             distinct = {path.tobytes(): place for place, path in enumerate(paths)}.values()
             return [paths[i] for i in distinct], [scores[i] for i in distinct]
 

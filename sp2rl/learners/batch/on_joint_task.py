@@ -74,7 +74,7 @@ def _vector(places: Any, values: Any) -> Vector:
 
 @kernel
 def _add(direction: Direction, vector: Vector, factor: float) -> None:
-    direction.add_shared_score(vector, factor)
+    direction.add_shared_gradient(vector, factor)
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ def take_states(decisions: Decisions, states: Array) -> Decisions:
 
 def take_duels(decisions: Decisions, first: Array, second: Array) -> Decisions:
     """For each pair of slots of one state, that state with these two actions alone."""
-    states = np.searchsorted(decisions.starts, first, "right") - 1
+    states = decisions.states_of(first)
     slots = np.column_stack([first, second]).ravel()
     duels = _take(decisions, states, np.arange(0, len(slots) + 1, 2), slots)
     return duels._replace(costs=regrets_of(duels, duels.costs))

@@ -6,12 +6,12 @@ from typing import Annotated, Any
 import numpy as np
 
 from sp2rl.arrays import Doubles, Flags, Floats, Ints, Longs
+from sp2rl.classifiers.matrices import ColumnChoice, SlotFeatures, telling_columns
 from sp2rl.compiling import kernel
 from sp2rl.component import Component
 from sp2rl.constraints import Between
 from sp2rl.limits import MAX_ACTIONS
 from sp2rl.scorers.decisions import Decisions
-from sp2rl.scorers.joint import ColumnChoice, JointFeatures, telling_columns
 
 _TREE_COLUMNS = 256
 
@@ -20,11 +20,11 @@ class PairInputs(Component):
     """`first` and `second` are slots; `labels` say where the first is the cheaper."""
 
     def fit(
-        self, features: JointFeatures, first: Longs, second: Longs, labels: Flags, weights: Doubles
+        self, features: SlotFeatures, first: Longs, second: Longs, labels: Flags, weights: Doubles
     ) -> None:
         raise NotImplementedError
 
-    def matrix(self, features: JointFeatures, first: Longs, second: Longs) -> Any:
+    def matrix(self, features: SlotFeatures, first: Longs, second: Longs) -> Any:
         raise NotImplementedError
 
     def dense_width(self) -> int:
@@ -38,12 +38,12 @@ class Differences(PairInputs):
     columns: ColumnChoice
 
     def fit(
-        self, features: JointFeatures, first: Longs, second: Longs, labels: Flags, weights: Doubles
+        self, features: SlotFeatures, first: Longs, second: Longs, labels: Flags, weights: Doubles
     ) -> None:
         surprises = _surprises(features.decisions, first, second, labels, weights)
         self.columns.fit(features.of(first) - features.of(second), surprises, weights)
 
-    def matrix(self, features: JointFeatures, first: Longs, second: Longs) -> Any:
+    def matrix(self, features: SlotFeatures, first: Longs, second: Longs) -> Any:
         slots, places = np.unique(np.concatenate([first, second]), return_inverse=True)
         selected = self.columns.select(features.of(slots))
         return self.columns.present(selected[places[: len(first)]] - selected[places[len(first) :]])
@@ -62,7 +62,7 @@ class StateAndActions(PairInputs):
     n_actions_: Annotated[int, Between(1, MAX_ACTIONS)] = field(init=False)
 
     def fit(
-        self, features: JointFeatures, first: Longs, second: Longs, labels: Flags, weights: Doubles
+        self, features: SlotFeatures, first: Longs, second: Longs, labels: Flags, weights: Doubles
     ) -> None:
         from scipy.sparse import csr_array
 
@@ -78,7 +78,7 @@ class StateAndActions(PairInputs):
             weights * _surprises(decisions, first, second, labels, weights),
             np.concatenate([first, second]),
         )
-        places = (features.states_of(slots), decisions.actions[slots])
+        places = (decisions.states_of(slots), decisions.actions[slots])
         by_action = csr_array(
             (np.concatenate([pulls, -pulls]), places), (states.shape[0], self.n_actions_)
         )
@@ -86,14 +86,14 @@ class StateAndActions(PairInputs):
         gains = (states.T @ by_action).power(2).sum(axis=1) / (spread + 10)
         self.features_ = telling_columns(states, gains, _TREE_COLUMNS)
 
-    def matrix(self, features: JointFeatures, first: Longs, second: Longs) -> Any:
+    def matrix(self, features: SlotFeatures, first: Longs, second: Longs) -> Any:
         decisions, rows = features.decisions, np.arange(len(first))
         if not hasattr(self, "_places"):
             places = np.full(decisions.layout.n_features, -1, np.int32)
             places[self.features_] = np.arange(len(self.features_))
             self._places = places
         matrix = np.zeros((len(first), self.dense_width()), np.float32)
-        _fill_states(decisions, features.states_of(first), self._places, matrix)
+        _fill_states(decisions, decisions.states_of(first), self._places, matrix)
         matrix[rows, len(self.features_) + decisions.actions[first]] = 1
         matrix[rows, len(self.features_) + decisions.actions[second]] = -1
         return matrix

@@ -18,7 +18,7 @@ _CANDIDATES_PER_COLUMN = 6
 _TOO_ALIKE = 0.8
 
 
-class JointFeatures:
+class SlotFeatures:
     """Columns: state feature × action, then the action features, then which action it is."""
 
     def __init__(self, decisions: Decisions) -> None:
@@ -32,16 +32,13 @@ class JointFeatures:
     def _shared(self) -> Any:
         return self.decisions.shared.to_scipy(self.decisions.layout.n_shared)
 
-    def states_of(self, slots: Array) -> Longs:
-        return np.searchsorted(self.decisions.starts, slots, "right") - 1
-
     def of(self, slots: Array) -> Any:
         from scipy import sparse
 
         decisions, layout = self.decisions, self.decisions.layout
         blocks = []
         if layout.n_features:
-            rows, actions = self.states[self.states_of(slots)], decisions.actions[slots]
+            rows, actions = self.states[decisions.states_of(slots)], decisions.actions[slots]
             columns = rows.indices.astype(np.int64) * layout.n_actions + np.repeat(
                 actions, np.diff(rows.indptr)
             )
@@ -60,7 +57,7 @@ class JointFeatures:
 
 
 def weights_from_columns(columns: Longs, values: Array, layout: Layout) -> Weights:
-    """The weights that give some columns of `JointFeatures` these values; not the last block's."""
+    """The weights that give some columns of `SlotFeatures` these values; not the last block's."""
     weights, size = zero_weights(layout), _per_action_size(layout)
     per_action = columns < size
     weights.per_action[np.divmod(columns[per_action], layout.n_actions)] = values[per_action]
@@ -73,7 +70,7 @@ def _per_action_size(layout: Layout) -> int:
 
 
 def linear_size(layout: Layout) -> int:
-    """How many columns of `JointFeatures` have a place in `Weights`."""
+    """How many columns of `SlotFeatures` have a place in `Weights`."""
     return _per_action_size(layout) + layout.n_shared
 
 

@@ -53,6 +53,10 @@ class DecodingLearner(Learner):
     _start: Weights | None = field(init=False, default=None)
 
     def fit_batch(self, batch: Batch, dev: Batch | None = None) -> Self:
+        """`fit` on a batch's examples.
+
+        They are encoded anew if training goes on from a model, or uses the task's `exact_variant`.
+        """
         if self._origin() is None and self._task_to_train(batch.task) is batch.task:
             return super().fit_batch(batch, dev)
         return self._fit(batch.X, batch.Y, dev and (dev.X, dev.Y))
@@ -81,6 +85,7 @@ class DecodingLearner(Learner):
         return self if self.warm_start and self.__sklearn_is_fitted__() else None
 
     def _task_to_train(self, task: BaseTask) -> BaseTask:
+        """For exact decoding, a task may drop features: a tagger keeps only those that fit a chain."""
         exact = self.beam in (None, "exact") and isinstance(task, BaseTask)
         return task.exact_variant() if exact else task
 
@@ -131,9 +136,12 @@ class EarlyStopping:
         self.best: Weights | None = None
 
     def measure(self, weights: Weights) -> float:
-        (batch, examples), learner = (self._held.batch, self._held.examples), self._learner
-        paths = decoders.decode(batch, weights, learner.beam_, examples, n_jobs=learner.n_jobs)
-        loss, self._stalls = self._held.mean_loss(paths), self._stalls + 1
+        held, learner = self._held, self._learner
+        paths = decoders.decode(
+            held.batch, weights, learner.beam_, held.examples, n_jobs=learner.n_jobs
+        )
+        loss = held.mean_loss(paths)
+        self._stalls += 1
         if loss <= self._least:
             self.best = weights
         if loss < self._least:
@@ -157,7 +165,7 @@ def _starting_weights(policy: Policy, growth: Growth, layout: Layout) -> Weights
 
 
 def require_gold(batch: Batch, learner: Learner) -> None:
-    if not batch.knows_gold:
+    if not batch.has_gold_features:
         raise InputError(
             f"{type(learner).__name__} needs the gold path, and {type(batch.task).__name__} "
             "has no oracle or reference policy to find it: give it one, or use probit, direct or CPI"

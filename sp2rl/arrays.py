@@ -31,7 +31,7 @@ def offsets(lengths: ArrayLike) -> Longs:
     """Where each item starts in a flat array, and last where the array ends."""
     lengths = np.asarray(lengths)
     starts = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=starts[1:])
+    np.add.accumulate(lengths, dtype=np.int64, out=starts[1:])  # `cumsum` takes longer to start.
     return starts
 
 
@@ -42,12 +42,12 @@ def lengths_of(items: Sequence[Sized]) -> Longs:
 def ranges(firsts: Array, lengths: Array) -> Longs:
     """`arange(first, first + length)` for each pair, joined."""
     starts = offsets(lengths)
-    return np.arange(starts[-1]) + np.repeat(firsts - starts[:-1], lengths)
+    return np.arange(starts[-1]) + (firsts - starts[:-1]).repeat(lengths)
 
 
 def owners(starts: Longs) -> Longs:
     """For each place in a flat array, the item that it belongs to."""
-    return np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+    return np.arange(len(starts) - 1).repeat(starts[1:] - starts[:-1])
 
 
 def places_among(ids: Array, n_ids: int) -> Longs:
@@ -66,6 +66,6 @@ def slices_by_size(sizes: Array, budget: int) -> Iterator[slice]:
     starts = offsets(sizes)
     first = 0
     while first < len(sizes):
-        last = max(first + 1, int(np.searchsorted(starts, starts[first] + budget, "right")) - 1)
+        last = max(first + 1, int(starts.searchsorted(starts[first] + budget, "right")) - 1)
         yield slice(first, last)
         first = last

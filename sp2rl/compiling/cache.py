@@ -19,18 +19,20 @@ import llvmlite
 import numba
 import numpy as np
 from numba.core import caching, compiler, serialize
-from numba.core.runtime import rtsys
 
 from sp2rl.compiling.fingerprint import fingerprint
 from sp2rl.compiling.internals import numba_internals
 from sp2rl.version import __version__
 
+_RUNTIME_PREFIX = b"NRT_"
+"""Machine code that calls numba's runtime has the names of those functions in it."""
+
 
 class KernelCache:
     """Takes the place of a dispatcher's cache, for a function whose name holds its fingerprint.
 
-    Before it loads anything, numba imports all of its compiler and SciPy's linear algebra, which
-    takes a third of a short command. Code that is `self_contained` needs neither.
+    Before it loads anything, numba imports all of its compiler and SciPy's linear algebra, and compiles
+    its runtime, which takes a third of a short command. Code that is `self_contained` needs none of that.
     `paths` are the files that were looked for, once numba has asked for the code.
     """
 
@@ -40,14 +42,12 @@ class KernelCache:
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         with numba_internals():
-            if self._self_contained:
-                rtsys.initialize(context)
-            else:
-                context.refresh()
             name = f"{self._function.__qualname__}-{_platform(context)}.nbc"
             self.paths = [folder / name for folder in _folders(self._function)]
             for path in self.paths:
                 if content := _read(path):
+                    if not self._self_contained or _RUNTIME_PREFIX in content:
+                        context.refresh()
                     return compiler.CompileResult._rebuild(context, *pickle.loads(content))
         return None
 

@@ -6,7 +6,6 @@ that it imports, would go unseen. This digest is part of the cache entry's name 
 
 import hashlib
 import inspect
-from collections.abc import Iterator
 from enum import Enum, EnumType
 from functools import partial
 from types import CodeType, EllipsisType, FunctionType, ModuleType, NoneType
@@ -23,51 +22,60 @@ _LITERALS = (bool, int, float, complex, str, bytes, range, slice, EllipsisType, 
 _TOLD_BY_REPR = (*_LITERALS, np.dtype, np.ufunc, numba.types.Type)
 _CLASS_CONSTANTS = (*_TOLD_BY_REPR, np.generic, np.ndarray, Enum, tuple)
 
-Seen = dict[int, tuple[int, Any]]
-"""By id, each object's number and the object, which must live on so that its id is not used again."""
-
 
 def fingerprint(*roots: object) -> str:
-    digest = hashlib.sha256()
-    for part in _describe(roots, {}, ()):
-        digest.update(part.encode(errors="backslashreplace") + b"\0")
-    return digest.hexdigest()[:20]
+    description = _Description()
+    description.add(roots, ())
+    text = "\0".join(description.words) + "\0"
+    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:20]
 
 
-def _describe(value: Any, seen: Seen, names: tuple[str, ...]) -> Iterator[str]:
-    """`names` are those that the referring code uses: they select a module's attributes."""
-    if isinstance(value, Enum):
-        yield from _describe([type(value), value.name], seen, names)
-    elif isinstance(value, np.ndarray | np.generic):
-        yield f"{value.dtype}{value.shape}{hashlib.sha256(value.tobytes()).hexdigest()}"
-    elif isinstance(value, numba.types.ClassType):  # A jitclass's, whose name holds an address.
-        yield repr(value.struct)
-    elif isinstance(value, _TOLD_BY_REPR):
-        yield repr(value)
-    elif isinstance(value, set | frozenset):
-        yield repr(sorted(map(repr, value)))
-    elif isinstance(value, tuple | list):
-        yield str(len(value))
-        yield from _describe(type(value), seen, names)
-        for item in value:
-            yield from _describe(item, seen, names)
-    elif isinstance(value, CodeType):
-        yield value.co_code.hex() + value.co_exceptiontable.hex()
-        # The names of the arguments matter to a call with keywords.
-        arguments = value.co_varnames[: value.co_argcount + value.co_kwonlyargcount]
-        yield from _describe((arguments, value.co_names, value.co_consts), seen, names)
-    elif isinstance(value, ModuleType):
-        yield value.__name__
-        if not _from_library(value.__name__):
-            for name in names:
-                rest = tuple(other for other in names if other != name)
-                yield from _describe(vars(value).get(name), seen, rest)
-    elif id(value) in seen:
-        yield f"object {seen[id(value)][0]}"
-    else:
-        seen[id(value)] = len(seen), value
-        yield f"{getattr(value, '__module__', '')} {getattr(value, '__qualname__', '')}"
-        yield from _describe(_parts(value), seen, _names(value))
+class _Description:
+    """Some objects, and all that they refer to, as a list of `words`."""
+
+    def __init__(self) -> None:
+        self.words: list[str] = []
+        # By id, each object's number and the object, which must live on so that its id stays its own.
+        self._seen: dict[int, tuple[int, Any]] = {}
+
+    def add(self, value: Any, names: tuple[str, ...]) -> None:
+        """`names` are those that the referring code uses: they select a module's attributes."""
+        say = self.words.append
+        if type(value) in _LITERALS:  # The commonest case, by far.
+            say(repr(value))
+        elif isinstance(value, Enum):
+            self.add([type(value), value.name], names)
+        elif isinstance(value, np.ndarray | np.generic):
+            say(f"{value.dtype}{value.shape}{hashlib.sha256(value.tobytes()).hexdigest()}")
+        elif isinstance(value, tuple | list):
+            say(str(len(value)))
+            self.add(type(value), names)
+            for item in value:
+                self.add(item, names)
+        elif id(value) in self._seen:
+            say(f"object {self._seen[id(value)][0]}")
+        elif isinstance(value, numba.types.ClassType):  # A jitclass's, whose name holds an address.
+            say(repr(value.struct))
+        elif isinstance(value, _TOLD_BY_REPR):
+            say(repr(value))
+        elif isinstance(value, set | frozenset):
+            say(repr(sorted(map(repr, value))))
+        elif isinstance(value, CodeType):
+            say(value.co_code.hex() + value.co_exceptiontable.hex())
+            # The names of the arguments matter to a call with keywords.
+            arguments = value.co_varnames[: value.co_argcount + value.co_kwonlyargcount]
+            self.add((arguments, value.co_names, value.co_consts), names)
+        elif isinstance(value, ModuleType):
+            say(value.__name__)
+            if not _from_library(value.__name__):
+                for name in names:
+                    self.add(
+                        vars(value).get(name), tuple(other for other in names if other != name)
+                    )
+        else:
+            self._seen[id(value)] = len(self._seen), value
+            say(f"{getattr(value, '__module__', '')} {getattr(value, '__qualname__', '')}")
+            self.add(_parts(value), _names(value))
 
 
 def _parts(value: Any) -> list[Any]:

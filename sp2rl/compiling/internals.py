@@ -21,7 +21,6 @@ _USED = {
     "numba.core.errors": ["UnsupportedBytecodeError"],
     "numba.core.event": ["Listener", "install_listener"],
     "numba.core.pythonapi": ["PythonAPI.tuple_getitem", "_UnboxContext.unbox"],
-    "numba.core.runtime": ["rtsys.initialize"],
     "numba.core.serialize": ["dumps"],
     "numba.core.typing.templates": [
         "AbstractTemplate",

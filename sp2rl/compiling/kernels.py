@@ -26,6 +26,8 @@ Result = TypeVar("Result")
 logger = logging.getLogger("sp2rl")
 _compiling = threading.RLock()
 _CANNOT_COMPILE = (NumbaError, UnsupportedBytecodeError)
+_C_ORDER, _F_ORDER, _WRITEABLE = 0x1, 0x2, 0x400
+"""Bits of an array's flags, as in NumPy's C interface."""
 _COLOURS = re.compile(r"\x1b\[\d+m")
 _CAUSE = re.compile("Untyped|Unknown attribute|Unsupported|Use of unsupported|Cannot")
 
@@ -93,14 +95,16 @@ def inner_loop(function: Function) -> Function:
     return cast(Function, call)
 
 
-def _type_key(value: Any) -> Any:
-    """What decides numba's type for a value; many times quicker than `numba.typeof`."""
-    if isinstance(value, np.ndarray):
-        flags = value.flags
-        return value.dtype, value.ndim, flags.c_contiguous, flags.writeable, flags.fnc
-    if isinstance(value, tuple):
-        return type(value), *map(_type_key, value)
-    return type(value)
+def _type_key(values: tuple[Any, ...]) -> Hashable:
+    """What decides numba's type for a tuple; many times quicker than `numba.typeof`."""
+    key: list[Any] = [type(values)]
+    for value in values:
+        if isinstance(value, np.ndarray):
+            flags = value.flags.num
+            key += value.dtype, value.ndim, flags & _WRITEABLE, flags & _C_ORDER or flags & _F_ORDER
+        else:
+            key.append(_type_key(value) if isinstance(value, tuple) else type(value))
+    return tuple(key)
 
 
 def _record_classes(value: Any) -> Iterator[type]:

@@ -31,7 +31,7 @@ DEFAULT_BEAM, MAX_BEAM = 8, 100_000
 SUMMING = {"keeps_arcs": True, "n_best": 1}
 """The changes to a plan that sums over paths need."""
 _MAX_STATES, _MAX_BYTES = 1 << 18, 1 << 31
-_FIRST_ROOM = 64
+_FIRST_ROOM, _FIRST_ARCS = 64, 1 << 15
 _RESCORED = 16
 """How many paths are tried against a loss that cannot guide the search."""
 
@@ -112,6 +112,8 @@ class Searcher:
             room, n_arcs = _FIRST_ROOM, _FIRST_ROOM * min(batch.layout.n_actions, 1024)
         else:
             room, n_arcs = self.plan.width + 1, self.plan.width * batch.layout.n_actions
+            # A search that keeps every layer's arcs starts again if they do not fit.
+            n_arcs = max(n_arcs, min(n_arcs * self._steps, _FIRST_ARCS))
         self.lattice = self._new_lattice(room, n_arcs)
         self._search = expansion.search.bind(self.problem, scorer, self.lattice, self.plan, 0, 0, 0)
         self._trace = trace.bind(self.lattice.nodes, 0, self._path)

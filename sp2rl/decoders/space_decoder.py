@@ -39,6 +39,14 @@ class OneByOneSearch:
 
 
 Search = OneByOneSearch | StepwiseSearch
+_ScoredPaths = dict[bytes, float]
+"""The score of each of some paths, by the bytes of its actions."""
+
+
+def _best_paths(searcher: Searcher, n: int) -> _ScoredPaths:
+    nodes = searcher.finals()[:n]
+    paths = (searcher.path(node).tobytes() for node in nodes)
+    return dict(zip(paths, searcher.lattice.nodes["score"][nodes].tolist(), strict=True))
 
 
 @dataclass(frozen=True)
@@ -85,28 +93,27 @@ class SpaceDecoder(Decoder):
         return self._in_slices(summed, np.arange(len(self.batch)), 1)
 
     def predictions(self, chosen: Paths, n: int) -> list[list[Prediction]]:
-        chosen_scores = path_scores(self.batch, self.scorer, chosen, self.sharpness).tolist()
-
-        def candidates(searcher: Searcher) -> tuple[list[Ints], list[float]]:
-            """The chosen path and then the other best ones, with their scores."""
-            nodes, first = searcher.finals()[:n], np.array(chosen[searcher.example], np.int32)
-            paths = [first, *map(searcher.path, nodes)]
-            scores = [
-                chosen_scores[searcher.example],
-                *searcher.lattice.nodes["score"][nodes].tolist(),
-            ]
-            # If the search found the chosen path too, that stays first, with the search's score.
-            distinct = {path.tobytes(): place for place, path in enumerate(paths)}.values()
-            return [paths[i] for i in distinct], [scores[i] for i in distinct]
-
         def listed(search: Search, examples: Longs) -> Iterator[list[Prediction]]:
-            found = list(map(candidates, search.run(examples)))
-            for searcher, (paths, scores) in zip(
-                search.run(examples, **SUMMING), found, strict=True
-            ):
-                yield with_confidences(searcher, paths, scores)[:n]
+            lists = [_best_paths(searcher, n) for searcher in search.run(examples)]
+            self._put_first(chosen.take(examples), lists)
+            for searcher, scores in zip(search.run(examples, **SUMMING), lists, strict=True):
+                paths = [np.frombuffer(path, np.int32).copy() for path in scores]
+                yield with_confidences(searcher, paths, list(scores.values()))[:n]
 
         return list(self._in_slices(listed, np.arange(len(self.batch)), n))
+
+    def _put_first(self, chosen: Paths, lists: list[_ScoredPaths]) -> None:
+        """Start each list with its example's chosen path, and score those that the search missed."""
+        keys = [chosen[index].astype(np.int32).tobytes() for index in range(len(chosen))]
+        missed = [index for index, key in enumerate(keys) if key not in lists[index]]
+        if missed:
+            scores = path_scores(
+                self.batch, self.scorer, chosen.take(np.array(missed)), self.sharpness
+            )
+            for index, score in zip(missed, scores.tolist(), strict=True):
+                lists[index][keys[index]] = score
+        for index, key in enumerate(keys):
+            lists[index] = {key: lists[index][key], **lists[index]}
 
     def _searched(self, examples: Longs, loss_weight: float) -> Paths:
         changes = adding_loss(self.batch, self.beam, 1, loss_weight)

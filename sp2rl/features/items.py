@@ -174,6 +174,8 @@ def _form(item: Any) -> tuple[Any, ...]:
     kind = type(item)
     if kind is SparseRow:
         return kind, item.width, id(item.names)
+    if kind is Named:  # The rows of a file, so the quickest test.
+        return kind, item.shape, id(item.names)
     if kind is list or kind is tuple:
         return list, len(item)
     return kind, getattr(item, "shape", None), id(item.names) if isinstance(item, Named) else 0

@@ -71,13 +71,14 @@ class JointScale(Component):
     def own_weights(self, weights: Array) -> Doubles:
         """Weights for the task's own φ that give the same scores as `weights` give the scaled φ."""
         own = weights * self._all_factors
-        np.subtract.at(own, self.counts_, self.offsets_ * own[self.places_])
+        if len(self.places_):
+            np.subtract.at(own, self.counts_, self.offsets_ * own[self.places_])
         return own
 
     def scaled_sum(self, vectors: Sequence[Sparse], shares: Any) -> Sparse:
         """The `weighted_sum`, scaled. Summing comes first, so that shared parts cancel before rounding."""
         places, values = weighted_sum(vectors, shares)
-        if self.offsets_.any():
+        if np.count_nonzero(self.offsets_):
             counts = np.bincount(places, values, len(self.settled_))[self.counts_]
             taken = self.places_, self.offsets_ * counts
             places, values = weighted_sum([(places, values), taken], [1, -1])
@@ -93,6 +94,8 @@ class JointScale(Component):
 def weighted_sum(vectors: Sequence[Sparse], shares: Any) -> Sparse:
     """The sum of sparse vectors, each multiplied by its share."""
     places, values = zip(*vectors, strict=True)
+    if len({each.tobytes() for each in places}) == 1:  # Dense vectors need no sorting.
+        return places[0], np.add.reduce(np.multiply(np.transpose(values), shares), axis=1)
     distinct, slots = np.unique(np.concatenate(places), return_inverse=True)
     terms = np.concatenate(values) * np.repeat(shares, lengths_of(places))
     return distinct, np.bincount(slots, terms, len(distinct)).astype(np.float64)

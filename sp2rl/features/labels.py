@@ -38,6 +38,8 @@ def _distinct(labels: Iterable[Any]) -> tuple[list[Any], Ints]:
         distinct, codes = intern(labels)
     except TypeError as error:
         raise InputError(f"a label must be text or a number: {error}") from None
+    if set(map(type, distinct)) <= {str, int}:
+        return distinct, codes
     plain = [label.item() if isinstance(label, np.generic) else label for label in distinct]
     for label in plain:
         if not isinstance(label, str | int | float) or label != label:

@@ -42,6 +42,8 @@ class Paths:
 
     @classmethod
     def join(cls, parts: Sequence["Paths"]) -> "Paths":
+        if len(parts) == 1:
+            return parts[0]
         parts = [cls.empty(np.empty(0)), *parts]
         return cls(
             np.concatenate([part.examples for part in parts]),
@@ -58,7 +60,7 @@ class Paths:
 
     @property
     def lengths(self) -> Longs:
-        return np.diff(self.starts)
+        return self.starts[1:] - self.starts[:-1]
 
     @property
     def steps(self) -> Longs:

@@ -30,8 +30,7 @@ class JointModel(StructuredModel):
     def list_weights(self) -> None:
         """The decoder is opaque, so it may read any weight."""
         size = len(self.iterate.values)
-        clear(self.direction)
-        _add(self.direction, _vector(np.arange(size), np.zeros(size)), 1.0)
+        _set_direction(self.direction, _vector(np.arange(size), np.zeros(size)))
 
     def expect(self) -> float:
         (x, gold), task, weights = self._example(), self.batch.task, self._weights()
@@ -64,8 +63,7 @@ class JointModel(StructuredModel):
         return self._loss(other) - self._loss(one)
 
     def _direct(self, vectors: list[Any], shares: Any) -> None:
-        clear(self.direction)
-        _add(self.direction, _vector(*self.batch.task.scale_.scaled_sum(vectors, shares)), 1.0)
+        _set_direction(self.direction, _vector(*self.batch.task.scale_.scaled_sum(vectors, shares)))
 
 
 def _vector(places: Any, values: Any) -> Vector:
@@ -73,8 +71,9 @@ def _vector(places: Any, values: Any) -> Vector:
 
 
 @kernel
-def _add(direction: Direction, vector: Vector, factor: float) -> None:
-    direction.add_shared_gradient(vector, factor)
+def _set_direction(direction: Direction, vector: Vector) -> None:
+    clear(direction)
+    direction.add_shared_gradient(vector, 1.0)
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain
 from typing import Annotated, Any
 
@@ -69,18 +70,28 @@ class Spelling:
 
     def tags(self, spans: Spans) -> list[str]:
         """Write spans as one tag for each token of their corpus."""
-        letters = LETTERS.lower() if self.lower_case else LETTERS
-        table = [self._tag(letter, name) for name in spans.names for letter in letters]
-        lengths, codes = spans.ends - spans.begins, np.full(spans.sequence_starts[-1], len(table))
+        table = _tag_table(self, tuple(spans.names))
+        lengths, codes = (
+            spans.ends - spans.begins,
+            np.full(spans.sequence_starts[-1], len(table) - 1),
+        )
         inside = ranges(spans.begins, lengths)
-        codes[inside] = np.repeat(spans.types * len(letters), lengths)
+        codes[inside] = np.repeat(spans.types * len(LETTERS), lengths)
         codes += _letters_in(spans, self.scheme)
-        return np.array([*table, self.outside], object)[codes].tolist()
+        return table[codes].tolist()
 
-    def _tag(self, letter: str, name: str) -> str:
+    def tag(self, letter: str, name: str) -> str:
         if not name or (self.style == PLAIN and self.scheme == "IO"):
             return name or letter
         return self.separator.join((name, letter) if self.style == SUFFIX else (letter, name))
+
+
+@lru_cache(maxsize=16)
+def _tag_table(spelling: Spelling, names: tuple[str, ...]) -> Array:
+    """The tag for each name and letter, and last the one outside all spans."""
+    letters = LETTERS.lower() if spelling.lower_case else LETTERS
+    tags = [spelling.tag(letter, name) for name in names for letter in letters]
+    return np.array([*tags, spelling.outside], object)
 
 
 def read_spans(Y: Sequence[Sequence[Any]], plain_labels: Collection[str] = ()) -> Spans:

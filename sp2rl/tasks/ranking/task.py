@@ -147,7 +147,9 @@ class Ranking(TableTask):
 
     def _order(self, starts: Longs, documents: list[Any]) -> Longs:
         """The documents in the order of their actions, which depends on their features alone."""
-        parts = self.features_.schema_.encode_parts(documents)
+        parts = self.features_.schema_.encode_parts(
+            documents, strict=False
+        )  # `encode` has checked.
         return content_order(join_rows(parts or [NO_ROWS]), starts)
 
     def _inputs(self, starts: Longs, documents: list[Any], rows: Rows, depth: int) -> Inputs:

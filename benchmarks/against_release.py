@@ -12,7 +12,7 @@ from release_jobs import CASES
 
 RELEASE = "4357f0c"
 ROOT = Path(__file__).parents[1]
-SHORTEST, BUDGET, FEWEST_ROUNDS = 0.05, 2.0, 3
+SHORTEST, BUDGET, FEWEST_ROUNDS = 0.05, 3.0, 5
 """A timing repeats its job for at least `SHORTEST` seconds, and a version has about `BUDGET` per job."""
 
 

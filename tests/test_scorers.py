@@ -219,7 +219,7 @@ def test_the_votes_of_a_forest_count_as_log_odds():
     pairs = policy.inputs.matrix(SlotFeatures(visits.decisions), firsts, firsts + 1)
     chances = policy.members[0].predict_proba(pairs)[:, 1].clip(0.01, 0.99)
     scores = policy.scores(visits.decisions).reshape(-1, 2)
-    assert softmax(scores, axis=1)[:, 0] == pytest.approx(chances, abs=1e-5)
+    assert softmax(model.sharpness * scores, axis=1)[:, 0] == pytest.approx(chances, abs=1e-5)
 
 
 def test_outputs_that_differ_deep_inside_a_large_array_are_told_apart():

@@ -20,7 +20,7 @@ from sp2rl.decoders.searcher import DEFAULT_BEAM, Beam, check_beam
 from sp2rl.errors import InputError, NotFittedError, check_integer
 from sp2rl.learners.scikit import Outputs, ScikitEstimator, gold_outputs
 from sp2rl.rollouts.following import roll_out
-from sp2rl.rollouts.policy import Policy
+from sp2rl.rollouts.policy import SHARPNESS, Policy
 from sp2rl.scorers.base import Scorer
 from sp2rl.search.batch import Batch, Decoded
 from sp2rl.search.task import BaseTask
@@ -56,10 +56,10 @@ class Learner(ScikitEstimator):
         The figures of each iteration.
     """
 
-    sharpness: ClassVar[float] = 3.0
+    sharpness: ClassVar[float] = SHARPNESS
     """The factor on a state's scores when decoders turn them into log-probabilities by a softmax.
 
-    It suits a margin of about 1. The batch trainers have 0, for no softmax: raw scores are added up.
+    The batch trainers have 0, for no softmax: raw scores are added up.
     """
 
     task: BaseTask = field(kw_only=False)

@@ -16,15 +16,15 @@ class PairwisePolicy(Scorer, Policy):
     """The base of policies that compare two actions at a time. A subclass gives `choose` and `margins`.
 
     The action that it would choose scores 0, and another minus the margin by which it loses to that one.
-    Where margins are log odds, these are the scores of a Bradley–Terry model. Comparisons may go round in
-    a circle, so an action that beats the chosen one still scores a little below it.
+    A margin is log odds over `SHARPNESS`, so decoders see a Bradley–Terry model. Comparisons may go round
+    in a circle, so an action that beats the chosen one still scores a little below it.
     """
 
     def choose(self, decisions: Decisions) -> Longs:
         raise NotImplementedError
 
     def margins(self, decisions: Decisions, first: Longs, second: Longs) -> Doubles:
-        """For pairs of slots of one state, the lower first: the log odds that the first is cheaper."""
+        """For pairs of slots of one state, the lower first: by how much the first looks cheaper."""
         raise NotImplementedError
 
     def scorer(self, layout: Layout) -> Scorer:

@@ -10,6 +10,7 @@ from sp2rl.classifiers.estimators import as_log_odds, margins
 from sp2rl.classifiers.matrices import SlotFeatures
 from sp2rl.classifiers.pair_inputs import PairInputs
 from sp2rl.policies.pairwise import PAIRS_AT_ONCE, PairwisePolicy
+from sp2rl.rollouts.policy import SHARPNESS
 from sp2rl.scorers.decisions import Decisions, best_slots
 
 _CELLS_AT_ONCE = 1 << 24
@@ -37,7 +38,7 @@ class Tournament(PairwisePolicy):
         features, size = SlotFeatures(decisions), self._pairs_at_once()
         parts = (slice(begin, begin + size) for begin in range(0, len(first), size))
         found = [self.compare(features, first[part], second[part]) for part in parts]
-        return as_log_odds(self.members, np.concatenate(found))
+        return as_log_odds(self.members, np.concatenate(found)) / SHARPNESS
 
     def compare(self, features: SlotFeatures, first: Longs, second: Longs) -> Doubles:
         """For each pair of slots, a margin that is above 0 where the first looks cheaper."""

@@ -9,6 +9,9 @@ from sp2rl.scorers.base import CompiledScorer, Scorer, checked_scores
 from sp2rl.scorers.decisions import Decisions, best_slots
 from sp2rl.search.contract import Layout
 
+SHARPNESS = 3.0
+"""The log odds that a lead of 1 in a policy's scores stands for. Classifiers seek a margin of about 1."""
+
 
 class Policy(Component):
     """Chooses actions: inside the compiled loop if it has an `actor`, and else for many states at once."""

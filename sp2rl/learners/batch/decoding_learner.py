@@ -16,7 +16,7 @@ from sp2rl.scorers.linear.weights import Weights, blend, grown_weights
 from sp2rl.search.batch import MOST_EXACT_STATES, Batch, Decoded
 from sp2rl.search.contract import Layout
 from sp2rl.search.growth import Growth
-from sp2rl.search.task import BaseTask
+from sp2rl.search.task import BaseTask, check_is_task
 
 _CHEAP_STATES = 128
 """By default, search is exact where it expands at most this many states at each step."""
@@ -86,8 +86,8 @@ class DecodingLearner(Learner):
 
     def _task_to_train(self, task: BaseTask) -> BaseTask:
         """For exact decoding, a task may drop features: a tagger keeps only those that fit a chain."""
-        exact = self.beam in (None, "exact") and isinstance(task, BaseTask)
-        return task.exact_variant() if exact else task
+        check_is_task(task)
+        return task.exact_variant() if self.beam in (None, "exact") else task
 
     def _fit(self, X: Any, Y: Any, dev: Any) -> Self:
         origin, learner = self._origin(), copy.copy(self)

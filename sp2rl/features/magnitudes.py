@@ -220,7 +220,10 @@ class _Scales(Record):
 def _quantiles(groups: Longs, values: Array, n_groups: int, shares: list[float]) -> Doubles:
     """The quantiles of each group's values other than 0, as (shares, groups). An empty group has 0."""
     groups, values = groups[values != 0], values[values != 0]
-    ordered = np.append(values[np.lexsort((values, groups))], 0)
+    by_value = np.argsort(values)
+    # This is `lexsort`, several times sooner: NumPy sorts narrow integers by their digits.
+    by_group = np.argsort(groups.astype(np.min_scalar_type(n_groups))[by_value], kind="stable")
+    ordered = np.append(values[by_value[by_group]], 0)
     counts = np.bincount(groups, minlength=n_groups)
     places = offsets(counts)[:-1] + np.outer(shares, counts).astype(np.int64)
     return np.where(counts, ordered[places], 0)

@@ -4,6 +4,7 @@ As a script it serves one case: it reads a job's name, runs that job, and prints
 """
 
 import gc
+import os
 import runpy
 import subprocess
 import sys
@@ -70,7 +71,7 @@ CASES = {
     "chunking, other interfaces": (
         chunking,
         None,
-        ("env", "vector env", "train command", "predict command"),
+        ("env", "vector env", "train command", "predict command", "first train, compiling"),
     ),
     "parsing, cpi": (parsing(most=4000), sp2rl.CPI, (*USUAL, "beam of 8")),
     "parsing, ssvm": (parsing(most=500), sp2rl.SSVM, ("fit",)),
@@ -130,18 +131,21 @@ def interface_jobs(data, train, scratch):
     single.reset(seed=0)
     vector.reset(seed=0)
     model, actions = f"{scratch}/model.sp2rl", np.zeros(64, np.int64)
+    training = "train", "chunking", data / CONLL.format("train"), "--model", model
 
-    def command(*arguments):
+    def command(*arguments, **environment):
         arguments = [sys.executable, "-m", "sp2rl", *arguments]
-        return partial(subprocess.run, arguments, check=True, capture_output=True, cwd=scratch)
+        options = {"cwd": scratch, "env": os.environ | environment, "capture_output": True}
+        subprocess.run(arguments, check=True, **options)
 
     return {
         "env": lambda: single.step(0)[2] and single.reset(),
         "vector env": lambda: vector.step(actions),
-        "train command": command(
-            "train", "chunking", data / CONLL.format("train"), "--model", model
+        "train command": lambda: command(*training),
+        "predict command": lambda: command("predict", model, data / CONLL.format("test")),
+        "first train, compiling": lambda: command(
+            *training, NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=scratch)
         ),
-        "predict command": command("predict", model, data / CONLL.format("test")),
     }
 
 

@@ -4,14 +4,15 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from sp2rl.arrays import Floats, Longs
+from sp2rl.arrays import Doubles, Floats, Longs
 from sp2rl.classifiers.online import OnlineClassifier, StepSize
 from sp2rl.classifiers.surrogates import SurrogateLoss, Workspace, new_workspace
+from sp2rl.compiling import jitable
 from sp2rl.compiling.simd import LANES, prefetch
 from sp2rl.features.rows import Vector
 from sp2rl.scorers.base import CompiledScorer
 from sp2rl.scorers.decisions import Decisions
-from sp2rl.scorers.linear.iterate import new_iterate
+from sp2rl.scorers.linear.iterate import Iterate, new_iterate
 from sp2rl.scorers.linear.sgd import Rule, SGDModel, run_pass
 from sp2rl.scorers.linear.weights import Weights, padded_width
 from sp2rl.search.contract import Layout
@@ -125,37 +126,54 @@ class DecisionModel(SGDModel):
                 action = decisions.actions[first + slot]
                 if decisions.layout.n_shared:
                     features = decisions.slot_features(state, slot, action)
-                    self._step_shared(features, work.steps[slot], step_size)
+                    _step_shared(self.iterate, features, work.steps[slot], step_size)
                 work.order[count], work.values[count] = action, work.steps[slot]
                 work.steps[slot] = 0
                 count += 1
         if count:
             for features in decisions.state_vectors(state):
-                self._step_actions(features, count, step_size)
+                _step_actions(
+                    self.iterate,
+                    features,
+                    work.order[:count],
+                    work.values[:count],
+                    self.columns,
+                    step_size,
+                )
         return count > 0
 
-    def _step_actions(self, features: Vector, count: int, step_size: StepSize) -> None:
-        """Step the first `count` actions of `work.order` by their `work.values`."""
-        work, width = self.work, len(self.columns)
-        if step_size.adds() and count * LANES >= width > 0:  # Whole rows are then quicker.
-            self.columns[:] = 0
-            for index in range(count):
-                self.columns[work.order[index]] = work.values[index]
-            self.iterate.step_rows(features, self.columns, 1.0)
-            return
-        for entry in range(len(features.ids)):
-            for index in range(count):
-                place = features.ids[entry] * width + work.order[index]
-                self._step(place, work.values[index] * features.value(entry), step_size)
 
-    def _step_shared(self, features: Vector, step: float, step_size: StepSize) -> None:
-        first = self.iterate.weights.per_action.size
-        for entry in range(len(features.ids)):
-            self._step(first + features.ids[entry], step * features.value(entry), step_size)
+@jitable
+def _step_actions(
+    iterate: Iterate,
+    features: Vector,
+    actions: Longs,
+    steps: Doubles,
+    columns: Floats,
+    step_size: StepSize,
+) -> None:
+    """Give each of `actions` its step along some state features. `columns` is a buffer."""
+    count, width = len(actions), len(columns)
+    if step_size.adds() and count * LANES >= width > 0:  # Whole rows are then quicker.
+        columns[:] = 0
+        for index in range(count):
+            columns[actions[index]] = steps[index]
+        iterate.step_rows(features, columns, 1.0)
+        return
+    for entry in range(len(features.ids)):
+        for index in range(count):
+            # numba would test a signed index for counting from the end.
+            place = np.uint64(features.ids[entry] * width + actions[index])
+            step = steps[index] * features.value(entry)
+            iterate.add(place, step_size.change(iterate.values[place], step))
 
-    def _step(self, place: int, step: float, step_size: StepSize) -> None:
-        unsigned = np.uint64(place)  # numba would test a signed index for counting from the end.
-        self.iterate.add(unsigned, step_size.change(self.iterate.values[unsigned], step))
+
+@jitable
+def _step_shared(iterate: Iterate, features: Vector, step: float, step_size: StepSize) -> None:
+    first = iterate.weights.per_action.size
+    for entry in range(len(features.ids)):
+        place = np.uint64(first + features.ids[entry])
+        iterate.add(place, step_size.change(iterate.values[place], step * features.value(entry)))
 
 
 class SurrogateRule(Rule):

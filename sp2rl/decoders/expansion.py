@@ -129,7 +129,7 @@ def _propose(
                 problem.regrets(state, lattice.tallies[place], actions, regrets)
             if layer < plan.oracle_steps:
                 count = _keep_best(actions, regrets)
-            scorer.score_in_layer(problem, state, actions[:count], scratch.scores)
+            scorer.score(problem, state, actions[:count], scratch.scores)
             if plan.sharpness > 0:
                 log_softmax(scratch.scores[:count], plan.sharpness)
         for slot in range(count):

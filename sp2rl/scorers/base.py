@@ -50,13 +50,10 @@ class CompiledScorer(Record):
         raise NotImplementedError
 
     def start_layer(self) -> None:
-        """A beam is about to score its states after one number of steps, by `score_in_layer`."""
+        """A beam is about to score the states of one layer.
 
-    def score_in_layer(
-        self, states: StateFeatures, state: Any, actions: Ints, out: Doubles
-    ) -> None:
-        """Like `score`, but it may reuse work done since `start_layer`."""
-        self.score(states, state, actions, out)
+        The model will not change before the next such call, so `score` may reuse its work until then.
+        """
 
     def add_row_scores(self, features: Vector, out: Floats) -> None:
         """Add what some state features give each action to `out`, which is padded to whole vectors."""

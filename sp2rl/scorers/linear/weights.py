@@ -9,14 +9,14 @@ from sp2rl.arrays import Array, Doubles, Floats, Ints, Longs
 from sp2rl.compiling import Record, copy_into
 from sp2rl.compiling.simd import LANES, add_rows, aligned_zeros, prefetch_rows
 from sp2rl.errors import InputError
-from sp2rl.features.rows import Rows, Vector
+from sp2rl.features.rows import Vector
 from sp2rl.limits import check_weight_count
 from sp2rl.scorers.base import CompiledScorer, Scorer, StateFeatures
 from sp2rl.search.contract import Layout
 from sp2rl.search.growth import Growth
 
-_NO_ROW = -2
-"""-1 is a row too: the empty one."""
+_NO_ROW, _NO_BEAM = -2, -3
+"""What `summed_row` holds at the start of a layer, and outside a beam. Row -1 is the empty one."""
 
 
 class Weights(Record, Scorer):
@@ -35,7 +35,7 @@ class Weights(Record, Scorer):
     def compiled(self, layout: Layout) -> "LinearScorer":
         self.check_fits(layout)
         sums, row_sums = np.empty((2, self.per_action.shape[1]), np.float32)
-        return LinearScorer(self, sums, row_sums, np.empty(1, np.int64))
+        return LinearScorer(self, sums, row_sums, np.array([_NO_BEAM]))
 
     def check_fits(self, layout: Layout) -> None:
         """Compiled code checks no bounds, so weights are checked before they meet data."""
@@ -66,32 +66,24 @@ class LinearScorer(CompiledScorer):
     summed_row: Longs
 
     def score(self, states: StateFeatures, state: Any, actions: Ints, out: Doubles) -> None:
-        self._score(states, state, actions, out, False)
-
-    def start_layer(self) -> None:
-        self.summed_row[0] = _NO_ROW
-
-    def score_in_layer(
-        self, states: StateFeatures, state: Any, actions: Ints, out: Doubles
-    ) -> None:
-        self._score(states, state, actions, out, True)
-
-    def add_row_scores(self, features: Vector, out: Floats) -> None:
-        add_rows(out, self.weights.per_action, features.ids, features.values)
-
-    def prefetch(self, features: Vector) -> None:
-        prefetch_rows(self.weights.per_action, features.ids)
-
-    def _score(
-        self, states: StateFeatures, state: Any, actions: Ints, out: Doubles, in_layer: bool
-    ) -> None:
+        # Each level of calls adds to the time of compiling, so this calls the primitives itself.
         row, own = states.row_index(state), states.own_features(state)
+        table, in_beam = self.weights.per_action, self.summed_row[0] != _NO_BEAM
         if states.is_searching():
-            self.prefetch(own)
-            if not in_layer and 0 <= row < len(states.rows.starts) - 2:
-                self.prefetch(states.rows.at(row + 1))
+            prefetch_rows(table, own.ids)
+            if not in_beam and 0 <= row < len(states.rows.starts) - 2:
+                prefetch_rows(table, states.rows.at(row + 1).ids)
         if 0 < len(self.sums) <= len(actions) * LANES:
-            self._sum_all_columns(states.rows, row, own, in_layer)
+            if row == self.summed_row[0]:
+                copy_into(self.sums, self.row_sums)
+            else:
+                known = states.rows.at(row)
+                self.sums[:] = 0
+                add_rows(self.sums, table, known.ids, known.values)
+                if in_beam:
+                    copy_into(self.row_sums, self.sums)
+                    self.summed_row[0] = row
+            add_rows(self.sums, table, own.ids, own.values)
             for slot in range(len(actions)):
                 out[slot] = self.sums[actions[slot]]
         else:  # Few actions are legal, so whole rows of weights are not worth reading.
@@ -102,16 +94,14 @@ class LinearScorer(CompiledScorer):
                     self.weights.shared
                 )
 
-    def _sum_all_columns(self, rows: Rows, row: int, own: Vector, in_layer: bool) -> None:
-        if in_layer and row == self.summed_row[0]:
-            copy_into(self.sums, self.row_sums)
-        else:
-            self.sums[:] = 0
-            self.add_row_scores(rows.at(row), self.sums)
-            if in_layer:
-                copy_into(self.row_sums, self.sums)
-                self.summed_row[0] = row
-        self.add_row_scores(own, self.sums)
+    def start_layer(self) -> None:
+        self.summed_row[0] = _NO_ROW
+
+    def add_row_scores(self, features: Vector, out: Floats) -> None:
+        add_rows(out, self.weights.per_action, features.ids, features.values)
+
+    def prefetch(self, features: Vector) -> None:
+        prefetch_rows(self.weights.per_action, features.ids)
 
     def _sum_some_columns(self, row: Vector, own: Vector, actions: Ints, out: Doubles) -> None:
         out[: len(actions)] = 0

@@ -47,6 +47,8 @@ if TYPE_CHECKING:
     from sp2rl.search.contract import Space as Space
     from sp2rl.search.growth import Growth as Growth
     from sp2rl.search.inputs import Inputs as Inputs
+    from sp2rl.search.items import FocusLayout as FocusLayout
+    from sp2rl.search.items import Items as Items
     from sp2rl.search.joint_task import JointTask as JointTask
     from sp2rl.search.python.task import Task as Task
     from sp2rl.search.task import ArrayTask as ArrayTask
@@ -67,6 +69,7 @@ _EXPORTS = {
     "search.contract": ["Judge", "Space"],
     "search.python.task": ["Task"],
     "search.inputs": ["Inputs"],
+    "search.items": ["FocusLayout", "Items"],
     "search.task": ["ArrayTask"],
     "storage.model_file": ["load"],
 }

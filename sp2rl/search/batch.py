@@ -2,6 +2,7 @@
 
 import copy
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from sp2rl.search.contract import NO_JUDGE, Judge, Layout
 from sp2rl.search.examples import as_list, paired_lists
 from sp2rl.search.growth import Growth
 from sp2rl.search.inputs import Inputs
+from sp2rl.search.items import Items
 from sp2rl.search.joint_task import JointTask
 from sp2rl.search.paths import Paths
 from sp2rl.search.problem import Problem, new_scratch
@@ -173,6 +175,14 @@ class SearchBatch(Batch):
 
     def searchable(self) -> "SearchBatch":
         return self
+
+    @cached_property
+    def items(self) -> Items | None:
+        """What a network encodes, or None if the task has no items."""
+        items = self.task.items(self.X, self.inputs)
+        if items is not None and len(items.starts) != len(self) + 1:
+            raise TaskError("the task's Items.starts needs an entry for each example, and one more")
+        return items
 
     def problem(self) -> Problem:
         """The argument for compiled loops, with fresh scratch buffers."""

@@ -111,6 +111,21 @@ class Space(Record):
         if they have the same future: the same actions and features from there on."""
         return 0
 
+    def focus(self, state: State, out: Ints) -> None:
+        """Optional, for networks. Write the numbers of the `Items` that a state is about, such as a
+        tagger's next token. `out` holds -1, for none, in each of `FocusLayout.places`."""
+
+    def symbols(self, state: State, out: Ints) -> None:
+        """Optional, for networks. Write small numbers that sum up the past, such as the last tags.
+        `out` holds -1, for none."""
+
+    def action_focus(self, state: State, action: int, out: Ints) -> None:
+        """Optional, for networks. As `focus`, for the items that an action is about."""
+
+    def action_symbol(self, state: State, action: int) -> int:
+        """For networks: what an action does, as a number that means the same in every state."""
+        return action
+
 
 class Judge(Record):
     """The loss and the oracle. Its fields hold the gold outputs. Only `loss` is required."""

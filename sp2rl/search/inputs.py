@@ -10,6 +10,7 @@ from sp2rl.features.rows import NO_ROWS, Rows
 from sp2rl.limits import check_action_count, check_steps
 from sp2rl.search.chain import Chain
 from sp2rl.search.contract import Layout, Space
+from sp2rl.search.items import NO_FOCUS, FocusLayout
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +40,8 @@ class Inputs:
     sorts_items: bool = False
     """Each action picks an item that is left, and an item's features never change. The best path is
     then the start state's actions in the order of their scores, which takes no search."""
+    focus: FocusLayout = NO_FOCUS
+    """The sizes of what the space tells a network."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "max_steps", np.asarray(self.max_steps, np.int64))
@@ -52,6 +55,10 @@ class Inputs:
     @property
     def typical_steps(self) -> Longs:
         return self.max_steps if self.usual_steps is None else self.usual_steps
+
+    @property
+    def n_action_symbols(self) -> int:
+        return int(self.focus.action_symbols or self.n_actions)
 
     @property
     def layout(self) -> Layout:

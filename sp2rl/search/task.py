@@ -18,6 +18,7 @@ from sp2rl.search.display import EpisodeDisplay
 from sp2rl.search.files import TaskFiles
 from sp2rl.search.growth import Growth
 from sp2rl.search.inputs import Inputs
+from sp2rl.search.items import Items
 from sp2rl.search.paths import Paths
 
 OutputLoss = Callable[[Any, Any], float]
@@ -100,6 +101,13 @@ class SearchTask(EpisodeDisplay, BaseTask):
     def judge(self, X: list[Any], Y: list[Any], inputs: Inputs) -> Judge:
         """Check gold outputs and turn them into the loss and the oracle."""
         raise NotImplementedError(f"{type(self).__name__} needs judge()")
+
+    def items(self, X: list[Any], inputs: Inputs) -> Items | None:
+        """Optional, for networks: the items that `Space.focus` numbers, given what `encode` made.
+
+        Without them, a network sees only the task's features.
+        """
+        return None
 
     def outputs(self, X: list[Any], paths: Paths) -> list[Any]:
         """What each finished path builds, shaped like an item of `Y`."""

@@ -149,6 +149,10 @@ class SequenceFeatures(Component):
             familiarity.check_tags(parsed.columns[0], parsed.columns[index], starts, index, counts)
         return self._finished(self._extract(parsed, grow=False), learn=False)
 
+    def columns(self, X: list[Any], starts: Longs) -> Sequence[Column]:
+        """The texts of tokens whose form is columns."""
+        return self._parse(X, starts).columns
+
     def extended(self, X: list[Any], starts: Longs, n_actions: int) -> tuple[Self, Rows, History]:
         """Return a copy that has also learned the features of `X`, and `X` as that copy encodes it.
 

@@ -16,11 +16,13 @@ from sp2rl.features.text.tokens import COLUMNS, sequence_starts
 from sp2rl.search.chain import MAX_LINKS, Chain, markov_chain
 from sp2rl.search.growth import Growth
 from sp2rl.search.inputs import Inputs
+from sp2rl.search.items import FocusLayout, Items
 from sp2rl.search.paths import Paths
 from sp2rl.search.task import ArrayTask
 from sp2rl.tasks.common.gold_labels import check_labels
 from sp2rl.tasks.common.named_loss import NamedLossTask
 from sp2rl.tasks.common.sequence_space import LAST_TAG, Sequences
+from sp2rl.tasks.common.token_items import token_items
 
 
 class SequenceTask(NamedLossTask):
@@ -113,6 +115,10 @@ class SequenceTask(NamedLossTask):
         heirs = np.reshape(np.broadcast_arrays(hashed[:, 1:], firsts), (2, -1))
         return self._inputs(starts, rows, history), Growth(features=moves, feature_heirs=heirs)
 
+    def items(self, X: list[Any], inputs: Inputs) -> Items:
+        """The tokens."""
+        return token_items(self.features_, X, inputs.rows)
+
     def exact_variant(self) -> ArrayTask:
         """The task for a learner that decodes exactly: unless told otherwise, a first-order chain."""
         if self.tags_alone is not None:
@@ -148,6 +154,7 @@ class SequenceTask(NamedLossTask):
         n_labels, order = len(self.action_names()), max(self.features_.history, 1)
         small = history.sees_tags_alone() and n_labels ** (order + 1) <= MAX_LINKS
         span_begins = np.diff(starts).max(initial=1) if history.reads_span else 1
+        chain, tags = self._chain(starts, history, order) if small else (None, None)
         return Inputs(
             space=self.space_class(starts, history, n_labels),
             max_steps=np.diff(starts),
@@ -157,12 +164,20 @@ class SequenceTask(NamedLossTask):
             max_features=len(history.here),
             rows=rows,
             max_width=n_labels ** (order + history.reads_last_span) * int(span_begins),
-            chain=self._chain(starts, history, order) if small else None,
+            chain=chain,
+            focus=FocusLayout(
+                places=1, symbols=(n_labels + 1,) * self.features_.history, node_symbols=tags
+            ),
         )
 
-    def _chain(self, starts: Longs, history: History, order: int) -> Chain:
-        """The task as a Markov chain of this order. Only `starts` depends on the data, so it is cached."""
+    def _chain(self, starts: Longs, history: History, order: int) -> tuple[Chain, Ints]:
+        """The task as a Markov chain of this order, and the tags that each of its nodes has seen.
+
+        Only `starts` depends on the data, so the rest is cached.
+        """
         if getattr(self, "_automaton", (None,))[0] is not self.features_:
             chain, tags = markov_chain(np.zeros(1, np.int64), self.follows(), order)
-            self._automaton = self.features_, chain._replace(features=tag_features(history, tags))
-        return self._automaton[1]._replace(starts=starts)
+            chain = chain._replace(features=tag_features(history, tags))
+            seen = tags[:, : self.features_.history].astype(np.int32)
+            self._automaton = self.features_, chain, seen
+        return self._automaton[1]._replace(starts=starts), self._automaton[2]

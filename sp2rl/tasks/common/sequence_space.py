@@ -1,6 +1,6 @@
 """The search space in which tokens get their labels from left to right."""
 
-from sp2rl.arrays import Longs
+from sp2rl.arrays import Ints, Longs
 from sp2rl.features.hashing import mix
 from sp2rl.features.text.history import History
 from sp2rl.search.contract import ActionList, FeatureList, Space, State
@@ -60,6 +60,13 @@ class Sequences(Space):
         for tag in state[LAST_TAG + 1 :]:
             key = mix(key, tag)
         return key
+
+    def focus(self, state: State, out: Ints) -> None:
+        out[0] = state[POSITION]
+
+    def symbols(self, state: State, out: Ints) -> None:
+        for back in range(len(out)):
+            out[back] = state[LAST_TAG + back]
 
     def position(self, state: State) -> int:
         return state[POSITION]

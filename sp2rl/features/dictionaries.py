@@ -12,6 +12,8 @@ from sp2rl.features.named_values import TokenReader
 from sp2rl.features.rows import ALL_ONES, Rows, known_only
 from sp2rl.features.vocabulary import Vocabulary, intern
 
+BIAS = ""
+"""The name of the feature that every token has."""
 NAMED_TYPES = (Mapping, list, set, frozenset)
 """The types of a token that names its features."""
 
@@ -54,7 +56,7 @@ def named_features(tokens: list[Any], numbers_as_text: bool) -> NamedFeatures:
     if features is None:
         items = list(map(reader.read, tokens))
         features, codes = intern(chain.from_iterable(items))
-    names, values = zip(*features, ("", 1.0), strict=True)
+    names, values = zip(*features, (BIAS, 1.0), strict=True)
     lengths = lengths_of(items)
     starts = offsets(lengths + 1)
     with_bias = np.full(starts[-1], len(features), np.int32)

@@ -12,6 +12,11 @@ def _keep_plain_columns(state: StoredState) -> None:
         state.fitted |= {"rounded_": True, "not_pixels_": np.empty(0, np.int32)}
 
 
+def _without_axes(state: StoredState) -> None:
+    if state.fitted:
+        state.fitted["axes_"] = []
+
+
 def _match_exactly(state: StoredState) -> None:
     if state.fitted:
         means = [None] * len(state.fitted["text_columns_"])
@@ -20,7 +25,10 @@ def _match_exactly(state: StoredState) -> None:
 
 PARTS = [
     StoredClass(
-        "vector-features", "sp2rl.features.tables.vectors:VectorFeatures", _keep_plain_columns
+        "vector-features",
+        "sp2rl.features.tables.vectors:VectorFeatures",
+        _keep_plain_columns,
+        _without_axes,
     ),
     StoredClass("schema", "sp2rl.features.tables.schema:Schema", _match_exactly),
     StoredClass("keys", "sp2rl.features.tables.keys:Keys"),

@@ -12,6 +12,8 @@ from sp2rl.arrays import Array, Ints, Longs, lengths_of, offsets, owners, ranges
 from sp2rl.component import Component
 from sp2rl.constraints import Between, Indices, OneOf, Shape
 from sp2rl.errors import InputError
+from sp2rl.features.dictionaries import BIAS
+from sp2rl.features.hashing import hash_strings
 from sp2rl.features.items import MAX_INDEX, Category, ItemBlock, Names, blocks
 from sp2rl.features.labels import label_codes
 from sp2rl.features.rows import NO_ROWS, Rows, known_only, matrix_rows
@@ -123,6 +125,17 @@ class Schema(Component):
         if strict:
             self._check_shared([part for part in parts if _form(part) == self.form_])
         return list(map(self._checked_rows, parts))
+
+    def used_ids(self) -> Longs:
+        """The ids that say something: not a column whose categories stand for it, nor a bias."""
+        if self.form_ == DICTIONARIES:
+            return np.flatnonzero(self.vocabulary_.keys_ != hash_strings([BIAS]))
+        pairs = zip(self.text_columns_, self.means_, strict=True)
+        return np.delete(np.arange(self.n_ids), [column for column, mean in pairs if mean is None])
+
+    def has_gaps(self) -> bool:
+        """Whether some SVMlight indices were unused, so that a column's place does not tell its index."""
+        return self.form_ == INDICES and bool((np.diff(self.indices_) > 1).any())
 
     def is_consistent(self) -> bool:
         """Each form has the optional attribute that it reads, and dictionaries have no columns."""
@@ -241,7 +254,7 @@ class Schema(Component):
             return rows if len(rows.values) else rows._replace(values=np.ones(len(rows.ids), "f4"))
         if form == self.form_ == INDICES:
             return self._indexed_rows(block)
-        if DICTIONARIES in (form, self.form_) or block.width is None or self._has_gaps():
+        if DICTIONARIES in (form, self.form_) or block.width is None or self.has_gaps():
             raise InputError(
                 f"the model was trained on {self.form_}, but these features are {form}"
             )
@@ -249,10 +262,6 @@ class Schema(Component):
             return self._sparse_rows(block)
         table = self._arranged(block)
         return self._with_categories(table) if self.text_columns_ else _numbers(table)
-
-    def _has_gaps(self) -> bool:
-        """Whether some SVMlight indices were unused, so that a column's place does not tell its index."""
-        return self.form_ == INDICES and bool((np.diff(self.indices_) > 1).any())
 
     def _indexed_rows(self, block: ItemBlock) -> Rows:
         if block.names:

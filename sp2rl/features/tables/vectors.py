@@ -9,10 +9,10 @@ import numpy as np
 from sp2rl.arrays import Array, Floats, Ints, Longs, lengths_of, places_among
 from sp2rl.compiling import copy_into, kernel
 from sp2rl.component import Component
-from sp2rl.constraints import Has, Indices, Shape
+from sp2rl.constraints import AtLeast, Has, Indices, Shape
 from sp2rl.errors import InputError, check_flag, check_integer
 from sp2rl.features.brightness import Brightness, Pixels
-from sp2rl.features.rows import Rows, check_finite, join_rows
+from sp2rl.features.rows import NO_ROWS, Rows, check_finite, join_rows
 from sp2rl.features.summary import Summary, summarise
 from sp2rl.features.tables.flat_images import find_pixels, has_one_range
 from sp2rl.features.tables.landmarks import Landmarks, Similarities, landmarks_at
@@ -71,6 +71,8 @@ class VectorFeatures(Component):
         The range of the pixels, if the vectors look like images. Later ones are checked against it.
     not_pixels_ : ndarray
         The columns, such as an id, that this check leaves out.
+    axes_ : list of int
+        The shape of a training vector that had several axes, without those of length 1. Else empty.
     rounded_ : bool
         Whether values are rounded to float32 before scaling, as in models from an earlier release.
     """
@@ -81,6 +83,7 @@ class VectorFeatures(Component):
     rounded_: bool = field(init=False)
     brightness_: Brightness | None = field(init=False)
     not_pixels_: Annotated[Ints, Shape(None), Indices("schema_.n_ids")] = field(init=False)
+    axes_: Annotated[list[int], AtLeast(2)] = field(init=False)
     quantiles_: Annotated[Quantiles, Has(columns=Indices("schema_.n_ids"))] = field(init=False)
     scaling_: Annotated[Scaling | None, Has(means=Shape("n_columns"))] = field(init=False)
     landmarks_: Annotated[Landmarks | None, Has(points=Shape("_n_compared", None))] = field(
@@ -96,6 +99,12 @@ class VectorFeatures(Component):
     @property
     def n_features(self) -> int:
         return self.n_columns + (len(self.landmarks_.mixing) if self.landmarks_ else 0) + 1
+
+    @property
+    def has_only_pixels(self) -> bool:
+        """Whether the vectors look like images, with no pixel left out and no other column."""
+        others = len(self.not_pixels_) or self.schema_.text_columns_ or self.schema_.has_gaps()
+        return self.brightness_ is not None and not others
 
     @property
     def _n_compared(self) -> int:
@@ -178,16 +187,24 @@ class VectorFeatures(Component):
         """A row of features for each vector."""
         return self._expanded(self._with_quantiles(self._read(items)), len(items))
 
+    def plain_columns(self, items: list[Any]) -> Any:
+        """Vectors that `encode` has checked, as a SciPy CSR array of their unscaled `used_ids`."""
+        parts = self.schema_.encode_parts(items, strict=False)
+        matrix = _rounded(join_rows(parts or [NO_ROWS])).to_scipy(self.schema_.n_ids)
+        used = self.schema_.used_ids()
+        return matrix if len(used) == matrix.shape[1] else matrix[:, used]
+
     def _learn_images(
         self, items: list[Any], parts: list[Rows], summary: Summary, expected: bool
     ) -> bool:
         """Keep the brightness of images. Returns whether all columns share a range, as pixels do."""
         schema, first = self.schema_, items[0]
         self.brightness_, self.not_pixels_ = None, np.empty(0, np.int32)
+        is_array = isinstance(first, np.ndarray | list | tuple) and not schema.text_columns_
+        self.axes_ = long_axes(np.shape(first)) if is_array else []
         if schema.form_ == DICTIONARIES:
             return False
-        has_axes = isinstance(first, np.ndarray) and sum(size > 1 for size in first.shape) > 1
-        if has_axes and not schema.text_columns_:
+        if self.axes_ and isinstance(first, np.ndarray):
             self.brightness_ = Brightness().fit(self._pixels(parts), items)
             return True
         if (pixels := find_pixels(parts[0], summary, schema.width_, expected)) is not None:
@@ -277,6 +294,12 @@ class VectorFeatures(Component):
             )
             first_row += size
         return Rows(out.starts, out.ids[: out.starts[-1]], out.values[: out.starts[-1]])
+
+
+def long_axes(shape: tuple[int, ...]) -> list[int]:
+    """The sizes above 1 in a shape, if there are several. A flat vector has none."""
+    sizes = [size for size in shape if size > 1]
+    return sizes if len(sizes) > 1 else []
 
 
 def _rounded(rows: Rows) -> Rows:

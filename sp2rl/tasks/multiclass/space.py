@@ -2,10 +2,12 @@
 
 import numpy as np
 
+from sp2rl.arrays import Ints
 from sp2rl.features.rows import Rows
 from sp2rl.search.chain import single_step
 from sp2rl.search.contract import ActionList, Space, State
 from sp2rl.search.inputs import Inputs
+from sp2rl.search.items import FocusLayout
 
 EXAMPLE, CHOICE, STATE_SIZE = range(3)
 """The fields of a state. `CHOICE` is the chosen class plus 1, or 0 before the choice."""
@@ -35,6 +37,9 @@ class Classes(Space):
     def key(self, state: State) -> int:
         return 0
 
+    def focus(self, state: State, out: Ints) -> None:
+        out[0] = state[EXAMPLE]
+
     def choice(self, state: State) -> int:
         return state[CHOICE] - 1
 
@@ -51,4 +56,5 @@ def search_inputs(rows: Rows, n_classes: int, n_features: int) -> Inputs:
         rows=rows,
         max_width=1,
         chain=single_step(n_examples, n_classes),
+        focus=FocusLayout(places=1, node_symbols=np.zeros((1, 0), np.int32)),
     )

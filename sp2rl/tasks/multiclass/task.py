@@ -19,10 +19,12 @@ from sp2rl.search.contract import Judge
 from sp2rl.search.files import Examples, Predictor, Source
 from sp2rl.search.growth import Growth
 from sp2rl.search.inputs import Inputs
+from sp2rl.search.items import Items
 from sp2rl.search.paths import Paths
 from sp2rl.tasks.common.pictures import captioned
 from sp2rl.tasks.common.table_task import TableTask
 from sp2rl.tasks.common.vector import lines_for, summary_of
+from sp2rl.tasks.common.vector_items import vector_items
 from sp2rl.tasks.multiclass import samples
 from sp2rl.tasks.multiclass.judge import class_costs, class_scores
 from sp2rl.tasks.multiclass.space import search_inputs
@@ -95,6 +97,10 @@ class Multiclass(TableTask):
         if self.costs is not None and callable(self.loss):
             raise InputError("give costs or a loss function, not both")
         return class_costs(_plain(Y), self.labels_, self.costs)
+
+    def items(self, X: list[Any], inputs: Inputs) -> Items:
+        """One item for each example: its picture, or else its columns."""
+        return vector_items(self.features_, X)
 
     def output(self, x: Any, actions: Ints) -> Any:
         return self.labels_[actions[0]]

@@ -2,10 +2,12 @@
 
 import numpy as np
 
+from sp2rl.arrays import Ints
 from sp2rl.features.hashing import mix
 from sp2rl.features.rows import Rows
 from sp2rl.search.contract import ActionList, FeatureList, Space, State
 from sp2rl.search.inputs import Inputs
+from sp2rl.search.items import FocusLayout
 
 EXAMPLE, LABEL, KEY, N_CHOSEN, CHOSEN = range(5)
 """The fields of a state. `LABEL` is the next to decide, and those taken stand from `CHOSEN` on."""
@@ -13,6 +15,8 @@ EXAMPLE, LABEL, KEY, N_CHOSEN, CHOSEN = range(5)
 _COUNTS = 4
 """The features for how many labels are taken so far: 0, 1, 2, and 3 or more."""
 _MOST_ENUMERATED = 20
+_REMEMBERED = 6
+"""How many of the labels taken last are symbols for a network."""
 
 
 class LabelSets(Space):
@@ -55,6 +59,18 @@ class LabelSets(Space):
     def key(self, state: State) -> int:
         return state[KEY] if self.chain else 0
 
+    def focus(self, state: State, out: Ints) -> None:
+        out[0] = state[EXAMPLE]
+
+    def symbols(self, state: State, out: Ints) -> None:
+        """The label to decide. With `chain`, also how many are taken, and which, the latest first."""
+        if not self.done(state):
+            out[0] = state[LABEL]
+        if self.chain:
+            out[1] = min(state[N_CHOSEN], _COUNTS - 1)
+            for back in range(min(state[N_CHOSEN], _REMEMBERED)):
+                out[2 + back] = state[CHOSEN + state[N_CHOSEN] - 1 - back]
+
     def label(self, state: State) -> int:
         return state[LABEL]
 
@@ -73,6 +89,7 @@ def n_chain_features(n_labels: int) -> int:
 def search_inputs(rows: Rows, n_labels: int, chain: bool, n_features: int) -> Inputs:
     """The space of the examples whose features are `rows`, with ids below `n_features`."""
     widest = 2**n_labels if n_labels <= _MOST_ENUMERATED else None
+    past = (_COUNTS, *[n_labels] * _REMEMBERED) if chain else ()
     return Inputs(
         space=LabelSets(n_labels, chain, n_features),
         max_steps=np.full(len(rows.starts) - 1, n_labels),
@@ -82,4 +99,5 @@ def search_inputs(rows: Rows, n_labels: int, chain: bool, n_features: int) -> In
         max_features=n_labels if chain else 0,
         rows=rows,
         max_width=widest if chain else 1,
+        focus=FocusLayout(places=1, symbols=(n_labels, *past)),
     )

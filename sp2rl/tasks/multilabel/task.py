@@ -19,9 +19,11 @@ from sp2rl.search.contract import Judge
 from sp2rl.search.files import Examples, Predictor, Source
 from sp2rl.search.growth import Growth
 from sp2rl.search.inputs import Inputs
+from sp2rl.search.items import Items
 from sp2rl.search.paths import Paths
 from sp2rl.tasks.common.table_task import TableTask
 from sp2rl.tasks.common.vector import lines_for, summary_of
+from sp2rl.tasks.common.vector_items import vector_items
 from sp2rl.tasks.multilabel import samples
 from sp2rl.tasks.multilabel.judge import LOSSES, SetLoss, SummedSetLoss, set_scores
 from sp2rl.tasks.multilabel.labels import (
@@ -124,6 +126,10 @@ class Multilabel(TableTask):
             unseen=gold[:, size:].sum(axis=1),
             kind=LOSSES.index("hamming" if callable(self.loss) else self.loss),
         )
+
+    def items(self, X: list[Any], inputs: Inputs) -> Items:
+        """One item for each example: its picture, or else its columns."""
+        return vector_items(self.features_, X)
 
     def output(self, x: Any, actions: Ints) -> Any:
         return self._shaped([int(action) % 2 for action in actions])

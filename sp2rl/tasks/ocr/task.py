@@ -19,8 +19,10 @@ from sp2rl.search.contract import Judge
 from sp2rl.search.files import Examples, Predictor, Source, format_argument
 from sp2rl.search.growth import Growth
 from sp2rl.search.inputs import Inputs
+from sp2rl.search.items import Items
 from sp2rl.tasks.common.pictures import captioned
 from sp2rl.tasks.common.vector import lines_for
+from sp2rl.tasks.common.vector_items import vector_items
 from sp2rl.tasks.ocr import samples
 from sp2rl.tasks.ocr.display import as_text, letter_images
 from sp2rl.tasks.tagging.task import Labelling
@@ -80,6 +82,13 @@ class OCR(Labelling):
 
     def judge(self, X: list[Any], Y: list[Any], inputs: Inputs) -> Judge:
         return super().judge(X, _spelt(Y), inputs)
+
+    def items(self, X: list[Any], inputs: Inputs) -> Items:
+        """The letters, as pictures if their shape is known."""
+        starts, images = flattened(X)
+        return vector_items(
+            self.pixels_, images, starts, flat_shape=(letters.HEIGHT, letters.WIDTH)
+        )
 
     def metrics(self, Y: list[Any], predictions: list[Any]) -> dict[str, Any]:
         scores = super().metrics(Y, predictions)

@@ -76,8 +76,8 @@ class ArcFeatures(Record):
         self._node(state, s0 - 1, 0, _BEFORE_S0, atoms)
         self._node(state, s0 + 1 if s0 else 0, 0, _AFTER_S0, atoms)
         self._node(state, s1 + 1 if s1 else 0, 0, _AFTER_S1, atoms)
-        _set(atoms, _FIRST_OTHER, _gap(s0, state[FRONT]))
-        _set(atoms, _FIRST_OTHER + 1, _gap(s1, s0))
+        _set(atoms, _FIRST_OTHER, stacks.gap(s0, state[FRONT]))
+        _set(atoms, _FIRST_OTHER + 1, stacks.gap(s1, s0))
         _set(atoms, _FIRST_OTHER + 2, self.words[_row(state, s0), SUFFIX])
         _set(atoms, _FIRST_OTHER + 3, self.words[_row(state, s1), SUFFIX])
         _set(atoms, _FIRST_OTHER + 4, self.words[_row(state, b0), SUFFIX])
@@ -136,10 +136,3 @@ def _row(state: Array, word: int) -> int:
     if 0 < word <= state[LENGTH]:
         return N_SPECIAL_ROWS + state[OFFSET] + word
     return ROOT if word == state[LENGTH] + 1 else NO_WORD
-
-
-@jitable
-def _gap(one: int, other: int) -> int:
-    """The distance between two words, with the long ones in three classes; 0 if there is no `one`."""
-    distance = abs(one - other) if one else 0
-    return distance if distance < 5 else 5 + (distance > 6) + (distance > 10)

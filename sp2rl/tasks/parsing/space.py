@@ -10,6 +10,7 @@ from sp2rl.features.hashing import mix
 from sp2rl.search.contract import ActionList, FeatureList, Space, State
 from sp2rl.tasks.parsing import stacks
 from sp2rl.tasks.parsing.features import ArcFeatures
+from sp2rl.tasks.parsing.focus import write_focus, write_symbols
 from sp2rl.tasks.parsing.stacks import (
     DEPTH,
     FIRST_LABEL,
@@ -74,6 +75,12 @@ class ArcHybrid(Space):
         for place in range(FRONT, stacks.item_at(state, -2)):
             key = mix(key, state[place])
         return key
+
+    def focus(self, state: State, out: Ints) -> None:
+        write_focus(state, out)
+
+    def symbols(self, state: State, out: Ints) -> None:
+        write_symbols(state, out)
 
 
 def built_arcs(

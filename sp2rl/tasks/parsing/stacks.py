@@ -21,6 +21,7 @@ _WORD_BITS, _LABEL_BITS, _SET_BITS = 14, 12, 31
 _CHILD_BITS = _WORD_BITS + _LABEL_BITS
 _MOST_COUNTED = 7
 MAX_WORDS, MAX_LABELS = 10_000, 4_000
+N_GAPS = 8
 
 
 def state_size(longest: int) -> int:
@@ -101,6 +102,13 @@ def child(side: int, rank: int) -> tuple[int, int]:
 def label_sets(packed: int) -> tuple[int, int]:
     """The labels of the dependents on the left and on the right, as bit sets. Labels may share a bit."""
     return packed & ((1 << _SET_BITS) - 1), packed >> _SET_BITS
+
+
+@jitable
+def gap(one: int, other: int) -> int:
+    """The distance between two words, with the long ones in three classes; 0 if there is no `one`."""
+    distance = abs(one - other) if one else 0
+    return distance if distance < 5 else 5 + (distance > 6) + (distance > 10)
 
 
 @kernel

@@ -20,12 +20,14 @@ from sp2rl.search.contract import Judge
 from sp2rl.search.files import Examples, Predictor, Source, format_argument
 from sp2rl.search.growth import Growth
 from sp2rl.search.inputs import Inputs
+from sp2rl.search.items import Items
 from sp2rl.search.paths import Paths
 from sp2rl.tasks.common.constraints import Among
 from sp2rl.tasks.common.gold_labels import check_labels, check_shared
 from sp2rl.tasks.common.named_loss import NamedLossTask
 from sp2rl.tasks.parsing import samples, stacks, tag_checks, treebanks, trees
 from sp2rl.tasks.parsing.features import ArcFeatures
+from sp2rl.tasks.parsing.focus import focus_layout
 from sp2rl.tasks.parsing.judge import ANY_LABEL, NO_LABEL, attachment
 from sp2rl.tasks.parsing.metrics import attachment_scores
 from sp2rl.tasks.parsing.space import (
@@ -153,6 +155,15 @@ class Parsing(NamedLossTask):
             actions[:] = ANY_LABEL
         return attachment(starts, heads, actions, whole=self.loss == "zero_one")
 
+    def items(self, X: list[Any], inputs: Inputs) -> Items:
+        """The words, with a column of symbols for each column of tags. Missing tags are guessed."""
+        tokens = hashed_tokens(X, len(self.filled_))
+        columns = [tokens.spellings, *tokens.texts]
+        words, *tags = (np.array(texts, object)[tokens.codes].tolist() for texts in columns)
+        if self.usual_tags_:
+            tags = self.usual_tags_.completed_texts(tokens)
+        return Items(starts=tokens.starts, words=words, symbols=tags)
+
     def output(self, x: Any, actions: Ints) -> Any:
         """The (head, label) of each word, or None for one that an unfinished path has not attached."""
         arcs = built_arcs(np.array([0, len(x)]), np.array([0, len(actions)]), actions, self.labels_)
@@ -258,6 +269,7 @@ class Parsing(NamedLossTask):
             n_features=labels.n_buckets,
             n_shared=transitions.n_buckets + FIRST_LABEL,
             max_features=max(transitions.room(), labels.room()),
+            focus=focus_layout(len(self.labels_)),
         )
 
     def _actions(self, labels: list[Any]) -> Ints:

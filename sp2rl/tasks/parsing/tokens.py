@@ -28,6 +28,8 @@ class HashedTokens(NamedTuple):
         Where each sentence begins among the tokens.
     codes
         For each token, its index among the distinct tokens. The other fields are about those.
+    spellings
+        Their words as text.
     attributes
         Gives the hash of any attribute of their words.
     words, suffixes
@@ -40,6 +42,7 @@ class HashedTokens(NamedTuple):
 
     starts: Longs
     codes: Array
+    spellings: list[str]
     attributes: WordAttributes
     words: Ints
     suffixes: Ints
@@ -70,7 +73,9 @@ def hashed_tokens(X: list[Any], n_columns: int) -> HashedTokens:
     tags = [hash_strings(values).astype(np.int32) for values in texts] or [
         (attributes.hashes("suffix2") + attributes.hashes("case")).astype(np.int32)
     ]
-    return HashedTokens(starts, codes, attributes, lower, suffixes, np.column_stack(tags), texts)
+    return HashedTokens(
+        starts, codes, words, attributes, lower, suffixes, np.column_stack(tags), texts
+    )
 
 
 def word_table(tokens: HashedTokens, tags: Ints, extras: Sequence[str]) -> Ints:

@@ -8,6 +8,7 @@ import numpy as np
 from sp2rl.arrays import Array, Flags, Ints, Longs, owners
 from sp2rl.component import Component
 from sp2rl.constraints import Shape
+from sp2rl.features.hashing import hash_strings
 from sp2rl.tasks.parsing.tokens import BLANK, HashedTokens
 
 _WORD, _SUFFIX, _BEFORE, _N_CUES = range(4)
@@ -66,6 +67,15 @@ class UsualTags(Component):
             alike = np.flatnonzero((lacking == columns).all(axis=1)[sentences])
             rows[alike] = self._guessed(rows[alike], columns)
         return rows[:, _N_CUES:]
+
+    def completed_texts(self, tokens: HashedTokens) -> list[list[str]]:
+        """The tags that `completed` gives outside training, as a list of texts for each column."""
+        columns, tags = [], self.completed(tokens, training=False)
+        for hashes, known, given in zip(tags.T, self.values_, tokens.texts, strict=True):
+            texts = sorted({BLANK, *known, *given})
+            text_of = dict(zip(hash_strings(texts).astype(np.int32).tolist(), texts, strict=True))
+            columns.append([text_of.get(key, BLANK) for key in hashes.tolist()])
+        return columns
 
     def _guessed(self, rows: Ints, lacking: Flags) -> Ints:
         """Fill in the `lacking` columns from the training tokens with the same other tags and cues."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sp2rl.arrays import Array, Ints, Longs, offsets, owners
-from sp2rl.compiling import Record
+from sp2rl.compiling import Record, jitable
 from sp2rl.features.hashing import bucket, mix
 from sp2rl.search.contract import FeatureList
 from sp2rl.tasks.transduction.rewrites import RewriteTable
@@ -78,6 +78,12 @@ class Contexts(Record):
 
     def _pushed(self, packed: int, item: int) -> int:
         return (packed & ((1 << 2 * _BITS) - 1)) << _BITS | (item + 2) & ((1 << _BITS) - 1)
+
+
+@jitable
+def remembered(state: Array, field: int, back: int) -> int:
+    """What a field held `back` entries before its latest: a run or a token plus 2, or 0 for none."""
+    return state[field] >> _BITS * back & ((1 << _BITS) - 1)
 
 
 def find_vowels(starts: Longs, symbols: Ints, n_symbols: int) -> Ints:

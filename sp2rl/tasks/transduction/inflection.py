@@ -63,6 +63,16 @@ def feature_hashes(inputs: list[Any]) -> Array:
     return table.reshape(-1, 1 + _MOST_TAGS).view(np.uint64)
 
 
+def feature_columns(inputs: list[Any]) -> list[list[str]]:
+    """What `feature_hashes` gives, as columns of text with an entry for each symbol of each input."""
+    rows = {
+        frame: [frame[1:], *sorted(tags_of(frame))[-_MOST_TAGS:], *[""] * _MOST_TAGS]
+        for frame in {symbols[0] for symbols in inputs}
+    }
+    own = [rows[symbols[0]] for symbols in inputs for _ in symbols]
+    return [[row[column] for row in own] for column in range(1 + _MOST_TAGS)]
+
+
 def align_stems(inputs: list[Any], outputs: list[Any]) -> Array:
     """Align framed inputs that are largely copied. The result is as that of `alignment.align`.
 

@@ -19,6 +19,7 @@ from sp2rl.search.contract import Judge
 from sp2rl.search.files import Examples, Predictor, Source, format_argument
 from sp2rl.search.growth import Growth
 from sp2rl.search.inputs import Inputs
+from sp2rl.search.items import Items
 from sp2rl.search.paths import Paths
 from sp2rl.search.task import OutputLoss
 from sp2rl.tasks.common.named_loss import NamedLossTask
@@ -27,7 +28,7 @@ from sp2rl.tasks.transduction.features import (
     contexts,
     find_vowels,
 )
-from sp2rl.tasks.transduction.inflection import feature_hashes
+from sp2rl.tasks.transduction.inflection import feature_columns, feature_hashes
 from sp2rl.tasks.transduction.judge import (
     check_oracle_size,
     edit_distance,
@@ -144,6 +145,18 @@ class Transduction(NamedLossTask):
         symbols = self._symbols(X)
         golds, whole = self._golds(symbols, Y), self.loss == "zero_one"
         return edit_distance(self.rewrites_, inputs.space.table, symbols, golds, whole)
+
+    def items(self, X: list[Any], inputs: Inputs) -> Items:
+        """The input symbols in the order of their rewriting, each as the known one that it is read as.
+
+        An input's features give further columns.
+        """
+        assert isinstance(inputs.space, Rewriting)
+        table, symbols, known = inputs.space.table, self._symbols(X), self.rewrites_.symbols_
+        pairs = zip(table.symbols.tolist(), chain.from_iterable(symbols), strict=True)
+        texts = [str(known[code] if code < len(known) else symbol) for code, symbol in pairs]
+        features = feature_columns(symbols) if self.rewrites_.framed else []
+        return Items(starts=table.starts, symbols=[texts, *features])
 
     def output_loss(self) -> OutputLoss | None:
         loss = super().output_loss()

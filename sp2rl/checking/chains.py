@@ -14,6 +14,7 @@ def check_chain_tables(batch: SearchBatch, chain: Chain) -> None:
     """Check the shapes of a chain's arrays, and that their indices are in range."""
     n_nodes, layout = len(chain.groups), batch.layout
     n_rows = len(batch.inputs.rows.starts) - 1
+    focus = batch.inputs.focus
     faults = {
         "starts needs an entry per example and a last one, within the rows": (
             len(chain.starts) != len(batch) + 1 or not within(chain.starts, 0, n_rows + 1)
@@ -30,6 +31,10 @@ def check_chain_tables(batch: SearchBatch, chain: Chain) -> None:
         ),
         "a node stands twice in targets": (
             np.bincount(chain.targets[chain.targets >= 0]).max(initial=0) > 1
+        ),
+        "node_symbols needs a row per node and a column per symbol": (
+            focus.node_symbols is not None
+            and np.shape(focus.node_symbols) != (n_nodes, len(focus.symbols))
         ),
     }
     if causes := [cause for cause, found in faults.items() if found]:
@@ -69,6 +74,16 @@ def _difference(probe: Probe, chain: Chain, point: Point, node: int, row: int) -
         return f"the features of its row {row} and node {node} are not the space's"
     if any(probe.action_features(point, action) for action in actions):
         return "the space has action features, which a chain cannot hold"
+    node_symbols = probe.batch.inputs.focus.node_symbols
+    if node_symbols is None:
+        return None
+    view = probe.view(point)
+    if view.focus != (row,):
+        return f"with node_symbols the focus must be the row, [{row}], but it is {list(view.focus)}"
+    if list(view.symbols) != list(node_symbols[node]):
+        return f"the node_symbols of its node {node} are not the space's {list(view.symbols)}"
+    if probe.batch.inputs.focus.action_places:
+        return "the space has an action focus, which a chain cannot hold"
     return None
 
 

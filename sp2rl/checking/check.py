@@ -9,6 +9,7 @@ import numpy as np
 
 from sp2rl.checking.chains import check_chain, check_chain_tables
 from sp2rl.checking.episodes import check_decomposition, varied_walks
+from sp2rl.checking.focus import check_focus, check_items, has_focus, items_finding
 from sp2rl.checking.keys import check_merging
 from sp2rl.checking.oracles import check_oracle
 from sp2rl.checking.probe import Probe, differ
@@ -126,8 +127,8 @@ def _check_declarations(batch: SearchBatch) -> None:
             f'unused oracle: {type(judge).__name__} has costs(), so set its oracle = "exact", '
             '"approximate" or "reference"'
         )
-    if not (layout.n_features or layout.n_shared):
-        raise TaskError("no features: the task's Inputs need n_features or n_shared")
+    if not (layout.n_features or layout.n_shared or has_focus(batch)):
+        raise TaskError("no features: the task's Inputs need n_features, n_shared or a focus")
     if len(batch.inputs.max_steps) != len(batch):
         raise TaskError("wrong max_steps: it needs one number per example")
     if batch.inputs.chain is not None:
@@ -154,6 +155,9 @@ def _search(batch: SearchBatch, probes: list[Probe]) -> dict[str, str]:
             check_oracle(probe, walks, _STEPS_PER_CHECK)
         if stepwise:
             check_decomposition(probe, walks)
+        if has_focus(batch):
+            check_items(probe)
+            check_focus(probe, walks)
         if chain is not None:
             check_chain(probe, chain, walks)
         if keyed or batch.inputs.max_width is not None:
@@ -163,6 +167,7 @@ def _search(batch: SearchBatch, probes: list[Probe]) -> dict[str, str]:
         "oracle": _oracle_finding(batch, probes),
         "key": f"held for {n_pairs} pairs of states" if keyed else "none, so no states are merged",
         "step loss": "sums to the loss" if stepwise else "none",
+        "items": items_finding(batch),
         **({} if chain is None else {"chain": "agrees with the space on these paths"}),
     }
 

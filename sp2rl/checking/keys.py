@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 
+from sp2rl.checking.focus import has_focus
 from sp2rl.checking.probe import Point, Probe, differ
 from sp2rl.search.contract import gives
 
@@ -68,9 +69,14 @@ def _difference(probe: Probe, one: Point, other: Point) -> str | None:
         return "their legal actions differ"
     if probe.features(one) != probe.features(other):
         return "their features differ"
+    focused = has_focus(probe.batch)
+    if focused and probe.view(one) != probe.view(other):
+        return "their focus or their symbols differ"
     for action in probe.some(probe.actions(one), _MOST_ACTIONS):
         if probe.action_features(one, action) != probe.action_features(other, action):
             return f"the features of {probe.name(one, action)} differ"
+        if focused and probe.action_view(one, action) != probe.action_view(other, action):
+            return f"the focus or the symbol of {probe.name(one, action)} differs"
         if gives(probe.batch.judge, "step_loss") and differ(
             probe.step_loss(one, action), probe.step_loss(other, action)
         ):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from textwrap import indent
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from sp2rl.errors import TaskError
 from sp2rl.features.rows import Vector
 from sp2rl.search.batch import SearchBatch
 from sp2rl.search.contract import State, Tally
+from sp2rl.search.focus import new_focus_table
 from sp2rl.search.paths import Paths
 from sp2rl.search.python.nodes import ObjectSpace
 
@@ -35,6 +36,13 @@ class Point:
     path: tuple[int, ...]
 
 
+class NetworkView(NamedTuple):
+    """What a network is told of a state or of an action. An action has one symbol."""
+
+    focus: tuple[int, ...]
+    symbols: tuple[int, ...]
+
+
 class Probe:
     """Calls the task's space and judge on one example, and turns whatever goes wrong into a fault.
 
@@ -45,6 +53,7 @@ class Probe:
     def __init__(self, batch: SearchBatch, example: int, number: int, rng: random.Random) -> None:
         self.batch, self.example, self.number, self.rng = batch, example, number, rng
         self.problem, self.steps = batch.problem(), 0
+        self._table = new_focus_table(batch.inputs, 1, 1)
         self.root = Point(batch.new_states(1)[0], batch.new_tallies(1)[0], ())
         with self._blamed(self.root):
             self.problem.start(example, self.root.state, self.root.tally)
@@ -128,6 +137,18 @@ class Probe:
             return {}
         with self._blamed(point, action):
             return summed(self.problem.action_features(point.state, action))
+
+    def view(self, point: Point) -> NetworkView:
+        table = self._table
+        with self._blamed(point):
+            table.write_state(self.problem.space, point.state, 0)
+        return NetworkView(tuple(table.focus[0].tolist()), tuple(table.symbols[0].tolist()))
+
+    def action_view(self, point: Point, action: int) -> NetworkView:
+        table = self._table
+        with self._blamed(point, action):
+            table.write_action(self.problem.space, point.state, action, 0)
+        return NetworkView(tuple(table.action_focus[0].tolist()), (int(table.action_symbols[0]),))
 
     def output(self, point: Point) -> Any:
         path = Paths.single(np.array(point.path, np.int32), self.example)

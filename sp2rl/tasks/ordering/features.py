@@ -35,7 +35,7 @@ ID, COARSE, FINE, COUNT, NGRAM_ID, N_COLUMNS = range(6)
 _CHANCE, _LIFT, _LINK = range(3)
 _BALANCING_ROUNDS = 8
 _PAIRS_AT_ONCE = 1 << 20
-N_DENSE, N_FIXED = 11, 48
+N_DENSE, N_FIXED, N_ROUGH = 11, 48, 9
 _FLOOR = 1e-6
 _SCALE, _PAIR = 0.5, 0.3
 """The values of logarithms, and of the many features that pair a word with another in the bag."""
@@ -152,7 +152,7 @@ class Bags(Record):
 
     def _write_ngrams(self, state: Array, slot: int, follower: int, out: FeatureList) -> None:
         """Add features that join the word, and each of its classes, with its neighbours and its place."""
-        place, left = _rough(state[LENGTH] - state[LEFT]), _rough(state[LEFT])
+        place, left = rough(state[LENGTH] - state[LEFT]), rough(state[LEFT])
         for column in range(COUNT):
             first = 16 * (column + 1)
             word, next_word = self.get(state, slot, column), self.get(state, follower, column)
@@ -181,7 +181,8 @@ def _level(value: float) -> int:
 
 
 @jitable
-def _rough(count: int) -> int:
+def rough(count: int) -> int:
+    """A count as one of `N_ROUGH` classes."""
     return count if count < 6 else 6 + (count > 7) + (count > 10)
 
 

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from sp2rl.arrays import Longs
+from sp2rl.arrays import Ints, Longs
 from sp2rl.features.hashing import mix
 from sp2rl.search.contract import ActionList, FeatureList, Space, State
 from sp2rl.search.inputs import Inputs
+from sp2rl.search.items import FocusLayout
 from sp2rl.tasks.ordering.features import (
     COUNTS,
     EXAMPLE,
@@ -14,7 +15,10 @@ from sp2rl.tasks.ordering.features import (
     LENGTH,
     N_DENSE,
     N_FIXED,
+    N_ROUGH,
+    THIRD_LAST,
     Bags,
+    rough,
 )
 
 
@@ -46,6 +50,25 @@ class Orders(Space):
             key = mix(key, state[place])
         return key
 
+    def focus(self, state: State, out: Ints) -> None:
+        """The last words placed, the latest first."""
+        for back in range(len(out)):
+            if state[LAST + back]:
+                out[back] = self.item(state, state[LAST + back])
+
+    def symbols(self, state: State, out: Ints) -> None:
+        out[0], out[1] = rough(self.position(state)), rough(state[LEFT])
+
+    def action_focus(self, state: State, action: int, out: Ints) -> None:
+        out[0] = self.item(state, action + 1)
+
+    def action_symbol(self, state: State, action: int) -> int:
+        return 0
+
+    def item(self, state: State, slot: int) -> int:
+        """The item of the word in a slot. Each bag's first slot, the boundary, is no item."""
+        return self.bags.starts[state[EXAMPLE]] - state[EXAMPLE] + slot - 1
+
     def example(self, state: State) -> int:
         return state[EXAMPLE]
 
@@ -63,4 +86,10 @@ def search_inputs(bags: Bags, lengths: Longs) -> Inputs:
         n_actions=max(widest, 1),
         n_shared=N_DENSE + bags.n_buckets,
         max_features=N_FIXED + 3 * widest,
+        focus=FocusLayout(
+            places=THIRD_LAST - LAST + 1,
+            symbols=(N_ROUGH, N_ROUGH),
+            action_places=1,
+            action_symbols=1,
+        ),
     )

@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
-from sp2rl.arrays import Ints, Longs, lengths_of
+from sp2rl.arrays import Ints, Longs, lengths_of, offsets
 from sp2rl.constraints import Between
 from sp2rl.data.formats import lines
 from sp2rl.data.text import TextFile
@@ -16,6 +16,7 @@ from sp2rl.search.contract import Judge
 from sp2rl.search.files import Examples, Predictor, Source, format_argument
 from sp2rl.search.growth import Growth
 from sp2rl.search.inputs import Inputs
+from sp2rl.search.items import Items
 from sp2rl.tasks.common.named_loss import NamedLossTask
 from sp2rl.tasks.ordering import samples
 from sp2rl.tasks.ordering.bleu import corpus_bleu
@@ -76,6 +77,17 @@ class WordOrdering(NamedLossTask):
     def judge(self, X: list[Any], Y: list[Any], inputs: Inputs) -> Judge:
         self.check_loss()
         return order_loss(self.loss, gold_sentences(X, Y))
+
+    def items(self, X: list[Any], inputs: Inputs) -> Items:
+        """Each bag's distinct words in the order of their actions, with their counts as vectors."""
+        bags = list(map(Counter, sorted_bags(X)))
+        counts = [count for bag in bags for count in bag.values()]
+        return Items(
+            starts=offsets(lengths_of(bags)),
+            words=[word for bag in bags for word in bag],
+            vectors=np.array(counts, np.float32)[:, None],
+            ordered=False,
+        )
 
     def output(self, x: Any, actions: Ints) -> Any:
         return list(map(sorted(set(words_of(x))).__getitem__, np.asarray(actions, int).tolist()))

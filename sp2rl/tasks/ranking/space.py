@@ -4,12 +4,13 @@ import math
 
 import numpy as np
 
-from sp2rl.arrays import Doubles, Longs
+from sp2rl.arrays import Doubles, Ints, Longs
 from sp2rl.errors import InputError
 from sp2rl.features.hashing import mix
 from sp2rl.features.rows import Rows
 from sp2rl.search.contract import ActionList, FeatureList, Space, State
 from sp2rl.search.inputs import Inputs
+from sp2rl.search.items import FocusLayout
 
 BEGIN, SIZE, RANK, KEY, PICKED = range(5)
 """The fields of a state: the query's first row and its number of documents, how many are picked, a
@@ -17,6 +18,8 @@ hash of which, and from `PICKED` on a bit for each document, 32 to a number."""
 
 MAX_DOCUMENTS = 100_000
 _MOST_ENUMERATED = 20
+_N_RANKS = 10
+"""A network tells this many ranks apart. Later ones look like the last of them."""
 
 
 class Rankings(Space):
@@ -57,6 +60,15 @@ class Rankings(Space):
     def key(self, state: State) -> int:
         return state[KEY]
 
+    def symbols(self, state: State, out: Ints) -> None:
+        out[0] = min(state[RANK], _N_RANKS - 1)
+
+    def action_focus(self, state: State, action: int, out: Ints) -> None:
+        out[0] = state[BEGIN] + action
+
+    def action_symbol(self, state: State, action: int) -> int:
+        return 0
+
     def picked(self, state: State, document: int) -> int:
         return state[PICKED + document // 32] >> int(document % 32) & 1
 
@@ -92,4 +104,5 @@ def search_inputs(starts: Longs, order: Longs, rows: Rows, depth: int, n_feature
         max_features=int(np.diff(rows.starts).max(initial=0)),
         max_width=math.comb(longest, min(depth, longest // 2)) if few else None,
         sorts_items=True,
+        focus=FocusLayout(places=0, symbols=(_N_RANKS,), action_places=1, action_symbols=1),
     )

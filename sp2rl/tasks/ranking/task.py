@@ -19,6 +19,7 @@ from sp2rl.search.contract import Judge
 from sp2rl.search.files import Examples, Predictor, Source
 from sp2rl.search.growth import Growth
 from sp2rl.search.inputs import Inputs
+from sp2rl.search.items import Items, dense_if_narrow
 from sp2rl.search.paths import Paths
 from sp2rl.tasks.common.table_task import TableTask
 from sp2rl.tasks.ranking import display, samples
@@ -87,6 +88,12 @@ class Ranking(TableTask):
         space: Any = inputs.space
         name = "ndcg" if callable(self.loss) else self.loss
         return rank_loss(name, flat_grades(Y, space.starts)[space.order], space.starts, self.k)
+
+    def items(self, X: list[Any], inputs: Inputs) -> Items:
+        """The documents' columns, in the order of their actions."""
+        space: Any = inputs.space
+        columns = self.features_.plain_columns(_documents(X)[1])[space.order]
+        return Items(starts=space.starts, vectors=dense_if_narrow(columns), ordered=False)
 
     def output(self, x: Any, actions: Ints) -> Any:
         return self.outputs([x], Paths.single(np.asarray(actions, np.int32)))[0]

@@ -11,6 +11,7 @@ from sp2rl.compiling import Record, jitable
 from sp2rl.features.hashing import bucket, mix
 from sp2rl.search.contract import ActionList, FeatureList, Space, State
 from sp2rl.search.inputs import Inputs
+from sp2rl.search.items import FocusLayout
 from sp2rl.tasks.segmentation.features import N_COLOURS, Planes, scale_of
 
 IMAGE, POSITION, ROW, COLUMN, COLUMNS = range(5)
@@ -96,6 +97,14 @@ class PixelGrid(Space):
             self.drawing_features(state, out)
         else:
             self.photo_features(state, out)
+
+    def focus(self, state: State, out: Ints) -> None:
+        if not self.done(state):
+            out[0] = state[POSITION]
+
+    def symbols(self, state: State, out: Ints) -> None:
+        for neighbour in range(len(NEIGHBOURS)):
+            out[neighbour] = self.label(state, NEIGHBOURS[neighbour, 0], NEIGHBOURS[neighbour, 1])
 
     def photo_features(self, state: State, out: FeatureList) -> None:
         photos, scale = self.photos, self.photos.scales[state[IMAGE]]
@@ -197,6 +206,7 @@ def search_inputs(
         n_actions=n_labels,
         n_features=n_features,
         max_features=max_features,
+        focus=FocusLayout(places=1, symbols=(n_labels + 1,) * len(NEIGHBOURS)),
     )
 
 

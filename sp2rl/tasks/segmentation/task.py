@@ -21,6 +21,7 @@ from sp2rl.search.contract import Judge
 from sp2rl.search.files import Examples, Predictor, Source, format_argument
 from sp2rl.search.growth import Growth
 from sp2rl.search.inputs import Inputs
+from sp2rl.search.items import Items
 from sp2rl.tasks.common.named_loss import NamedLossTask
 from sp2rl.tasks.segmentation import display, files, samples
 from sp2rl.tasks.segmentation.features import Planes
@@ -138,6 +139,16 @@ class Segmentation(NamedLossTask):
         if self.loss != "iou":
             return wrong_pixels(actions)
         return iou_loss(masks, actions, len(self.labels_), self.has_background_)
+
+    def items(self, X: list[Any], inputs: Inputs) -> Items:
+        """The pixels: a photograph's channels, or the places of a drawing's colours in the palette."""
+        space: Any = inputs.space
+        if self.planes_ is None:
+            codes = np.array(list(map(str, range(MAX_COLOURS))), object)[space.codes].tolist()
+            return Items(starts=space.starts, symbols=[codes], widths=space.widths)
+        pixels = [image.reshape(-1, self.n_channels_) for image in self._images(X)]
+        channels = np.concatenate([np.empty((0, self.n_channels_)), *pixels], dtype=np.float32)
+        return Items(starts=space.starts, vectors=channels, widths=space.widths)
 
     def output(self, x: Any, actions: Ints) -> Array:
         return np.array(self.labels_)[actions].reshape(np.shape(x)[:2])

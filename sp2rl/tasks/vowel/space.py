@@ -2,13 +2,18 @@
 
 import numpy as np
 
-from sp2rl.arrays import Doubles, Floats, Longs
+from sp2rl.arrays import Doubles, Floats, Ints, Longs
 from sp2rl.search.contract import ActionList, FeatureList, Space, State
 from sp2rl.search.inputs import Inputs
+from sp2rl.search.items import FocusLayout
 from sp2rl.tasks.vowel.features import Boundaries
 
 EXAMPLE, ONSET, OFFSET, STATE_SIZE = range(4)
 """The fields of a state. A boundary is -1 until it is chosen."""
+
+_CLASS_WIDTH, _CLASSES_A_SIDE = 1.5, 2
+"""A network sees a vowel's length as the usual one, or as one of so many classes on either side of
+it. They are this many standard deviations wide, in the logarithm of the length."""
 
 
 class Intervals(Space):
@@ -60,6 +65,29 @@ class Intervals(Space):
     def key(self, state: State) -> int:
         return state[ONSET] if state[OFFSET] < 0 else 0
 
+    def focus(self, state: State, out: Ints) -> None:
+        """The vowel's first frame, once it is chosen."""
+        out[0] = self.frame(state, state[ONSET])
+
+    def symbols(self, state: State, out: Ints) -> None:
+        out[0] = state[ONSET] >= 0
+
+    def action_focus(self, state: State, action: int, out: Ints) -> None:
+        """The frames before and after the boundary. At either end of the signal there is only one."""
+        out[0], out[1] = self.frame(state, action - 1), self.frame(state, action)
+
+    def action_symbol(self, state: State, action: int) -> int:
+        """0 for an onset. For an offset, the class of the vowel's length, counted from 1."""
+        if state[ONSET] < 0:
+            return 0
+        unusual = int(self.priors[action - state[ONSET], 0] / _CLASS_WIDTH)
+        return 1 + _CLASSES_A_SIDE + min(max(unusual, -_CLASSES_A_SIDE), _CLASSES_A_SIDE)
+
+    def frame(self, state: State, place: int) -> int:
+        """The item of a frame of the state's signal, or -1 outside it."""
+        first = self.starts[state[EXAMPLE]] - state[EXAMPLE]
+        return first + place if 0 <= place < self.n_frames(state) else -1
+
     def first_offset(self, state: State, onset: int) -> int:
         return min(onset + self.shortest, self.n_frames(state))
 
@@ -99,4 +127,7 @@ def search_inputs(boundaries: Boundaries, lengths: Longs, log_length: Doubles) -
         n_shared=edges.shape[1] + most,
         max_features=most,
         max_width=n_actions,
+        focus=FocusLayout(
+            places=1, symbols=(2,), action_places=2, action_symbols=2 + 2 * _CLASSES_A_SIDE
+        ),
     )

@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
-from sp2rl.arrays import Array, Doubles, Ints, Longs, lengths_of
+from sp2rl.arrays import Array, Doubles, Ints, Longs, lengths_of, offsets
 from sp2rl.constraints import Between, Shape
 from sp2rl.data import findings
 from sp2rl.data.formats import utterances
@@ -19,6 +19,7 @@ from sp2rl.search.contract import Judge
 from sp2rl.search.files import Examples, Predictor, Source, format_argument
 from sp2rl.search.growth import Growth
 from sp2rl.search.inputs import Inputs
+from sp2rl.search.items import Items
 from sp2rl.tasks.common.named_loss import NamedLossTask
 from sp2rl.tasks.common.vector import lines_for
 from sp2rl.tasks.vowel import display, samples
@@ -102,6 +103,13 @@ class VowelDuration(NamedLossTask):
         gold = gold_intervals(Y, np.diff(space.starts) - 1)
         errors = np.arange(inputs.n_actions)[:, None].repeat(2, axis=1)
         return BoundaryLoss(gold, self._penalties(self._judged_loss, errors).T.copy())
+
+    def items(self, X: list[Any], inputs: Inputs) -> Items:
+        """The frames."""
+        width = len(self.features_.means_)
+        signals = self.features_.signals(X, width)
+        frames = np.concatenate([np.empty((0, width)), *signals])
+        return Items(starts=offsets(lengths_of(signals)), vectors=frames)
 
     def output(self, x: Any, actions: Ints) -> tuple[int, int]:
         return int(actions[0]), int(actions[1])

@@ -1,6 +1,6 @@
 """The methods that a user writes for a task in plain Python. The rest of the adapter calls them."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from math import inf
 from typing import Any, ClassVar
 
@@ -46,6 +46,22 @@ class TaskMethods:
         """
         raise NotImplementedError
 
+    def network_items(self, x: Any) -> Mapping[str, Any]:
+        """Optional. The parts of an input that a network encodes, such as `{"words": x}`.
+
+        The keys `words`, `symbols`, `vectors` and `images` each have an entry per item. `width` makes
+        the items the pixels of a picture, and `"ordered": False` says that their order means nothing.
+
+        A task with this method also has `focus` or `action_focus`, and any of the others below.
+        Without it, their names are free for other uses.
+
+        - `focus(x, state)`: the numbers of the items that a state is about, with None for a gap.
+        - `symbols(x, state)`: a few values that sum up the past, such as the last actions.
+        - `action_focus(x, state, action)`: the numbers of the items that an action is about.
+        - `action_symbol(x, state, action)`: the kind of an action.
+        """
+        raise NotImplementedError
+
     def output(self, x: Any, state: Any) -> Any:
         """What a finished state has built. By default the list of actions, or your own state."""
         return list(state) if type(state) is tuple and not self.gives("step") else state
@@ -79,11 +95,29 @@ class TaskMethods:
         return getattr(type(self), method) is not getattr(TaskMethods, method)
 
 
+def network_method(task: TaskMethods, name: str) -> Any:
+    """The task's `focus`, `symbols`, `action_focus` or `action_symbol`, or None if it has none.
+
+    `TaskMethods` does not define them, as it would hide what a subclass means by these names.
+    """
+    method = getattr(task, name, None) if task.gives("network_items") else None
+    return method if callable(method) else None
+
+
+def names_actions(task: TaskMethods) -> bool:
+    """Whether an action keeps its number in all states, as a label does, unlike a candidate."""
+    has_candidates = task.gives("action_features") or network_method(task, "action_focus")
+    return task.gives("features") or not has_candidates
+
+
 def check_methods(task: TaskMethods) -> None:
     """Raise a `TaskError` that names the required methods which the task lacks."""
     missing = [f"{name}()" for name in ("actions", "done", "loss") if not task.gives(name)]
-    if not (task.gives("features") or task.gives("action_features")):
-        missing.append("features() or action_features()")
+    if task.gives("network_items"):
+        if not (network_method(task, "focus") or network_method(task, "action_focus")):
+            missing.append("focus() or action_focus(), as it has network_items()")
+    elif not (task.gives("features") or task.gives("action_features")):
+        missing.append("features() or action_features() (or, for a network, network_items())")
     if task.gives("start") and not task.gives("step"):
         missing.append("step(), as it has its own start()")
     if missing:

@@ -14,6 +14,7 @@ from sp2rl.arrays import Doubles, Ints
 from sp2rl.errors import TaskError
 from sp2rl.features.rows import Vector
 from sp2rl.search.contract import ActionList, FeatureList, Judge, Space, State, Tally
+from sp2rl.search.python.focus import FocusReader
 from sp2rl.search.python.methods import TaskMethods, final_loss
 from sp2rl.search.python.named import BIAS
 from sp2rl.search.python.survey import Survey
@@ -47,6 +48,7 @@ class Tree:
         self.task, self.X, self._survey, self._room = task, X, survey, room
         self._step, self._read = stepper(task, survey.mutates), survey.features.reader.read
         self._numbered = _by_place if survey.actions is None else survey.actions.numbered
+        self.focus = FocusReader(task, survey.focus, X) if survey.focus else None
         self._roots: dict[int, Node] = {}
         self._keys: dict[Hashable, int] = defaultdict(count().__next__)
 
@@ -150,6 +152,27 @@ class ObjectSpace(Space):
     def action_features(self, state: State, action: int, out: FeatureList) -> None:
         if out.limit:
             _write(self.tree.vector(state[0], int(action)), out)
+
+    def focus(self, state: State, out: Ints) -> None:
+        node, reader = state[0], self.tree.focus
+        if reader and not node.done:
+            reader.write_focus(node.example, node.state, out)
+
+    def symbols(self, state: State, out: Ints) -> None:
+        node, reader = state[0], self.tree.focus
+        if reader and not node.done:
+            reader.write_symbols(node.example, node.state, out)
+
+    def action_focus(self, state: State, action: int, out: Ints) -> None:
+        node, reader = state[0], self.tree.focus
+        if reader:
+            reader.write_action_focus(node.example, node.state, self.tree.moves(node)[action], out)
+
+    def action_symbol(self, state: State, action: int) -> int:
+        node, reader = state[0], self.tree.focus
+        if not (reader and reader.survey.action_symbols):
+            return action
+        return reader.action_symbol(node.example, node.state, self.tree.moves(node)[action])
 
 
 class KeyedObjectSpace(ObjectSpace):

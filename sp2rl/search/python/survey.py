@@ -11,7 +11,8 @@ from sp2rl.features import familiarity
 from sp2rl.features.dictionaries import named_features
 from sp2rl.features.magnitudes import Magnitudes
 from sp2rl.features.named_values import Feature, StateReader, name_of
-from sp2rl.search.python.methods import TaskMethods
+from sp2rl.search.python.focus import FocusSurvey, SeenFocus
+from sp2rl.search.python.methods import TaskMethods, names_actions
 from sp2rl.search.python.named import ActionNames, FeatureNames
 from sp2rl.search.python.seen_features import SeenFeatures
 from sp2rl.search.python.walking import InputWalker, step_mutates, stepper
@@ -42,6 +43,8 @@ class Survey(Component):
         The most distinct keys after a step, if that does not vary with the input.
     keys : list of str
         The feature keys that later inputs are expected to have; see `familiarity`.
+    focus : FocusSurvey or None
+        What a network sees, if the task has `network_items`.
     """
 
     features: FeatureNames
@@ -53,6 +56,7 @@ class Survey(Component):
     headroom: int
     width: int | None
     keys: list[str]
+    focus: FocusSurvey | None
 
     def walker(self, task: TaskMethods, x: Any) -> InputWalker:
         return InputWalker(task, x, stepper(task, self.mutates))
@@ -96,6 +100,7 @@ def survey(task: TaskMethods, X: list[Any], earlier: Survey | None = None) -> Su
         headroom=max(old.headroom, 4 if seen.widens else 1),
         width=width,
         keys=keys,
+        focus=seen.focus.added_to(old.focus, X) if seen.focus else None,
     )
 
 
@@ -112,6 +117,7 @@ def _no_survey() -> Survey:
         headroom=1,
         width=None,
         keys=[],
+        focus=None,
     )
 
 
@@ -126,6 +132,8 @@ class _Observations:
         self._task, self._read = task, reader.read
         self._per_action, self._joint = task.gives("features"), task.gives("action_features")
         self.features, self.shared = SeenFeatures(self._per_action), SeenFeatures(self._joint)
+        self._named = names_actions(task)
+        self.focus = SeenFocus(task) if task.gives("network_items") else None
         self.offers = Counter[str]()
         self.lengths: list[int] = []
         self.widest, self.widens, self.ragged = 1, False, False
@@ -136,7 +144,9 @@ class _Observations:
         def visit(state: Any, actions: list[Any]) -> None:
             widths.append(len(actions))
             self._add_features(walker.x, state, actions)
-            offered.update(map(name_of, actions) if self._per_action else ())
+            offered.update(map(name_of, actions) if self._named else ())
+            if self.focus:
+                self.focus.add(walker.x, state, actions)
 
         for _ in range(n_walks):
             widths.clear()
@@ -150,7 +160,7 @@ class _Observations:
 
     def action_names(self, n_examples: int, old: ActionNames | None) -> ActionNames | None:
         """The names of the actions, with spare numbers if later inputs may offer other ones."""
-        if not self._per_action:
+        if not self._named:
             return None
         closed = all(2 * offers > n_examples for offers in self.offers.values())
         spare = max(32, 2 * self.widest) if self._joint else 0 if closed else 8

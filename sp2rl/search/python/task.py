@@ -16,6 +16,7 @@ from sp2rl.search.contract import Judge
 from sp2rl.search.files import Examples, Predictor, Source
 from sp2rl.search.growth import Growth
 from sp2rl.search.inputs import Inputs
+from sp2rl.search.items import NO_FOCUS, Items
 from sp2rl.search.paths import Paths
 from sp2rl.search.python import nodes, references
 from sp2rl.search.python.methods import TaskMethods, check_methods
@@ -35,7 +36,8 @@ class Task(TaskMethods, SearchTask):
     Subclass it with `actions`, `done`, `loss`, and `features` or `action_features`. In every method,
     `x` is an input and `y` is its gold output. By default a state is the tuple of the actions so far,
     and the output is their list. The optional methods give a state of your own (`start`, `step`,
-    `output`), an oracle (`oracle` or `reference`) and exact search (`key`, `step_loss`).
+    `output`), an oracle (`oracle` or `reference`) and exact search (`key`, `step_loss`). For a
+    network, `network_items` and a focus may stand beside the features or in their place.
 
     Annotated class attributes of the subclass, such as `window: int = 2`, are its parameters.
     Its methods must give the same result for the same arguments, as some answers are remembered.
@@ -105,6 +107,11 @@ class Task(TaskMethods, SearchTask):
 
     def prepare(self, X: list[Any], Y: list[Any]) -> Inputs:
         check_methods(self)
+        if self.gives("network_items") and getattr(self.items, "__func__", None) is not Task.items:
+            raise TaskError(
+                f"{type(self).__name__} has network_items(), so rename its `items`: "
+                "networks call the items() that it inherits"
+            )
         before = set(vars(self))
         self.setup(X, Y)
         if unsaved := vars(self).keys() - before - self.fitted_attributes().keys():
@@ -150,6 +157,12 @@ class Task(TaskMethods, SearchTask):
             oracle, Y, least_loss, {}
         )
 
+    def items(self, X: list[Any], inputs: Inputs) -> Items | None:
+        """The `network_items` of all the inputs."""
+        assert isinstance(inputs.space, nodes.ObjectSpace)
+        reader = inputs.space.tree.focus
+        return reader.items if reader else None
+
     def outputs(self, X: list[Any], paths: Paths) -> list[Any]:
         tree = nodes.Tree(self, self.survey_, X)
         return [
@@ -192,6 +205,7 @@ class Task(TaskMethods, SearchTask):
             n_shared=len(found.shared),
             max_features=min(max(len(found.features), len(found.shared)), _MOST_FEATURES),
             max_width=found.width,
+            focus=found.focus.layout if found.focus else NO_FOCUS,
         )
 
     def _step_bound(self, x: Any, walked: int) -> int:

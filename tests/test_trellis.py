@@ -51,3 +51,19 @@ def test_best_path_and_marginals_of_nodes_and_edges(order, length):
     assert marginals.emissions == pytest.approx(expected.emissions, abs=1e-5)
     assert marginals.transitions == pytest.approx(expected.transitions, abs=1e-5)
     assert all(map(np.array_equal, scores, given))
+
+
+@pytest.mark.parametrize("n_actions", [8, 9, 23, 33, 70])
+def test_compiled_vector_operations_do_as_their_numpy_versions(n_actions):
+    chain, _ = markov_chain(np.array([0, 40]), np.ones((1 + n_actions, n_actions), bool), 1)
+    trellis, rng = new_trellis(chain), np.random.default_rng(0)
+    scores = new_tables(trellis)
+    for table in scores:
+        table[:, :n_actions] = rng.normal(scale=8, size=(len(table), n_actions))
+    scores.transitions[...] += trellis.barriers
+    results = []
+    for version in (run, run.function):
+        path, marginals = np.empty(40, np.int32), new_tables(trellis)
+        results.append([version(trellis, scores, path, marginals), path, *marginals])
+    for compiled, plain in zip(*results, strict=True):
+        assert compiled == pytest.approx(plain, rel=1e-4, abs=1e-12)

@@ -8,7 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 from sp2rl import extras
 
-_TARGETS: dict[str, str] = {}
+_TARGETS: dict[str, str] = {
+    "CRF": "crf",
+    "ForbiddenTransitions": "crf_constraints",
+    "forbidden_by_labels": "crf_constraints",
+    "expected_cost": "losses",
+    "oracle_cross_entropy": "losses",
+    "structured_hinge_loss": "losses",
+    "wap_loss": "losses",
+}
 __all__ = [*_TARGETS]
 
 if not TYPE_CHECKING:  # Or a type checker would take any misspelt name.

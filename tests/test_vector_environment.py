@@ -69,6 +69,7 @@ def assert_same_trajectories(ours, theirs, steps=30):
         {"observation": "sparse", "reward": "dense", "oracle_costs": True},
         {"observation": "rllib", "loss": wrong_tags, "reward": "dense"},
         {"observation": "paper"},
+        {"observation": "raw"},
         {"max_episode_steps": 1},
         {"max_episode_steps": 3, "reward": "dense", "observation": "paper"},
         {"max_episode_steps": -1},

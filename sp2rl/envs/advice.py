@@ -1,9 +1,11 @@
 """What the oracle, or any policy, makes of the states in a player's lanes."""
 
+from typing import Any
+
 import numpy as np
 
 from sp2rl.arrays import Doubles, Longs, owners
-from sp2rl.envs.lanes import ENDED, NO_ACTION, STEPS, TAKEN
+from sp2rl.envs.lanes import ENDED, EXAMPLE, NO_ACTION, STEPS, TAKEN
 from sp2rl.envs.player import Player
 from sp2rl.errors import InputError
 from sp2rl.policies import OraclePolicy, Policy
@@ -48,9 +50,15 @@ def dense_rewards(player: Player, costs: Doubles) -> Doubles:
     return 0.0 - owed
 
 
+def ready_policy(policy: Any, batch: SearchBatch, examples: Longs) -> Policy:
+    """`policy`, once it has read these examples if it has to."""
+    return policy.ready_for(batch, examples) if getattr(policy, "encodes", False) else policy
+
+
 def chosen_actions(player: Player, policy: Policy, seed: int) -> Longs:
     """Each lane's next action under a policy; 0 where there is nothing to decide."""
     actions = np.zeros(player.count, np.int64)
+    policy = ready_policy(policy, player.batch, player.lanes.status[:, EXAMPLE].copy())
     if type(policy).choose is Policy.choose:  # It acts only inside a rollout.
         deciding = player.deciding()
         prefixes = player.paths(deciding)

@@ -38,7 +38,13 @@ class LaneEnv:
     _aside = False
 
     def _set_up(
-        self, task: Any, data: Any, count: int, render_mode: str | None, keywords: dict[str, Any]
+        self,
+        task: Any,
+        data: Any,
+        count: int,
+        render_mode: str | None,
+        keywords: dict[str, Any],
+        group_size: int = 1,
     ) -> None:
         if render_mode is not None:
             check_choice("render_mode", render_mode, RENDER_METADATA["render_modes"])  # type: ignore[arg-type]
@@ -48,13 +54,13 @@ class LaneEnv:
         self.options = replace(options, like=None)
         if options.reward == "dense" or options.oracle_costs:
             advice.require_oracle(self.batch)
-        numbers = max(self.observer.width, self.observer.layout.n_actions)
+        numbers = max(self.observer.size, self.observer.layout.n_actions)
         if count * numbers > MAX_BATCH_NUMBERS:
             raise InputError(
                 f"{count:,} observations or masks of {numbers:,} numbers are more than "
                 f"the limit of {MAX_BATCH_NUMBERS:,} in all"
             )
-        self._player = Player(self.scenario, count, options.shuffle)
+        self._player = Player(self.scenario, count, options.shuffle, group_size)
 
     @property
     def batch(self) -> SearchBatch:

@@ -26,7 +26,10 @@ _IDS_PER_CACHE_LINE, _IDS_AHEAD = 16, 1024
 
 
 class Lanes(Record):
-    """A row per lane. `paths` holds its actions so far; `losses` is 0 until its episode ends."""
+    """A row per lane. `paths` holds its actions so far; `losses` is 0 until its episode ends.
+
+    Each `group_size` neighbouring lanes take the same examples, given the same `SEED`.
+    """
 
     status: Longs
     states: Array
@@ -38,6 +41,7 @@ class Lanes(Record):
     blocks: Blocks
     n_examples: int
     shuffle: bool
+    group_size: int
 
     def start(self, problem: Problem, lane: int) -> None:
         status = self.status[lane]
@@ -51,7 +55,7 @@ class Lanes(Record):
     def next_example(self, lane: int) -> int:
         started = self.status[lane, STARTED]
         if not self.shuffle:
-            return (started * len(self.status) + lane) % self.n_examples
+            return (started * len(self.status) + lane) // self.group_size % self.n_examples
         key = mix(self.status[lane, SEED], started // self.n_examples)
         return shuffled(started % self.n_examples, self.n_examples, key)
 
@@ -99,7 +103,9 @@ class Lanes(Record):
                 self.blocks.show_action(problem, state, action, values, ids)
 
 
-def new_lanes(batch: SearchBatch, observer: Observer, count: int, shuffle: bool) -> Lanes:
+def new_lanes(
+    batch: SearchBatch, observer: Observer, count: int, shuffle: bool, group_size: int
+) -> Lanes:
     return Lanes(
         status=np.zeros((count, STARTED + 1), np.int64),
         states=batch.new_states(count),
@@ -111,6 +117,7 @@ def new_lanes(batch: SearchBatch, observer: Observer, count: int, shuffle: bool)
         blocks=observer.blocks,
         n_examples=len(batch),
         shuffle=bool(shuffle),
+        group_size=int(group_size),
     )
 
 
@@ -156,6 +163,16 @@ def judge_actions(pinned: Pinned, out: Doubles) -> None:
             problem.regrets(state, lanes.tallies[lane], actions, regrets)
             for slot in range(len(actions)):
                 out[lane, actions[slot]] = regrets[slot]
+
+
+@kernel
+def show_raw(pinned: Pinned) -> None:
+    """Write what changes with each step in the lanes' raw observations."""
+    space, lanes, out = pinned.items
+    for lane in range(len(lanes.status)):
+        status = lanes.status[lane]
+        out.write(lane, space, lanes.states[lane], status[EXAMPLE], lanes.masks[lane])
+        out.write_path(lane, lanes.paths[lane, : status[STEPS]])
 
 
 @jitable

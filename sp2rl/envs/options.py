@@ -27,6 +27,8 @@ class Options:
     observation_size: int | None = None
     slot_size: int | None = None
     max_actions: int | None = None
+    max_items: int | None = None
+    max_path_length: int | None = None
     reward: str = "final"
     oracle_costs: bool = False
     strict: bool = False

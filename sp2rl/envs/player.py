@@ -20,10 +20,12 @@ from sp2rl.envs.lanes import (
     judge_actions,
     new_lanes,
     play,
+    show_raw,
 )
 from sp2rl.envs.pinning import pin
 from sp2rl.envs.scenario import Scenario
 from sp2rl.errors import InputError
+from sp2rl.policies.raw import Parts, RawBuffers
 from sp2rl.rollouts.recording import observe
 from sp2rl.scorers.decisions import Decisions, Origins
 from sp2rl.search.paths import Paths
@@ -46,9 +48,9 @@ class Player:
     `paid` is how much of each lane's loss its dense rewards have paid out.
     """
 
-    def __init__(self, scenario: Scenario, count: int, shuffle: bool) -> None:
+    def __init__(self, scenario: Scenario, count: int, shuffle: bool, group_size: int) -> None:
         self.scenario, self.batch, self.count = scenario, scenario.batch, count
-        self.lanes = new_lanes(self.batch, scenario.observer, count, shuffle)
+        self.lanes = new_lanes(self.batch, scenario.observer, count, shuffle, group_size)
         self.paid, self.ready = np.zeros(count), False
         self.lock, self.problem = RLock(), self.batch.problem()
         self._size = count * scenario.observer.width
@@ -56,11 +58,16 @@ class Player:
         self._pinned = pin(self.problem, self.lanes)
         self._play = play.bind(self._pinned, np.empty(0, _FLOAT32))
         self._judge: Any = None
+        if scenario.raw:
+            self._raw = RawBuffers(scenario.raw, *self.lanes.masks.shape)
+            self._raw_pinned = pin(self.problem.space, self.lanes, self._raw.states)
+            self._show_raw = show_raw.bind(self._raw_pinned)
+            self._examples = self.lanes.status[:, EXAMPLE]
 
     def __reduce__(self) -> tuple[Any, ...]:
         with self.lock:
             state = self.save(), self.lanes.masks.copy(), self.ready
-        return Player, (self.scenario, self.count, self.lanes.shuffle), state
+        return Player, (self.scenario, self.count, self.lanes.shuffle, self.lanes.group_size), state
 
     def __setstate__(self, state: tuple[Snapshot, Array, bool]) -> None:
         snapshot, self.lanes.masks[:], self.ready = state
@@ -80,14 +87,22 @@ class Player:
         self.lanes.status[:, COMMAND] = commands
         return self.run(values)
 
+    def raw_observations(self, which: Any) -> Parts:
+        """Those of one lane, or of several."""
+        self.ready = False
+        self._show_raw(self._raw_pinned)
+        self._raw.show_items(self._examples)
+        self.ready = True
+        return self._raw.copies(which)
+
     def judge(self, costs: Doubles) -> None:
         """Write the regret of each legal action to `costs` (lanes, actions)."""
         # Bound at first use, as most agents never ask and need not wait for it to compile.
         self._judge = self._judge or judge_actions.bind(self._pinned, costs)
         self._judge(self._pinned, costs)
 
-    def seed(self, lane: int, rng: np.random.Generator) -> None:
-        self.lanes.status[lane, [SEED, STARTED]] = rng.integers(1 << 62), 0
+    def seed(self, lanes: int | slice, rng: np.random.Generator) -> None:
+        self.lanes.status[lanes, [SEED, STARTED]] = rng.integers(1 << 62), 0
 
     def deciding(self) -> Longs:
         """The lanes that have neither ended nor drawn an empty example."""

@@ -37,6 +37,8 @@ class StructuredEnv(LaneEnv, gymnasium.Env[Any, Any]):
 
     **Observations** are flat `float32` vectors: the state's features, hashed if there are more than
     `observation_size`, then `slot_size` numbers for each action if the task describes its candidates.
+    With `observation="raw"` they are dictionaries for a network, without any feature: the example's
+    `items`, the state's `focus` and `symbols`, the `actions` so far, and each candidate's `action_focus`.
 
     **The reward** is 0 until the last step, and then minus the loss, which is also `info["loss"]`.
 
@@ -51,13 +53,15 @@ class StructuredEnv(LaneEnv, gymnasium.Env[Any, Any]):
     like : environment, fitted model or path, optional
         Whose vocabulary and actions to use. An environment also lends the form and sizes of its
         observations and, without `data`, its examples.
-    observation : {"dense", "sparse", "paper", "rllib", "tianshou"}
-        A vector; ids and values; the input once and then nothing; or the dictionary of an RL
-        library.
+    observation : {"dense", "sparse", "raw", "paper", "rllib", "tianshou"}
+        A vector; ids and values; the items and the focus; the input once and then nothing; or the
+        dictionary of an RL library.
     observation_size, slot_size : int, optional
         By default one number per feature, up to 1,024 and 256.
     max_actions : int, optional
         How many actions and slots there are. Data that needs more is refused.
+    max_items, max_path_length : int, optional
+        How many items and actions a raw observation has room for. Data that needs more is refused.
     reward : {"final", "dense"}
         A dense reward is minus the oracle's regret at each step, with the same return.
     oracle_costs : bool, default=False
@@ -199,6 +203,8 @@ class StructuredEnv(LaneEnv, gymnasium.Env[Any, Any]):
             self.render()
         if self._form == "dense":
             return values, info
+        if self._form == "raw":
+            return self._player.raw_observations(0), info
         if self._form == "paper":
             return self._input_or_nothing(0), info
         return self.observer.pack(values, self._player.lanes.ids[0], self._mask), info

@@ -16,6 +16,8 @@ def observation_space(scenario: Scenario) -> spaces.Space[Any]:
     observer, layout = scenario.observer, scenario.observer.layout
     if observer.form == "paper":
         return InputOrNothing(scenario)
+    if observer.raw:
+        return observer.raw.space(layout.n_actions)
     if observer.form != "sparse":
         flat = _values(observer.width)
         return (

@@ -48,6 +48,12 @@ class StructuredVectorEnv(LaneEnv, VectorEnv[Any, Any, Any]):
         When a copy whose episode has ended starts the next.
     max_episode_steps : int, optional
         Truncates episodes as Gymnasium's `TimeLimit` does.
+    wait_for_all : bool, default=False
+        Whether a copy whose episode is over stays so, with rewards of 0 and `info["waiting"]`, until
+        all are. They then start together, so an agent can encode each batch of inputs once.
+    group_size : int, default=1
+        This many neighbouring copies play the same example, and count as one copy for seeds and for
+        the order of examples. It needs `wait_for_all`.
     """
 
     metadata = RENDER_METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
@@ -60,9 +66,13 @@ class StructuredVectorEnv(LaneEnv, VectorEnv[Any, Any, Any]):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
         max_episode_steps: int | None = None,
+        wait_for_all: bool = False,
+        group_size: int = 1,
         **options: Any,
     ):
         check_integer("num_envs", num_envs, 1, MAX_ENVS)
+        _check_groups(num_envs, group_size, wait_for_all)
+        self.wait_for_all, self.group_size = bool(wait_for_all), int(group_size)
         self.max_episode_steps = None if max_episode_steps == -1 else max_episode_steps
         if self.max_episode_steps is not None:
             check_integer("max_episode_steps", max_episode_steps, 1)
@@ -70,7 +80,7 @@ class StructuredVectorEnv(LaneEnv, VectorEnv[Any, Any, Any]):
             check_choice("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode])
         self.num_envs, self.autoreset_mode = int(num_envs), AutoresetMode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
-        self._set_up(task, data, self.num_envs, render_mode, options)
+        self._set_up(task, data, self.num_envs, render_mode, options, self.group_size)
         self._everyone = np.ones(self.num_envs, bool)
         self.single_action_space = spaces.Discrete(self.observer.layout.n_actions)
         self.single_observation_space = observation_space(self.scenario)
@@ -101,6 +111,7 @@ class StructuredVectorEnv(LaneEnv, VectorEnv[Any, Any, Any]):
         player, dense = self._player, self.options.reward == "dense"
         with player.lock:
             commands = self._commands(actions)
+            waiting = commands == LOOK if self.wait_for_all else None
             if self._np_random is not self._seeded_by:
                 self._seed(None, [None] * self.num_envs)
             costs = advice.oracle_costs(player) if dense else None
@@ -109,12 +120,14 @@ class StructuredVectorEnv(LaneEnv, VectorEnv[Any, Any, Any]):
             rewards = (
                 0.0 - player.lanes.losses if costs is None else advice.dense_rewards(player, costs)
             )
+            if waiting is not None:
+                rewards[waiting] = 0
             if self.autoreset_mode is AutoresetMode.SAME_STEP:
-                over = ended | truncated
+                over = self._due(ended | truncated)
                 if np.count_nonzero(over):
-                    final = self._final_info(values, over)
+                    final, waiting = self._final_info(values, over, waiting), None
                     player.command(np.where(over, NEXT_EXAMPLE, SKIP), values)
-            observations, info = self._report(values, self._everyone)
+            observations, info = self._report(values, self._everyone, waiting)
         return observations, rewards, ended, truncated, info | final if final else info
 
     def action_masks(self) -> Flags:
@@ -165,7 +178,7 @@ class StructuredVectorEnv(LaneEnv, VectorEnv[Any, Any, Any]):
             if one is not None:
                 check_integer("seed", one, 0)
         if seed is not None and not np.ndim(seed):
-            return [int(seed) + lane for lane in range(self.num_envs)]
+            return [int(seed) + lane // self.group_size for lane in range(self.num_envs)]
         return seeds
 
     def _seed(self, seed: Any, seeds: list[Any]) -> None:
@@ -178,18 +191,28 @@ class StructuredVectorEnv(LaneEnv, VectorEnv[Any, Any, Any]):
             super().reset(seed=int(seed))
         elif given := [int(one) for one in seeds if one is not None]:
             self.np_random = np.random.default_rng(given)
-        for lane, one in enumerate(seeds):
-            if one is not None:
-                player.seed(lane, seeding.np_random(int(one))[0])
+        for lane in range(0, self.num_envs, self.group_size):
+            group = slice(lane, lane + self.group_size)
+            if seeds[lane] is not None:
+                player.seed(group, seeding.np_random(int(seeds[lane]))[0])
             elif everyone:
-                player.seed(lane, self.np_random)
+                player.seed(group, self.np_random)
         self._seeded_by = self.np_random
 
     def _each(self, name: str, value: Any) -> list[Any]:
         items = np.asarray(value, object)
+        size = self.group_size
+        if items.shape == (self.num_envs // size,):
+            items = items.repeat(size)
         if items.shape not in ((), (self.num_envs,)):
-            raise InputError(f"{name} needs {self.num_envs} values, but has shape {items.shape}")
-        return np.broadcast_to(items, self.num_envs).tolist()
+            groups = f", or {self.num_envs // size} for the groups" if size > 1 else ""
+            raise InputError(
+                f"{name} needs {self.num_envs} values{groups}, but has shape {items.shape}"
+            )
+        each = np.broadcast_to(items, self.num_envs)
+        if size > 1 and (each != each[::size].repeat(size)).any():
+            raise InputError(f"{name} must be the same for the {size} copies of each group")
+        return each.tolist()
 
     def _ended(self) -> Flags:
         return self._player.lanes.status[:, ENDED].astype(bool)
@@ -201,6 +224,10 @@ class StructuredVectorEnv(LaneEnv, VectorEnv[Any, Any, Any]):
         # The one step of an empty example is not among its `STEPS`.
         return np.maximum(status[:, STEPS], status[:, TAKEN] != NO_ACTION) >= self.max_episode_steps
 
+    def _due(self, over: Flags) -> Flags:
+        """Of the copies whose episodes are over, those that do not wait for others."""
+        return over & over.all() if self.wait_for_all else over
+
     def _commands(self, actions: Any) -> Any:
         """Check all the actions before any copy moves."""
         self._check_ready()
@@ -208,7 +235,8 @@ class StructuredVectorEnv(LaneEnv, VectorEnv[Any, Any, Any]):
         ended = self._ended()
         if self.max_episode_steps is not None:
             ended |= self._truncated()
-        if self.autoreset_mode is AutoresetMode.DISABLED and np.count_nonzero(ended):
+        due = self._due(ended)
+        if self.autoreset_mode is AutoresetMode.DISABLED and np.count_nonzero(due):
             raise ResetNeeded(
                 f"the episode of copy {ended.argmax()} has ended: "
                 "call reset(options={'reset_mask': terminated | truncated}) before step()"
@@ -217,32 +245,45 @@ class StructuredVectorEnv(LaneEnv, VectorEnv[Any, Any, Any]):
             illegal = ~ended & (self._player.lanes.masks[np.arange(self.num_envs), actions] == 0)
             for lane in np.flatnonzero(illegal).tolist():
                 self._refuse_illegal(lane, actions[lane])
-        actions[ended] = NEXT_EXAMPLE
+        if self.wait_for_all:
+            actions[ended] = LOOK
+        actions[due] = NEXT_EXAMPLE
         return actions
 
-    def _report(self, values: Floats, present: Flags) -> tuple[Any, Info]:
+    def _report(
+        self, values: Floats, present: Flags, waiting: Flags | None = None
+    ) -> tuple[Any, Info]:
         if self.render_mode == "human":
             self.render()
-        return self._observations(values), self._info(present)
+        return self._observations(values), self._info(present, waiting)
 
     def _observations(self, values: Floats, which: Longs | slice = slice(None)) -> Any:
         if self.observer.form == "paper":
             return tuple(map(self._input_or_nothing, np.arange(self.num_envs)[which]))
+        if self.observer.raw:
+            return self._player.raw_observations(which)
         rows = values.reshape(self.num_envs, self.observer.width)[which]
         return self.observer.pack(
             rows, self._player.lanes.ids[which], self._player.lanes.masks[which]
         )
 
-    def _info(self, present: Flags) -> Info:
-        """As Gymnasium batches infos: `_key` says which copies have `key`."""
+    def _info(self, present: Flags, waiting: Flags | None) -> Info:
+        """As Gymnasium batches infos: `_key` says which copies have `key`.
+
+        The copies that were `waiting` did nothing in this step.
+        """
         lanes = self._player.lanes
         columns = lanes.status.T.copy()
+        if waiting is not None:
+            columns[TAKEN, waiting], columns[REPLACED, waiting] = NO_ACTION, 0
         info = {
             "action_mask": lanes.masks.copy(),
             "index": columns[EXAMPLE],
             "action": columns[TAKEN],
             "illegal_action": columns[REPLACED].astype(bool),
         }
+        if self.wait_for_all:
+            info["waiting"] = ~self._everyone if waiting is None else waiting.copy()
         if self.options.oracle_costs:
             info["oracle_costs"] = advice.oracle_costs(self._player)
         for key in list(info):
@@ -254,7 +295,7 @@ class StructuredVectorEnv(LaneEnv, VectorEnv[Any, Any, Any]):
             info["loss"], info["_loss"] = lanes.losses.copy(), ended
         return info
 
-    def _final_info(self, values: Floats, ended: Flags) -> Info:
+    def _final_info(self, values: Floats, ended: Flags, waiting: Flags | None) -> Info:
         which, last = np.flatnonzero(ended), np.full(self.num_envs, None, object)
         observations = self._observations(values, which)
         for row, lane in enumerate(which.tolist()):
@@ -262,6 +303,17 @@ class StructuredVectorEnv(LaneEnv, VectorEnv[Any, Any, Any]):
         return {
             "final_obs": last,
             "_final_obs": ended.copy(),
-            "final_info": self._info(ended),
+            "final_info": self._info(ended, waiting),
             "_final_info": ended.copy(),
         }
+
+
+def _check_groups(num_envs: int, group_size: int, wait_for_all: bool) -> None:
+    check_flag("wait_for_all", wait_for_all)
+    check_integer("group_size", group_size, 1, num_envs)
+    if num_envs % group_size:
+        raise InputError(f"num_envs={num_envs} is not a multiple of group_size={group_size}")
+    if group_size > 1 and not wait_for_all:
+        raise InputError(
+            "the copies of a group start together, so group_size needs wait_for_all=True"
+        )

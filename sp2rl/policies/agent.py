@@ -1,8 +1,9 @@
 """The policy protocol: anything that maps an observation and a mask to an action is a policy."""
 
+import copy
 import inspect
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from gymnasium import spaces
@@ -12,9 +13,13 @@ from sp2rl.compiling import kernel
 from sp2rl.errors import InputError, NotFittedError
 from sp2rl.policies.blocks import LARGEST, Blocks
 from sp2rl.policies.observations import Observer, check_actions, legal_action, row_of
+from sp2rl.policies.raw import RawBuffers, RawExamples, RawStates
 from sp2rl.policies.wrapping import Wrapping
+from sp2rl.rollouts.episodes import paused_after
 from sp2rl.rollouts.policy import Policy
-from sp2rl.scorers.decisions import Decisions
+from sp2rl.scorers.decisions import Decisions, Origins
+from sp2rl.search.batch import SearchBatch
+from sp2rl.search.contract import Space
 
 _NUMBERS_AT_ONCE = 1 << 22
 
@@ -36,19 +41,59 @@ class AgentPolicy(Policy):
     observer: Observer | None = None
     batched: bool = False
 
+    _encoded = cast(RawExamples | None, None)
+    """For raw observations: the batch that was last encoded, which is usually the next one too."""
+    _ready = False
+
+    @property
+    def encodes(self) -> bool:
+        """Whether the agent is shown items, and `ready_for` has yet to say whose."""
+        return bool(self.observer and self.observer.raw) and not self._ready
+
+    def ready_for(self, batch: SearchBatch, examples: Longs) -> Policy:
+        """The policy for the states of `batch`."""
+        observer, known = self.observer, self._encoded
+        if not (observer and observer.raw):
+            return self
+        if known is None or known.batch is not batch or known.layout is not observer.raw:
+            observer.check_fits(batch.layout)
+            known = RawExamples.of(observer.raw, batch)
+        if not self._ready:
+            self._encoded = known
+        twin = copy.copy(self)
+        twin._encoded, twin._ready = known, True
+        return twin
+
     def choose(self, decisions: Decisions) -> Longs:
         observer = self.observer or Observer.for_layout(decisions.layout)
         observer.check_fits(decisions.layout)
         n_actions, slots = observer.layout.n_actions, np.empty(decisions.size(), np.int64)
-        stride = max(1, _NUMBERS_AT_ONCE // (observer.width + n_actions))
+        stride = max(1, _NUMBERS_AT_ONCE // (observer.size + n_actions))
         for first in range(0, len(slots), stride):
             count = min(stride, len(slots) - first)
             values, ids = np.zeros((count, observer.width), np.float32), observer.new_ids(count)
             masks = np.zeros((count, n_actions), np.int8)
             _show(decisions, first, observer.blocks, values, ids, masks)
-            actions = self._ask(observer.pack(values, ids, masks), masks.copy())
-            _find_slots(decisions, first, masks, actions, slots)
+            if observer.raw:
+                origins = decisions.origins.take(np.arange(first, first + count))
+                observations = self._raw_observations(origins, masks)
+            else:
+                observations = observer.pack(values, ids, masks)
+            _find_slots(decisions, first, masks, self._ask(observations, masks.copy()), slots)
         return slots
+
+    def _raw_observations(self, origins: Origins, masks: Array) -> Any:
+        """Decisions hold only features, so their states are found again by following their paths."""
+        if not (self._ready and self._encoded):
+            raise InputError(
+                "an agent on raw observations must be told which examples it acts on: "
+                "use the policy that its ready_for(batch, examples) returns"
+            )
+        batch, buffers = self._encoded.batch, RawBuffers(self._encoded, *masks.shape)
+        states = paused_after(batch, origins.paths(), np.zeros(len(masks), np.int64)).states
+        _show_raw(batch.inputs.space, states, origins, masks, buffers.states)
+        buffers.show_items(origins.examples)
+        return buffers.parts
 
     def _ask(self, observations: Any, masks: Array) -> Longs:
         count, n_actions = masks.shape
@@ -85,9 +130,15 @@ def as_policy(agent: Any, env: Any = None, batched: bool = False) -> Policy:
         raise _needs_steps(f"acts behind {', '.join(names)}")
     if is_predictor(agent):
         agent, batched = Predicting(agent), True
+        if observer and observer.raw:  # Ids of another vocabulary may lie within the same bounds.
+            n_actions = observer.layout.n_actions
+            agent.check_spaces(observer.raw.space(n_actions), spaces.Discrete(n_actions))
     if wrapping.vector:
         agent = _Normalising(agent, wrapping.vector)
-    return AgentPolicy(agent=agent, observer=observer, batched=batched)
+    policy = AgentPolicy(agent=agent, observer=observer, batched=batched)
+    if observer and observer.raw:
+        policy._encoded = wrapping.cores[0].scenario.raw
+    return policy
 
 
 def is_predictor(agent: Any) -> bool:
@@ -176,13 +227,21 @@ def _show(
 ) -> None:
     for row in range(len(masks)):
         state = first + row
-        known = decisions.rows.at(decisions.row_indices[state])
-        blocks.write_state(known, decisions.own.at(state), values[row], ids[row])
+        if blocks.state_size:
+            known = decisions.rows.at(decisions.row_indices[state])
+            blocks.write_state(known, decisions.own.at(state), values[row], ids[row])
         for slot in range(decisions.starts[state], decisions.starts[state + 1]):
             action = decisions.actions[slot]
             masks[row, action] = 1
             if blocks.slot_size:
                 blocks.write_action(action, decisions.shared.at(slot), values[row], ids[row])
+
+
+@kernel
+def _show_raw(space: Space, states: Array, origins: Origins, masks: Array, out: RawStates) -> None:
+    for row in range(len(masks)):
+        out.write(row, space, states[row], origins.examples[row], masks[row])
+        out.write_path(row, origins.actions[origins.firsts[row] :][: origins.steps[row]])
 
 
 @kernel

@@ -12,9 +12,10 @@ from sp2rl.errors import InputError, check_choice, check_integer
 from sp2rl.features.hashing import bucket, mix
 from sp2rl.limits import MAX_ACTIONS
 from sp2rl.policies.blocks import Blocks
+from sp2rl.policies.raw import RawLayout
 from sp2rl.search.contract import Layout
 
-FORMS = ("dense", "sparse", "paper", "rllib", "tianshou")
+FORMS = ("dense", "sparse", "raw", "paper", "rllib", "tianshou")
 DICTIONARIES = {
     "rllib": ("observations", "action_mask", np.float32),
     "tianshou": ("obs", "mask", np.bool_),
@@ -46,10 +47,11 @@ def legal_action(mask: Array, action: int) -> int:
 
 @dataclass(frozen=True)
 class Observer:
-    """The form and the sizes of observations."""
+    """The form and the sizes of observations. Only the raw form has `raw`."""
 
     form: str
     blocks: Blocks
+    raw: RawLayout | None = None
 
     @classmethod
     def for_layout(cls, layout: Layout, form: str = "dense") -> "Observer":
@@ -62,12 +64,10 @@ class Observer:
         self, state_size: int | None, slot_size: int | None, n_actions: int | None
     ) -> "Observer":
         """With other sizes, where they are given and the task has such features."""
-        for name, size in ("observation_size", state_size), ("slot_size", slot_size):
-            if size is not None:
-                check_integer(name, size, 1, MAX_WIDTH)
+        check_sizes(observation_size=state_size, slot_size=slot_size)
         if n_actions is not None:
             check_integer("max_actions", n_actions, 1, MAX_ACTIONS)
-        shown = self.form != "paper"
+        shown = self.form not in ("paper", "raw")
         layout = self.layout._replace(n_actions=int(n_actions or self.layout.n_actions))
         blocks = Blocks(
             int(state_size or self.blocks.state_size) if layout.n_features and shown else 0,
@@ -75,10 +75,11 @@ class Observer:
             layout,
         )
         result = replace(self, blocks=blocks)
-        if result.width > MAX_WIDTH:
+        if result.size > MAX_WIDTH:
+            sizes = "max_items, max_path_length" if self.raw else "observation_size, slot_size"
             raise InputError(
-                f"an observation of {result.width:,} numbers is more than the limit of {MAX_WIDTH:,}: "
-                "lower observation_size, slot_size or max_actions"
+                f"an observation of {result.size:,} numbers is more than the limit of {MAX_WIDTH:,}: "
+                f"lower {sizes} or max_actions"
             )
         return result
 
@@ -88,7 +89,13 @@ class Observer:
 
     @cached_property
     def width(self) -> int:
+        """How many numbers show the features."""
         return self.blocks.state_size + self.layout.n_actions * self.blocks.slot_size
+
+    @property
+    def size(self) -> int:
+        """How many numbers an observation has, in any form."""
+        return self.raw.size(self.layout.n_actions) if self.raw else self.width
 
     def check_fits(self, layout: Layout) -> None:
         """Refuse examples that these observations cannot show in full."""
@@ -120,6 +127,12 @@ class Observer:
             if self.blocks.slot_size:
                 parts[f"action_{name}"] = array[..., size:].reshape(slots)
         return parts
+
+
+def check_sizes(**sizes: int | None) -> None:
+    for name, size in sizes.items():
+        if size is not None:
+            check_integer(name, size, 1, MAX_WIDTH)
 
 
 def with_mask(library: str, observation: Any, mask: Array) -> dict[str, Any]:

@@ -16,6 +16,7 @@ _TARGETS: dict[str, str] = {
     "oracle_cross_entropy": "losses",
     "structured_hinge_loss": "losses",
     "wap_loss": "losses",
+    "RawExtractor": "sb3",
 }
 __all__ = [*_TARGETS]
 

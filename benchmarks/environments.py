@@ -46,13 +46,14 @@ def vector_rates(envs):
 def single_rows(conll):
     """Each task alternates with CartPole, so that both meet the same load on the machine."""
     envs = {"chunking, CoNLL-2000": conll}
+    envs["chunking, CoNLL-2000, raw"] = gymnasium.make(CHUNKING, like=conll, observation="raw")
     envs |= {name: gymnasium.make(identifier) for name, identifier in IDS.items()}
     for name, env in envs.items():
         jobs = {"ours": single_job(env), "CartPole": single_job(gymnasium.make("CartPole-v1"))}
         times = alternate(jobs, ROUNDS)
         yield {
             "task": name,
-            "observation size": env.observation_space.shape[0],
+            "observation size": env.observer.size,
             "steps/s": STEPS / times["ours"].seconds,
             "CartPole's steps/s": STEPS / times["CartPole"].seconds,
             "ratio": times["CartPole"].seconds / times["ours"].seconds,
@@ -65,6 +66,7 @@ def vector_rows(conll):
         "native": (make(), 1000),
         "native, same-step autoreset": (make(autoreset_mode="SameStep"), 500),
         "native, sparse observations": (make(observation="sparse"), 500),
+        "native, raw observations": (make(observation="raw"), 500),
         "native, oracle costs in info": (make(oracle_costs=True), 500),
         "SyncVectorEnv": (make(vectorization_mode="sync"), 50),
         "CartPole, native": (gymnasium.make_vec("CartPole-v1", COPIES), 1000),

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from sp2rl import classifiers as classifiers
     from sp2rl import constraints as constraints
     from sp2rl import decoders as decoders
+    from sp2rl import nn as nn
     from sp2rl import policies as policies
     from sp2rl import reductions as reductions
     from sp2rl import tasks as tasks
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
     from sp2rl.learners.search.lols import LOLS as LOLS
     from sp2rl.learners.search.reinforce import REINFORCE as REINFORCE
     from sp2rl.learners.search.searn import SEARN as SEARN
+    from sp2rl.nn.settings import Network as Network
     from sp2rl.policies.agent import as_policy as as_policy
     from sp2rl.search.contract import Judge as Judge
     from sp2rl.search.contract import Space as Space
@@ -65,6 +67,7 @@ _EXPORTS = {
     "features.rows": ["matrix_rows"],
     "features.tables.vectors": ["VectorFeatures"],
     "search.growth": ["Growth"],
+    "nn.settings": ["Network"],
     "policies.agent": ["as_policy"],
     "search.contract": ["Judge", "Space"],
     "search.python.task": ["Task"],
@@ -77,7 +80,15 @@ _TARGETS = {
     **{entry.class_name: entry.target for entry in LEARNERS.values()},
     **{
         name: f"sp2rl.{name}"
-        for name in ("classifiers", "constraints", "decoders", "policies", "reductions", "tasks")
+        for name in (
+            "classifiers",
+            "constraints",
+            "decoders",
+            "nn",
+            "policies",
+            "reductions",
+            "tasks",
+        )
     },
     **{name: f"sp2rl.{module}:{name}" for module, names in _EXPORTS.items() for name in names},
 }

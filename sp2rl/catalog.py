@@ -87,6 +87,7 @@ REDUCTIONS = {
     "sampled_pairs": Entry(
         "sp2rl.reductions.sampled_pairs:SampledPairs", "a sample of WAP's pairs"
     ),
+    "softmax": Entry("sp2rl.reductions.softmax:Softmax", "cross-entropy, weighted by the costs"),
 }
 
 

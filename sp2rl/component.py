@@ -84,6 +84,11 @@ class Component:
         return f"{type(self).__name__}({', '.join(changed)})"
 
 
+def is_module(value: object) -> bool:
+    """Whether a value is a `torch.nn.Module`, without importing PyTorch."""
+    return hasattr(value, "state_dict") and not isinstance(value, type)
+
+
 def _generated(cls: type) -> bool:
     return bool(vars(cls).get("_generated_init"))
 

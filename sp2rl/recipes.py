@@ -134,6 +134,17 @@ def import_named(name: str) -> Any:
         raise InputError(f"cannot import {name}: {error}") from None
 
 
+def network_named(name: str) -> Any:
+    """`name` itself, or the module that `file.py:Name` stands for. A class is built without arguments."""
+    if ":" not in name or os.path.isdir(name):
+        return name
+    found = import_named(name)
+    try:
+        return found() if isinstance(found, type) else found
+    except TypeError as error:
+        raise InputError(f"cannot build {name}: {error}; name an instance of it instead") from None
+
+
 def _create(kind: str, name: str, entries: dict[str, catalog.Entry], base: type) -> Any:
     if ":" not in name:
         check_choice(kind, name, entries)

@@ -15,7 +15,12 @@ from sp2rl.storage.atomic import check_writable
 def add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a file written by sp2rl train")
     add_trust(parser, "model")
+    add_device(parser)
     add_jobs(parser)
+
+
+def add_device(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--device", metavar="NAME", help="where a network runs (default: cpu)")
 
 
 def add_trust(parser: argparse.ArgumentParser, user: str) -> None:
@@ -62,7 +67,9 @@ def load_model(args: argparse.Namespace) -> Any:
     from sp2rl.storage.model_file import load
 
     model = load(args.model, trusted(args))
-    return model.set_params(n_jobs=1 if args.jobs is None else args.jobs)
+    return model.set_params(
+        n_jobs=1 if args.jobs is None else args.jobs, device=args.device or "cpu"
+    )
 
 
 @contextmanager

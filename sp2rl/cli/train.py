@@ -5,9 +5,11 @@ examples:
   sp2rl train chunking esp.train --encoding latin-1 --dev esp.testa --model ner.sp2rl
   sp2rl train tagging train.conllu --model tagger.sp2rl --learner crf
   sp2rl train chunking train.txt --model np.sp2rl --set task.keep=NP,VP --set classifier=winnow
+  sp2rl train chunking train.txt --network sentence-transformers/all-MiniLM-L6-v2 --model ner.sp2rl
   sp2rl train envs/conll2000.toml --learner policies/cpi-paper.toml --model paper.sp2rl
 
 `sp2rl list` shows the tasks and learners, and `sp2rl list NAME` the settings of one.
+A network's training is saved to FILE.checkpoint as it goes, and the same command goes on from there.
 """
 
 import argparse
@@ -15,6 +17,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from sp2rl import progress
@@ -34,6 +37,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--learner", default="cpi", metavar="NAME", help="a name or a TOML file (default: cpi)"
     )
     parser.add_argument(
+        "--network",
+        metavar="NAME",
+        help="train a network: small, a Hugging Face model's name or folder, or FILE.py:MODULE",
+    )
+    options.add_device(parser)
+    parser.add_argument(
         "--dev", metavar="DATA", help="development data; by default some is held out"
     )
     parser.add_argument("--seed", type=int, metavar="N", help="the random seed (default: 0)")
@@ -43,7 +52,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         default=[],
         metavar="KEY=VALUE",
-        help="a setting of the learner, or with task., classifier. or reduction. of that part",
+        help="a setting of the learner, or with task., network., classifier. or reduction. of that part",
     )
     options.add_jobs(parser)
 
@@ -67,18 +76,28 @@ def run(args: argparse.Namespace) -> None:
                 f"{args.model} exists and is not a model: remove it, or choose another name"
             )
 
-    given = {"random_state": args.seed, "n_jobs": args.jobs}
+    given = {"random_state": args.seed, "n_jobs": args.jobs, "device": args.device}
+    given["network"] = args.network and recipes.network_named(args.network)
     settings = {key: value for key, value in given.items() if value is not None}
     settings.update(recipes.parse_setting(text) for text in args.set)
     task = recipes.make_task(problem)
     learner = recipes.make_learner(recipes.read_recipe("learner", args.learner), task, settings)
+    if learner.network is not None and learner.checkpoint is None and _has_folder(args.model):
+        learner.checkpoint = f"{args.model}.checkpoint"
     read = partial(recipes.read_examples, encoding=encoding, format=file_format)
     with findings.collected() as found:
         X, Y = read(learner.task, data["train"])
     progress.say(_reading(len(X), found, learner.task.labels_in(Y)))
     dev = partial(read, data=dev_source) if dev_source else None
     learner.fit(X, Y, dev).save(args.model)
+    if learner.checkpoint is not None:
+        Path(learner.checkpoint).unlink(missing_ok=True)
     progress.note(wrote=args.model)
+
+
+def _has_folder(path: str) -> bool:
+    """False for a stream, such as /dev/stdout, beside which nothing can be written."""
+    return (os.path.isfile(path) and not path.startswith("/dev/")) or not os.path.exists(path)
 
 
 def _reading(n_examples: int, found: list[str], labels: Iterable[Any]) -> str:

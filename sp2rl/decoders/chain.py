@@ -1,16 +1,18 @@
 """Decode a task that is a `Chain`: a scorer fills the tables, and the trellis does the rest."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
-from sp2rl.arrays import Doubles, Ints, Longs, offsets
+from sp2rl.arrays import Doubles, Ints, Longs, offsets, ranges
 from sp2rl.compiling import Record, copy_into, kernel
 from sp2rl.compiling.lanes import add_scaled
 from sp2rl.decoders.trellis import ChainTables, Trellis, new_tables, new_trellis
-from sp2rl.features.rows import Rows
+from sp2rl.features.rows import ALL_ONES, Rows
 from sp2rl.rollouts.following import work_slices
 from sp2rl.scorers.base import CompiledScorer, Scorer
+from sp2rl.scorers.linear.weights import zero_weights
 from sp2rl.search.batch import SearchBatch
 from sp2rl.search.paths import Paths
 from sp2rl.threads import ordered_map
@@ -49,6 +51,44 @@ def fits_trellis(batch: SearchBatch, scorer: Scorer) -> bool:
     """Whether the batch is a chain, and the scorer can fill its tables."""
     compiled = None if batch.inputs.chain is None else scorer.compiled(batch.layout)
     return compiled is not None and compiled.adds_rows
+
+
+def as_linear(
+    batch: SearchBatch, scorer: Scorer, examples: Longs
+) -> tuple[SearchBatch, Scorer] | None:
+    """A batch and a scorer that give these examples the same scores and `fits_trellis`, if any do."""
+    if fits_trellis(batch, scorer):
+        return batch, scorer
+    if batch.inputs.chain is None or (scores := scorer.chain_scores(examples)) is None:
+        return None
+    starts = batch.inputs.chain.starts
+    places = np.zeros(starts[-1], np.int64)
+    places[ranges(starts[examples], np.diff(starts)[examples])] = np.arange(len(scores[0]))
+    tables = over_score_tables(batch, places)
+    weights, rows = zero_weights(tables.layout), np.concatenate(scores[::-1])
+    weights.per_action[: len(rows), : rows.shape[1]] = rows
+    return tables, weights
+
+
+def over_score_tables(batch: SearchBatch, places: Longs) -> SearchBatch:
+    """The chain with one feature for each node and then one for each step, so that weights are scores.
+
+    Step `i` has the `places[i]`-th of the latter. Only the trellis knows these features.
+    """
+    chain = batch.inputs.chain
+    assert chain is not None
+    n_nodes = len(chain.legal)
+
+    def one_each(ids: Longs) -> Rows:
+        return Rows(np.arange(len(ids) + 1), ids.astype(np.int32), ALL_ONES)
+
+    inputs = replace(
+        batch.inputs,
+        rows=one_each(n_nodes + places),
+        chain=chain._replace(features=one_each(np.arange(n_nodes))),
+        n_features=n_nodes + int(places.max(initial=0)) + 1,
+    )
+    return replace(batch, inputs=inputs)
 
 
 def scored_chain(batch: SearchBatch, scorer: Scorer) -> ScoredChain:

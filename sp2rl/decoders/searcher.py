@@ -88,12 +88,13 @@ class Searcher:
         beam: Beam,
         n_best: int = 1,
         sharpness: float = 0.0,
+        merges: bool = True,
     ) -> None:
         self.batch, self.problem, self.scorer = batch, batch.problem(), scorer
         self.beam, self.guide = beam, guide_of(batch)
         self.plan = Plan(
             width=UNLIMITED if isinstance(beam, str) else int(max(beam, n_best)),
-            merges=_merges(batch, beam),
+            merges=merges and _merges(batch, beam),
             n_best=int(n_best),
             keeps_arcs=False,
             scale=1.0,

@@ -1,7 +1,7 @@
 """Decode a search space: greedily, on the trellis where it is a chain, and else on a lattice."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,8 +12,9 @@ from sp2rl.decoders.base import Decoder, Posterior, Prediction, Ranked
 from sp2rl.decoders.confidence import path_scores, with_confidences
 from sp2rl.decoders.searcher import SUMMING, Beam, Searcher, adding_loss
 from sp2rl.decoders.stepwise import StepwiseSearch
-from sp2rl.rollouts.following import roll_out, sorted_paths, work_slices
-from sp2rl.rollouts.policy import GreedyPolicy
+from sp2rl.rollouts.actors import IDLE
+from sp2rl.rollouts.following import encoding_slices, roll_out, sorted_paths, work_slices
+from sp2rl.rollouts.policy import ActorPolicy, GreedyPolicy
 from sp2rl.scorers.base import CompiledScorer, Scorer
 from sp2rl.search.batch import SearchBatch
 from sp2rl.search.paths import Paths
@@ -61,12 +62,16 @@ class SpaceDecoder(Decoder):
 
     def best(self, examples: Longs, loss_weight: float) -> Paths:
         batch = self.batch
+        if self.scorer.encodes:
+            return Paths.join(
+                [ready.best(some, loss_weight) for ready, some in self._ready(examples)]
+            )
         if self.beam == 1 and loss_weight == 0:
             return roll_out(batch, GreedyPolicy(by=self.scorer), examples, n_jobs=self.n_jobs)
         if loss_weight or self.sharpness:
             return self._searched(examples, loss_weight)
-        if self.beam == "exact" and chain.fits_trellis(batch, self.scorer):
-            paths = chain.best_paths(batch, self.scorer, examples, self.n_jobs)
+        if self.beam == "exact" and (linear := chain.as_linear(batch, self.scorer, examples)):
+            paths = chain.best_paths(*linear, examples, self.n_jobs)
             return paths if batch.Y is None else self._judged(paths)
         known = sorted_paths(batch, self.scorer, examples)
         is_known = known.lengths > 0
@@ -107,9 +112,9 @@ class SpaceDecoder(Decoder):
         keys = [chosen[index].astype(np.int32).tobytes() for index in range(len(chosen))]
         missed = [index for index, key in enumerate(keys) if key not in lists[index]]
         if missed:
-            scores = path_scores(
-                self.batch, self.scorer, chosen.take(np.array(missed)), self.sharpness
-            )
+            paths = chosen.take(np.array(missed))
+            scorer = self.scorer.for_examples(self.batch, paths.examples)
+            scores = path_scores(self.batch, scorer, paths, self.sharpness)
             for index, score in zip(missed, scores.tolist(), strict=True):
                 lists[index][keys[index]] = score
         for index, key in enumerate(keys):
@@ -128,15 +133,27 @@ class SpaceDecoder(Decoder):
 
     def _judged(self, finished: Paths) -> Paths:
         """Following finished paths lets the judge count their losses."""
-        return roll_out(self.batch, GreedyPolicy(by=self.scorer), finished)
+        return roll_out(self.batch, ActorPolicy(by=IDLE), finished)
+
+    def _ready(self, examples: Longs) -> Iterator[tuple["SpaceDecoder", Longs]]:
+        """For a scorer that encodes: some examples at a time, with a decoder that has encoded them."""
+        for part in encoding_slices(self.batch, examples):
+            some = examples[part]
+            scorer = self.scorer.for_examples(self.batch, some)
+            yield replace(self, scorer=scorer, n_jobs=1 if scorer.remembers else self.n_jobs), some
 
     def _in_slices(
         self, find: Callable[[Search, Longs], Iterable[Result]], examples: Longs, n_best: int
     ) -> Iterator[Result]:
         """What `find` gives for each example, in order. Each slice of work has a search of its own."""
+        if self.scorer.encodes:
+            for ready, some in self._ready(examples):
+                yield from ready._in_slices(find, some, n_best)
+            return
 
         def new_searcher(scorer: CompiledScorer) -> Searcher:
-            return Searcher(self.batch, scorer, self.beam, n_best, self.sharpness)
+            merges = not self.scorer.remembers
+            return Searcher(self.batch, scorer, self.beam, n_best, self.sharpness, merges)
 
         def work(part: slice) -> list[Result]:
             compiled = self.scorer.compiled(self.batch.layout)

@@ -63,10 +63,11 @@ def measure(batch: SearchBatch, policy: Policy, paths: Paths, own: bool, seed: i
     total_weight, top_weight, n_pairs = 0.0, 0.0, 0
     with progress.bar("own states" if own else "oracle's states", len(paths)) as advance:
         for some in work_slices(batch, paths.examples):
+            ready = policy.ready_for(batch, paths.examples[some])
             for visits in collector.visits_of(batch, paths.take(some), rng):
                 decisions, examples = visits.decisions, some.start + visits.owners
                 cost, mistake, upset = verdicts(
-                    policy, decisions, visits.taken if own else None, rng
+                    ready, decisions, visits.taken if own else None, rng
                 )
                 cost_sum = np.add.reduceat(decisions.costs, decisions.starts[:-1])
                 for row, values in zip(sums, (cost, mistake, cost_sum, upset), strict=True):

@@ -11,6 +11,7 @@ from sp2rl.policies.knockout import second_wins
 from sp2rl.policies.regressors import LeastCost
 from sp2rl.policies.tournament import Tournament
 from sp2rl.reductions.pairs import Pairs, all_pairs
+from sp2rl.rollouts.policy import GreedyPolicy
 from sp2rl.scorers.decisions import Decisions, best_slots
 
 _PAIRS_AT_ONCE = 1 << 21
@@ -66,8 +67,8 @@ def _choices(
     """The slot that a policy chooses in each state, and how it orders pairs, if it does."""
     if isinstance(policy, Tournament):
         return policy.choose(decisions), lambda *pairs: second_wins(policy, decisions, *pairs)
-    if isinstance(policy, LinearPolicy):
-        scores = policy.weights.scores(decisions)
+    if isinstance(policy, LinearPolicy | GreedyPolicy):
+        scores = policy.scorer(decisions.layout).scores(decisions)
     elif isinstance(policy, LeastCost):
         scores = -policy.predicted_costs(decisions)
     elif isinstance(policy, RandomPolicy):  # It ranks the actions in a random order.

@@ -1,7 +1,5 @@
 """What the oracle, or any policy, makes of the states in a player's lanes."""
 
-from typing import Any
-
 import numpy as np
 
 from sp2rl.arrays import Doubles, Longs, owners
@@ -50,15 +48,10 @@ def dense_rewards(player: Player, costs: Doubles) -> Doubles:
     return 0.0 - owed
 
 
-def ready_policy(policy: Any, batch: SearchBatch, examples: Longs) -> Policy:
-    """`policy`, once it has read these examples if it has to."""
-    return policy.ready_for(batch, examples) if getattr(policy, "encodes", False) else policy
-
-
 def chosen_actions(player: Player, policy: Policy, seed: int) -> Longs:
     """Each lane's next action under a policy; 0 where there is nothing to decide."""
     actions = np.zeros(player.count, np.int64)
-    policy = ready_policy(policy, player.batch, player.lanes.status[:, EXAMPLE].copy())
+    policy = policy.ready_for(player.batch, player.lanes.status[:, EXAMPLE].copy())
     if type(policy).choose is Policy.choose:  # It acts only inside a rollout.
         deciding = player.deciding()
         prefixes = player.paths(deciding)

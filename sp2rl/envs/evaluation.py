@@ -2,12 +2,10 @@
 
 from typing import Any
 
-import numpy as np
-
 from sp2rl.envs.scenario import Scenario
 from sp2rl.envs.stepping import step_through
 from sp2rl.errors import InputError
-from sp2rl.policies.agent import AgentPolicy, as_policy, has_memory, is_predictor
+from sp2rl.policies.agent import as_policy, has_memory, is_predictor
 from sp2rl.policies.wrapping import Wrapping, is_a
 from sp2rl.rollouts.following import roll_out
 from sp2rl.search.batch import Batch, SearchBatch
@@ -78,10 +76,7 @@ def _decode(agent: Any, env: Any, batch: SearchBatch, batched: bool) -> Paths:
         if not at_once or wrapping.beyond_normalising() or observer.form == "paper":
             observer.check_fits(batch.layout)
             return step_through(agent, wrapping, Scenario.of(batch, observer, None), batched)
-    policy = as_policy(agent, env, batched)
-    if isinstance(policy, AgentPolicy):
-        policy = policy.ready_for(batch, np.arange(len(batch)))
-    return roll_out(batch, policy)
+    return roll_out(batch, as_policy(agent, env, batched))
 
 
 def _is_model(agent: Any) -> bool:

@@ -7,24 +7,28 @@ from contextlib import suppress
 from dataclasses import field
 from itertools import chain
 from os import PathLike
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sp2rl import decoders, progress
+from sp2rl import decoders, extras, progress
 from sp2rl.arrays import Doubles
 from sp2rl.decoders.base import Prediction
 from sp2rl.decoders.decoding import check_list_length
 from sp2rl.decoders.searcher import DEFAULT_BEAM, Beam, check_beam
 from sp2rl.errors import InputError, NotFittedError, check_integer
 from sp2rl.learners.scikit import Outputs, ScikitEstimator, gold_outputs
+from sp2rl.nn.settings import Network
 from sp2rl.rollouts.following import roll_out
 from sp2rl.rollouts.policy import SHARPNESS, Policy
 from sp2rl.scorers.base import Scorer
 from sp2rl.search.batch import Batch, Decoded
 from sp2rl.search.task import BaseTask
 from sp2rl.threads import ordered_map, thread_count
+
+if TYPE_CHECKING:
+    from sp2rl.learners.network_run import NetworkRun
 
 Development = tuple[Any, Any] | Callable[[BaseTask], tuple[Any, Any]]
 """(X, Y), or a function that reads them with the prepared task, which knows the training file."""
@@ -39,6 +43,14 @@ class Learner(ScikitEstimator):
     ----------
     task : task
         What to learn, such as `Chunking()`.
+    network : str, torch.nn.Module or Network, optional
+        Train a network, whose scores add to the linear model's: `small`, a Hugging Face model's name
+        or folder, or your own module. It needs the extra `nn`.
+    device : str, default="cpu"
+        Where a network runs, such as `cuda`.
+    checkpoint : str or path, optional
+        A file that a network's training is saved to twice a minute. The same `fit` goes on from it.
+        Remove it once the model is saved.
     random_state : int or None, default=0
         The seed. None draws a new one.
     n_jobs : int, default=1
@@ -62,7 +74,13 @@ class Learner(ScikitEstimator):
     The batch trainers have 0, for no softmax: raw scores are added up.
     """
 
+    linear_options: ClassVar[tuple[str, ...]] = ()
+    """The parameters that a network has no use for."""
+
     task: BaseTask = field(kw_only=False)
+    network: Any = None
+    device: Any = "cpu"
+    checkpoint: str | PathLike[str] | None = None
     random_state: int | None = 0
     n_jobs: int = 1
     verbose: bool = False
@@ -77,16 +95,23 @@ class Learner(ScikitEstimator):
         is_pair = isinstance(dev, tuple | list) and len(dev) == 2
         if not (dev is None or is_pair or callable(dev)):
             raise InputError(f"dev must be a pair (X, Y), not {dev!r:.60}")
+        self._check_network()
         with progress.shown(self.verbose):
             return self._fit(X, gold_outputs(y, Y), dev)
 
     def fit_batch(self, batch: Batch, dev: Batch | None = None) -> Self:
         """`fit` on examples that are already encoded, by `Batch.for_training`."""
         thread_count(self.n_jobs)
+        self._check_network()
         if self.random_state is not None:
             check_integer("random_state", self.random_state, 0)
         if not batch.typical_steps.any():
             raise InputError("every training example is empty")
+        if self.network is None and not (batch.layout.n_features or batch.layout.n_shared):
+            raise InputError(
+                f"{type(batch.task).__name__} has no features for a linear model: give it some, or "
+                "train a network"
+            )
         if dev is not None and not len(dev):
             raise InputError("the development data has no examples")
         rng = np.random.default_rng(self.random_state)
@@ -94,16 +119,29 @@ class Learner(ScikitEstimator):
         draft = self.unfitted_copy()
         draft.task_, draft.history_, draft.seed_ = batch.task, [], int(rng.integers(1 << 62))
         draft._started = time.perf_counter()
-        draft.policy_ = draft._train(batch, dev, rng)
+        if self.network is None:
+            draft.policy_ = draft._train(batch, dev, rng)
+        else:
+            from sp2rl.learners.network_run import NetworkRun  # It imports PyTorch.
+
+            run = NetworkRun(draft, batch.searchable(), dev.searchable() if dev else None)
+            draft.policy_ = draft._train_network(run)
         vars(self).update(draft.fitted_attributes())
         return self
+
+    def set_params(self, **params: Any) -> Self:
+        """As in scikit-learn. `network__frozen` and its kin also apply to a bare name or module."""
+        network = params.get("network", self.network)
+        if network is not None and any(key.startswith("network__") for key in params):
+            params["network"] = Network.of(network)
+        return super().set_params(**params)
 
     def predict(self, X: Any, beam: Beam | None = None) -> list[Any]:
         """An output for each input.
 
         `beam` is a width, `exact` or `exhaustive`; by default the decoder that the model was trained for.
         """
-        threads = thread_count(self.n_jobs)
+        threads = thread_count(self.n_jobs) if self.network is None else 1  # PyTorch has its own.
         if threads > 1 and isinstance(X, list) and len(X) >= _FEWEST_PER_PART * threads:
             with suppress(InputError):  # The single batch below numbers the faulty example rightly.
                 return Outputs(self._predict_in_parts(X, beam, threads))
@@ -160,10 +198,27 @@ class Learner(ScikitEstimator):
         from sp2rl.storage.model_file import save
 
         self._check_fitted()
-        save(self, path)
+        save(copy.copy(self).set_params(device="cpu", checkpoint=None), path)
 
     def _train(self, batch: Batch, dev: Batch | None, rng: np.random.Generator) -> Policy:
         raise NotImplementedError
+
+    def _train_network(self, run: "NetworkRun") -> Policy:
+        raise InputError(f"{type(self).__name__} trains only its own kind of model, not a network")
+
+    def _check_network(self) -> None:
+        if self.network is None:
+            if self.checkpoint is not None or self.device != "cpu":
+                raise InputError("device and checkpoint are for a network: give network= too")
+            return
+        settings = Network.of(self.network)
+        settings.check()
+        extras.require("nn", "torch", "safetensors", *["transformers"] * settings.is_pretrained)
+        if unused := [name for name in self.changed_parameters() if name in self.linear_options]:
+            instead = ", but has network.learning_rate" * (unused[0] == "learning_rate")
+            raise InputError(
+                f"{unused[0]} is for linear weights: a network has no use for it{instead}"
+            )
 
     def _predict_in_parts(self, X: list[Any], beam: Beam | None, threads: int) -> list[Any]:
         """Each thread encodes its own inputs, since encoding takes as long as a greedy search."""
@@ -205,6 +260,9 @@ class Learner(ScikitEstimator):
 
     def _encode(self, X: Any, Y: Any = None) -> Batch:
         self._check_fitted()
+        if self.policy_.encodes:
+            for _, part in self.policy_.components():
+                part.move_to(self.device)
         batch = Batch.of(self.task_, X, Y)
         if Y is not None and not len(batch):
             raise InputError("there are no examples to score")

@@ -5,13 +5,14 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from sp2rl.arrays import Longs
+from sp2rl.arrays import Doubles, Longs
 from sp2rl.errors import check_number
 from sp2rl.search.batch import Batch, Decoded
 
 AnyBatch = TypeVar("AnyBatch", bound=Batch)
 
 _FEWEST_HELD_OUT, _MOST_HELD_OUT = 5, 500
+_SLACK, _STANDARD_ERRORS = 0.02, 1.5
 
 
 @dataclass(frozen=True)
@@ -47,3 +48,10 @@ def hold_out(
         return Split.whole(batch), Split.whole(dev or batch)
     order = rng.permutation(len(batch))
     return Split(batch, np.sort(order[size:])), Split(batch, np.sort(order[:size]))
+
+
+def clearly_lower(losses: Doubles, baseline: Doubles) -> bool:
+    """Whether held-out losses beat those of a baseline by more than their noise, and by 2%."""
+    gains = baseline - losses
+    noise = _STANDARD_ERRORS * gains.std() / np.sqrt(len(gains))
+    return bool(gains.mean() > max(_SLACK * losses.mean(), noise))

@@ -7,6 +7,7 @@ from sp2rl.reductions.filter_tree import FilterTree
 from sp2rl.reductions.pairs import wap_pairs, wap_values
 from sp2rl.reductions.regression import CostRegression
 from sp2rl.reductions.sampled_pairs import SampledPairs
+from sp2rl.reductions.softmax import Softmax
 from sp2rl.reductions.wap import WAP
 
 __all__ = [
@@ -17,6 +18,7 @@ __all__ = [
     "FilterTree",
     "Reduction",
     "SampledPairs",
+    "Softmax",
     "costing_sample",
     "wap_pairs",
     "wap_values",

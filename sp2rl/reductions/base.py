@@ -1,6 +1,6 @@
 """What a learner asks of a reduction."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 
 from sp2rl import catalog
+from sp2rl.arrays import Longs
 from sp2rl.classifiers.descent import Descent, count_passes
 from sp2rl.classifiers.estimators import check_estimator, weight_parameter
 from sp2rl.classifiers.online import OnlineClassifier
+from sp2rl.classifiers.surrogates import SurrogateLoss
 from sp2rl.component import Component
 from sp2rl.errors import InputError, check_flag
-from sp2rl.rollouts.policy import Policy
+from sp2rl.policies import LinearPolicy, Policy
 from sp2rl.scorers.decisions import Decisions
 from sp2rl.search.contract import Layout
 
@@ -46,6 +48,20 @@ class CostSensitiveLearner:
         return isinstance(self.classifier, OnlineClassifier)
 
     @property
+    def linear(self) -> bool:
+        """Whether the base learner has linear weights of its own, and not a network's."""
+        return True
+
+    @property
+    def points_at_items(self) -> bool:
+        """Whether it is a network whose actions are items of the input.
+
+        No candidate is then right even half the time at first, so the hardest pair alone would drive all
+        the scores to one value.
+        """
+        return False
+
+    @property
     def keeps_weights(self) -> bool:
         """Whether each round goes on from the last round's weights."""
         return self.online and self.warm and not self.costing
@@ -53,6 +69,23 @@ class CostSensitiveLearner:
     def sees_states_once(self, n_states: int) -> bool:
         """Whether a round is a single pass that goes on from the last round's weights."""
         return self.keeps_weights and count_passes(self.classifier, n_states, warm=True) == 1
+
+    def acting(self, policy: Policy) -> Policy:
+        """The form of an earlier round's policy whose states the next round learns from."""
+        return policy
+
+    def minibatches(self, examples: Longs) -> Iterator[tuple[Longs, np.random.Generator]] | None:
+        """A network's minibatches of these examples, each with a random generator. Else None."""
+        return None
+
+    def descend(
+        self,
+        chunks: Iterable[Decisions],
+        loss_of: Callable[[Decisions], SurrogateLoss],
+        n_states: int,
+    ) -> Policy:
+        """One round of an online classifier, on the surrogate loss of each chunk."""
+        return LinearPolicy(weights=self.descent().train(chunks, loss_of, n_states, self.warm))
 
     def descent(self, fresh: bool = False) -> Descent:
         return (
@@ -82,7 +115,7 @@ class ReductionOptions(Component):
     ----------
     classifier : {"pa", "perceptron", "logistic", "winnow", "trees"} or object
         The base learner: one from `sp2rl.classifiers`, or any scikit-learn classifier or pipeline.
-    reduction : {"wap", "regression", "filter_tree", "sampled_pairs"} or Reduction
+    reduction : {"wap", "regression", "filter_tree", "sampled_pairs", "softmax"} or Reduction
         How costs become examples for the classifier.
     costing : bool, optional
         Whether to learn the weights of examples by rejection sampling. By default only if the

@@ -39,13 +39,9 @@ class FilterTree(Reduction):
     ) -> Policy:
         if not learner.online or learner.costing:
             return self._round_by_round(learner, join_decisions(chunks))
-        weights = learner.descent().train(
-            chunks,
-            lambda chunk: Matches(chunk.mean_cost() if learner.weighted else 0.0),
-            n_states,
-            learner.warm,
+        return learner.descend(
+            chunks, lambda chunk: Matches(chunk.mean_cost() if learner.weighted else 0.0), n_states
         )
-        return LinearPolicy(weights=weights)
 
     def _round_by_round(self, learner: CostSensitiveLearner, decisions: Decisions) -> Policy:
         # Between two actions, WAP is one binary example weighted by the difference of the costs.

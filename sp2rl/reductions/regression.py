@@ -12,7 +12,7 @@ from sp2rl.classifiers.online import StepSize
 from sp2rl.classifiers.surrogates import SurrogateLoss, Workspace
 from sp2rl.compiling import jitable
 from sp2rl.errors import InputError
-from sp2rl.policies import LinearPolicy, Policy
+from sp2rl.policies import Policy
 from sp2rl.policies.regressors import LeastCost, regression_inputs
 from sp2rl.reductions.base import CostSensitiveLearner, Reduction
 from sp2rl.scorers.decisions import Decisions, join_decisions
@@ -36,13 +36,7 @@ class CostRegression(Reduction):
             chunks = (chunk._replace(costs=np.sign(chunk.costs)) for chunk in chunks)
         if not learner.online:
             return _fit_regressors(learner, join_decisions(chunks))
-        weights = learner.descent().train(
-            chunks,
-            lambda chunk: SquaredError(chunk.mean_cost()),
-            n_states,
-            learner.warm,
-        )
-        return LinearPolicy(weights=weights)
+        return learner.descend(chunks, lambda chunk: SquaredError(chunk.mean_cost()), n_states)
 
     def _check(self, learner: CostSensitiveLearner) -> None:
         # Costing is on by default for an estimator that takes no weights, and then does no harm.

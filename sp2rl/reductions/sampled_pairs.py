@@ -12,7 +12,7 @@ import numpy as np
 
 from sp2rl.arrays import Doubles, Ints, Longs
 from sp2rl.compiling import Record, kernel
-from sp2rl.policies import LinearPolicy, Policy
+from sp2rl.policies import Policy
 from sp2rl.policies.knockout import Knockout
 from sp2rl.reductions.base import CostSensitiveLearner
 from sp2rl.reductions.pairs import Pairs
@@ -40,7 +40,7 @@ class SampledPairs(WAP):
         self, learner: CostSensitiveLearner, chunks: Iterable[Decisions], n_states: int
     ) -> Policy:
         policy = super().train(learner, chunks, n_states)
-        return policy if isinstance(policy, LinearPolicy) else Knockout(referees=[policy])
+        return policy if learner.online else Knockout(referees=[policy])
 
     def _list_pairs(self, learner: CostSensitiveLearner, decisions: Decisions) -> Pairs:
         pairs = sample_pairs(decisions.starts, decisions.costs / decisions.mean_cost(), learner.rng)

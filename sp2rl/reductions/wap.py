@@ -22,7 +22,8 @@ class WAP(Reduction):
     pairs : {"auto", "all", "hardest", "soft"}
         All pairs, as in the paper; each state's hardest pair under the current weights; or a soft
         blend of its hard ones. For a compiled classifier without Costing, `auto` is `soft` where it
-        seeks a margin and most feature values are real numbers, and else `hardest`.
+        seeks a margin and most feature values are real numbers or a network chooses among items, and
+        else `hardest`.
     costing_rounds : int, default=10
         How many classifiers Costing trains and combines.
     max_pairs : int, default=500000
@@ -39,10 +40,7 @@ class WAP(Reduction):
     ) -> Policy:
         self._check(learner)
         if learner.online and not learner.costing:
-            weights = learner.descent().train(
-                chunks, lambda chunk: self._surrogate(learner, chunk), n_states, learner.warm
-            )
-            return LinearPolicy(weights=weights)
+            return learner.descend(chunks, lambda chunk: self._surrogate(learner, chunk), n_states)
         decisions = join_decisions(chunks)
         pairs = self._list_pairs(learner, decisions)
         if learner.online:
@@ -76,7 +74,7 @@ class WAP(Reduction):
         soft = self.pairs == "soft"
         # A blend weighs rivals against a margin, which a rule that steps only on mistakes lacks.
         if self.pairs == "auto" and learner.classifier.step_size().margin() > 0:
-            soft = has_measurements(decisions)
+            soft = learner.points_at_items or has_measurements(decisions)
         return (SoftPair if soft else HardestPair)(
             decisions.mean_cost() if learner.weighted else 0.0
         )

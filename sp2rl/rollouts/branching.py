@@ -28,12 +28,15 @@ def rolled_out_regrets(
     """
     starts = offsets(np.diff(decisions.starts)[states])
     slots, ranks = slots_of(decisions, states), owners(starts)
+    policy = policy.ready_for(batch, decisions.origins.examples[states])
     sources, policy = states[ranks], remembering(batch, policy)
     losses = np.empty(len(slots))
+    # Compiled policies and a judge's tally know the past without the actions.
+    with_past = batch.task.output_loss() is not None or not policy.has_actors(batch.layout)
     for part in work_slices(batch, decisions.origins.examples[sources], _SLICE_STEPS):
         forked, copies = np.unique(sources[part], return_inverse=True)
         trunks = paused_after(batch, decisions.origins.take(forked).paths(), seeds[forked])
-        branches = _fork(batch, trunks, copies, decisions.actions[slots[part]])
+        branches = _fork(trunks, copies, decisions.actions[slots[part]], with_past)
         finish_episodes(batch, policy, branches)
         losses[part] = _losses(batch, branches)
     regrets = losses - np.minimum.reduceat(losses, starts[:-1])[ranks]
@@ -60,7 +63,7 @@ def branching_steps(visits: Visits) -> Longs:
     return np.diff(visits.decisions.starts) * (visits.path_lengths - visits.steps)
 
 
-def _fork(batch: SearchBatch, trunks: Episodes, copies: Longs, actions: Ints) -> Episodes:
+def _fork(trunks: Episodes, copies: Longs, actions: Ints, with_past: bool) -> Episodes:
     """A copy of trunk `copies[i]` that is about to take `actions[i]`, for each `i`."""
     starts, steps = offsets(np.diff(trunks.starts)[copies]), trunks.steps[copies]
     branches = Episodes(
@@ -75,7 +78,7 @@ def _fork(batch: SearchBatch, trunks: Episodes, copies: Longs, actions: Ints) ->
         turns=np.full(len(copies), NOBODY, np.int64),
         losses=trunks.losses[copies],
     )
-    if batch.task.output_loss() is not None:  # A judge's tally knows the past without the actions.
+    if with_past:
         past = trunks.actions[ranges(trunks.starts[copies], steps)]
         branches.actions[ranges(starts[:-1], steps)] = past
     branches.plan(np.arange(len(copies)), actions)

@@ -10,6 +10,7 @@ from sp2rl.rollouts.episodes import FINISHED, NOBODY, Episodes, advance, new_epi
 from sp2rl.rollouts.policy import Policy, ScoringPolicy
 from sp2rl.rollouts.recording import observe
 from sp2rl.scorers.base import Scorer
+from sp2rl.scorers.linear.weights import Weights
 from sp2rl.search.batch import SearchBatch
 from sp2rl.search.paths import Paths
 from sp2rl.threads import ordered_map
@@ -18,6 +19,7 @@ _SLICE_STEPS = 1 << 15
 """Work is cut into slices, which bound memory, feed threads and let Ctrl-C through."""
 _BATCHED_STEPS = 1 << 20
 """A policy in Python is called once per step of a slice, so it wants wide ones."""
+_ENCODED_ITEMS = 1 << 15
 _LONG_EPISODE = 1000
 
 
@@ -37,6 +39,13 @@ def roll_out(
         if isinstance(policy, ScoringPolicy):
             prefixes = sorted_paths(batch, policy.scorer(batch.layout), prefixes.examples)
     each_seed = np.broadcast_to(seeds, len(prefixes))
+    if policy.encodes:
+        found = []
+        for part in encoding_slices(batch, prefixes.examples):
+            ready = policy.ready_for(batch, prefixes.examples[part])
+            threads = n_jobs if ready.has_actors(batch.layout) else 1
+            found.append(roll_out(batch, ready, prefixes.take(part), each_seed[part], threads))
+        return Paths.join(found)
 
     def finish(part: slice) -> Paths:
         return _finish(batch, policy, prefixes.take(part), each_seed[part])
@@ -48,10 +57,10 @@ def roll_out(
 def sorted_paths(batch: SearchBatch, scorer: Scorer, examples: Longs) -> Paths:
     """The best path of each long example that `Inputs.sorts_items`, and for the others an empty one.
 
-    Only a compiled scorer is known to see nothing but the features.
+    Only a linear scorer is known to see nothing but the features.
     """
     empty, steps = Paths.empty(examples), batch.inputs.max_steps[examples]
-    if not batch.inputs.sorts_items or scorer.compiled(batch.layout) is None:
+    if not batch.inputs.sorts_items or not isinstance(scorer, Weights):
         return empty
     long = np.flatnonzero(steps > _LONG_EPISODE)
     if not len(long):
@@ -69,6 +78,13 @@ def policy_slices(batch: SearchBatch, policy: Policy, examples: Longs) -> Iterat
     """`work_slices` of the size that suits the policy."""
     compiled = policy.has_actors(batch.layout)
     return work_slices(batch, examples, _SLICE_STEPS if compiled else _BATCHED_STEPS)
+
+
+def encoding_slices(batch: SearchBatch, examples: Longs) -> Iterator[slice]:
+    """Cut examples into runs that a network encodes at once. The search begins when it has ended, so
+    that PyTorch's threads and sp2rl's never run together."""
+    sizes = batch.inputs.max_steps if batch.items is None else np.diff(batch.items.starts)
+    return slices_by_size(sizes[examples] + 1, _ENCODED_ITEMS)
 
 
 def work_slices(batch: SearchBatch, examples: Longs, steps: int = _SLICE_STEPS) -> Iterator[slice]:

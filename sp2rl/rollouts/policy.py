@@ -1,12 +1,14 @@
 """What a rollout asks of a policy."""
 
 from collections.abc import Callable
+from typing import Any
 
 from sp2rl.arrays import Longs
 from sp2rl.component import Component
 from sp2rl.rollouts.actors import GREEDY, Actor
 from sp2rl.scorers.base import CompiledScorer, Scorer, checked_scores
 from sp2rl.scorers.decisions import Decisions, best_slots
+from sp2rl.search.batch import SearchBatch
 from sp2rl.search.contract import Layout
 
 SHARPNESS = 3.0
@@ -28,6 +30,22 @@ class Policy(Component):
         """The policies that each step is drawn from, with their probabilities."""
         return [(1.0, self)]
 
+    def with_parts(self, change: Callable[["Policy"], "Policy"]) -> "Policy":
+        """The same policy with `change` applied to each component."""
+        return change(self)
+
+    @property
+    def encodes(self) -> bool:
+        """Whether it has to read the inputs before it can act, by `ready_for`."""
+        return False
+
+    def ready_for(self, batch: SearchBatch, examples: Longs) -> "Policy":
+        """The policy for the states of some examples, which does not encode."""
+        return self
+
+    def move_to(self, device: Any) -> None:
+        """Run on this device of PyTorch's, if it is a network."""
+
     def has_actors(self, layout: Layout) -> bool:
         """Whether all its components run inside the compiled loop."""
         return all(part.actor(layout) is not None for _, part in self.components())
@@ -42,6 +60,11 @@ class ScoringPolicy(Policy):
 
     def scorer(self, layout: Layout) -> Scorer:
         raise NotImplementedError
+
+    def ready_for(self, batch: SearchBatch, examples: Longs) -> Policy:
+        if not self.encodes:
+            return self
+        return GreedyPolicy(by=self.scorer(batch.layout).for_examples(batch, examples))
 
     def actor(self, layout: Layout) -> Actor | None:
         compiled = self.scorer(layout).compiled(layout)
@@ -62,6 +85,10 @@ class GreedyPolicy(ScoringPolicy):
 
     by: Scorer
 
+    @property
+    def encodes(self) -> bool:
+        return self.by.encodes
+
     def scorer(self, layout: Layout) -> Scorer:
         return self.by
 
@@ -75,21 +102,14 @@ class ActorPolicy(Policy):
         return self.by
 
 
-class _Components(Policy):
-    parts: list[tuple[float, Policy]]
-
-    def components(self) -> list[tuple[float, Policy]]:
-        return self.parts
-
-
 def with_greedy_actors(
     policy: Policy, layout: Layout, new_actor: Callable[[CompiledScorer], Actor]
 ) -> Policy:
     """`policy` with `new_actor(scorer)` in place of each component that is greedy and compiled."""
-    parts = []
-    for share, part in policy.components():
+
+    def changed(part: Policy) -> Policy:
         actor = part.actor(layout)
-        if type(actor) is Actor and actor.kind == GREEDY:
-            part = ActorPolicy(by=new_actor(actor.scorer))
-        parts.append((share, part))
-    return _Components(parts=parts)
+        greedy = type(actor) is Actor and actor.kind == GREEDY
+        return ActorPolicy(by=new_actor(actor.scorer)) if actor and greedy else part
+
+    return policy.with_parts(changed)

@@ -4,11 +4,12 @@ from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
-from sp2rl.arrays import Doubles, Floats, Ints
+from sp2rl.arrays import Doubles, Floats, Ints, Longs
 from sp2rl.compiling import Record, kernel
 from sp2rl.errors import InputError
 from sp2rl.features.rows import Rows, Vector
 from sp2rl.scorers.decisions import Decisions
+from sp2rl.search.batch import SearchBatch
 from sp2rl.search.contract import Layout
 
 
@@ -66,10 +67,29 @@ class CompiledScorer(Record):
 class Scorer:
     """Gives each legal action of a state a score; higher is better.
 
-    A subclass gives `scores`, which is called once per step for many states, or `compiled`.
+    A subclass gives `scores`, which is called once per step for many states, or `compiled`. One that
+    `encodes` its inputs first, as a network does, gives `for_examples` instead.
     """
 
     __slots__ = ()
+
+    @property
+    def encodes(self) -> bool:
+        return False
+
+    @property
+    def remembers(self) -> bool:
+        """Whether its scores depend on the path to a state, so that a search may not merge equal states."""
+        return False
+
+    def for_examples(self, batch: SearchBatch, examples: Longs) -> "Scorer":
+        """The scorer of the states of some examples, which does not encode."""
+        return self
+
+    def chain_scores(self, examples: Longs) -> tuple[Floats, Floats] | None:
+        """On a `Chain`, if its scores fit one and it has no `add_row_scores`: the emissions of the
+        examples' steps and the transitions, as in `ChainTables`."""
+        return None
 
     def scores(self, decisions: Decisions) -> Doubles:
         """A finite score for each of `decisions.actions`."""

@@ -4,6 +4,7 @@ import copy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -179,10 +180,17 @@ class SearchBatch(Batch):
     @cached_property
     def items(self) -> Items | None:
         """What a network encodes, or None if the task has no items."""
+        if not (self.inputs.focus.places or self.inputs.focus.action_places):
+            return None
         items = self.task.items(self.X, self.inputs)
         if items is not None and len(items.starts) != len(self) + 1:
             raise TaskError("the task's Items.starts needs an entry for each example, and one more")
         return items
+
+    @cached_property
+    def derived(self) -> WeakKeyDictionary[Any, Any]:
+        """What a model has computed from these examples and will need again, for as long as it lives."""
+        return WeakKeyDictionary()
 
     def problem(self) -> Problem:
         """The argument for compiled loops, with fresh scratch buffers."""

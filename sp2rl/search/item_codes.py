@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Self
+from zlib import crc32
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from sp2rl.component import Component
 from sp2rl.constraints import Finite, Shape
 from sp2rl.errors import InputError
 from sp2rl.features.vocabulary import intern
-from sp2rl.search.items import Items
+from sp2rl.search.items import IMAGES, PIXELS, Items
 
 PADDING, UNKNOWN, FIRST_ID = range(3)
 VOCABULARY_SIZE = 20_000
@@ -20,6 +21,7 @@ N_CASES = 8
 """Padding, then: lower, Title, UPPER, mIxed, digits alone, with digits, neither letters nor digits."""
 LETTERS = 16
 """A longer word is spelt by its first and its last half of this many letters."""
+_SIDE = 32
 _LARGEST = 20.0
 """Standardised numbers are clipped to this size, so that one outlier cannot upset training."""
 
@@ -48,6 +50,8 @@ class ItemCodes:
     distinct: list[str]
     places: Ints
     values: Any
+    derived: dict[Any, Any] = field(default_factory=dict)
+    """What an encoder has computed from them and will need again, by its owner."""
 
 
 class ItemVocabulary(Component):
@@ -121,8 +125,40 @@ class ItemVocabulary(Component):
         scaled = None if values is None else self._standardised(values)
         return ItemCodes(items, ids, self._spellings(distinct), distinct, places, scaled)
 
+    def made_up_items(self) -> Items:
+        """Two examples of the kind that it was fitted on, to try an encoder with.
+
+        Pictures are large enough for a module that halves them a few times.
+        """
+        size = 2 * _SIDE**2 if self.kind_ == PIXELS else 8
+
+        def texts(known: list[str]) -> list[str]:
+            return ((known[:3] + known[-1:] or ["the", "cat", "sat", "."]) * size)[:size]
+
+        waves = np.sin(np.arange(size * np.prod(self.shape_, dtype=int), dtype=np.float32))
+        values: Any = waves.reshape(size, *self.shape_) if self.shape_ else None
+        if values is not None:  # On the scale of the data.
+            shape, factors = self._channel_shape(values), np.where(self.factors_, self.factors_, 1)
+            values = values / factors.reshape(shape) + self.means_.reshape(shape)
+        return Items(
+            starts=np.array([0, size // 2, size]),
+            words=None if self.words_ is None else texts(self.words_),
+            symbols=list(map(texts, self.symbols_)),
+            images=values if self.kind_ == IMAGES else None,
+            vectors=None if self.kind_ == IMAGES else values,
+            widths=np.full(2, _SIDE) if self.kind_ == PIXELS else None,
+        )
+
+    def _channel_shape(self, values: Array) -> tuple[int, ...]:
+        return -1, *[1] * (values.ndim - 2)
+
     def _commonest(self, texts: Iterable[str]) -> list[str]:
-        return [text for text, _ in Counter(texts).most_common(self.size - FIRST_ID)]
+        """Ties go by a hash. In order of appearance, rare words would spell out the training text."""
+        counts = Counter(texts)
+        ranked = sorted(
+            counts, key=lambda text: (-counts[text], crc32(text.encode(errors="replace")))
+        )
+        return ranked[: self.size - FIRST_ID]
 
     def _spellings(self, words: Sequence[str]) -> Ints:
         half = LETTERS // 2
@@ -137,7 +173,7 @@ class ItemVocabulary(Component):
             scaled = values.tocsr().astype(np.float32)
             scaled.data = _bounded(scaled.data * self.factors_[scaled.indices])
             return scaled
-        shape = (-1, *[1] * (values.ndim - 2))
+        shape = self._channel_shape(values)
         shifted = np.asarray(values, np.float32) - self.means_.reshape(shape)
         shifted *= self.factors_.reshape(shape)
         return _bounded(shifted)

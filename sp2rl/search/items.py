@@ -78,7 +78,11 @@ class Items:
 
 def dense_if_narrow(matrix: Any) -> Any:
     """A SciPy matrix as `Items.vectors`. Only its width decides, so that all examples fare alike."""
-    return matrix.toarray() if matrix.shape[1] <= _WIDEST_DENSE else matrix.tocsr()
+    return matrix.toarray() if is_narrow(matrix.shape[1]) else matrix.tocsr()
+
+
+def is_narrow(n_dimensions: int) -> bool:
+    return n_dimensions <= _WIDEST_DENSE
 
 
 @dataclass(frozen=True, kw_only=True)

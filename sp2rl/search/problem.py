@@ -69,8 +69,10 @@ class Problem(Record):
 
     def row_index(self, state: State) -> int:
         row = self.space.row(state)
-        if row >= len(self.rows.starts) - 1:
-            raise TaskError("the task named a row past the end of its precomputed rows")
+        if not -1 <= row < len(self.rows.starts) - 1:
+            raise TaskError(
+                "the task named a row past the end of its precomputed rows, or below -1"
+            )
         return row
 
     def row_features(self, state: State) -> Vector:

@@ -8,6 +8,7 @@ from importlib.metadata import version
 from os import PathLike, fspath
 from typing import Any
 
+from sp2rl import extras
 from sp2rl.component import Component
 from sp2rl.errors import InputError
 from sp2rl.storage import format1
@@ -46,7 +47,8 @@ def load(path: str | PathLike[str], trusted: Iterable[Any] = ()) -> Any:
     path : str or path
         A file that a model's `save` wrote, in this release or an earlier one.
     trusted : iterable, default=()
-        Your own classes and functions that the model uses, or their `module:name`.
+        Your own classes and functions that the model uses, or their `module:name`. For a PyTorch
+        module that takes arguments, give an instance that is built as the trained one was.
 
     Returns
     -------
@@ -66,6 +68,8 @@ def load(path: str | PathLike[str], trusted: Iterable[Any] = ()) -> Any:
             names = (name for name in archive.namelist() if name.endswith(".skops"))
             estimators = {name: StoredEstimator(members.take(name)) for name in names}
             _upgrade(manifest, estimators)
+            if any(name.endswith(".safetensors") for name in archive.namelist()):
+                extras.require("nn", "torch", "safetensors")
             mismatch = _version_mismatch(estimators.values())
             types = (name for stored in estimators.values() for name in stored.unknown_types)
             trust.check(_users_classes(manifest["model"]), types)
@@ -100,7 +104,8 @@ def _upgrade(manifest: dict[str, Any], estimators: dict[str, StoredEstimator]) -
 
 def _users_classes(tree: Any) -> list[str]:
     """The `module:name` of each class in a model's tree that is not sp2rl's own."""
-    parts = (node.get("component") or node.get("record") for node in dictionaries(tree))
+    kinds = ("component", "record", "module")
+    parts = (node.get(kind) for node in dictionaries(tree) for kind in kinds)
     return [part["class"] for part in parts if isinstance(part, dict) and "class" in part]
 
 

@@ -39,6 +39,7 @@ PARTS = [
     StoredClass("cost-regression", "sp2rl.reductions.regression:CostRegression"),
     StoredClass("filter-tree", "sp2rl.reductions.filter_tree:FilterTree"),
     StoredClass("sampled-pairs", "sp2rl.reductions.sampled_pairs:SampledPairs"),
+    StoredClass("softmax", "sp2rl.reductions.softmax:Softmax"),
     StoredClass("costing", "sp2rl.reductions.costing:Costing"),
     StoredClass(
         "cost-sensitive-classifier", "sp2rl.reductions.cost_sensitive:CostSensitiveClassifier"

@@ -14,10 +14,13 @@ _ACTIONS_AT_ONCE = 8
 def rehearse(model: Any) -> None:
     """Have each policy choose once among all the actions.
 
-    An estimator that lacks an attribute or expects other features shows it in no other way.
+    An estimator that lacks an attribute or expects other features shows it in no other way. A network
+    was tried when it was built.
     """
     linear = all(hasattr(policy, "weights") for _, policy in model.policy_.components())
-    if linear or not is_built_in(type(model.task_)):  # A user's may refuse an empty list.
+    if (
+        linear or model.policy_.encodes or not is_built_in(type(model.task_))
+    ):  # A user's may refuse an empty list.
         return
     layout = model.task_.encode([]).layout
     starts = np.append(np.arange(0, layout.n_actions, _ACTIONS_AT_ONCE), layout.n_actions)

@@ -8,6 +8,7 @@ from sp2rl.stored import StoredClass
 _FOLDERS = [
     "sp2rl.storage",
     "sp2rl.search.python",
+    "sp2rl.nn",
     "sp2rl.features",
     "sp2rl.features.tables",
     "sp2rl.features.text",

@@ -11,7 +11,7 @@ import numpy as np
 
 from sp2rl.arrays import Array
 from sp2rl.compiling import Record
-from sp2rl.component import Component
+from sp2rl.component import Component, is_module
 from sp2rl.errors import InputError
 from sp2rl.features.items import is_frame, plain_table
 from sp2rl.limits import MAX_WEIGHTS
@@ -24,6 +24,7 @@ from sp2rl.storage.tags import BY_TAG, BY_TARGET
 from sp2rl.storage.trust import MissingFunction, Trust, is_built_in, name_of
 from sp2rl.stored import StoredClass, StoredState
 
+_NETWORK = "sp2rl.nn.model:ScoringNetwork"
 _COLLECTIONS = {"tuple": tuple, "set": set, "frozenset": frozenset}
 _MAPPINGS: dict[str, Any] = {"dict": dict, "counter": Counter, "ordered": OrderedDict}
 _FACTORIES = {kind.__name__: kind for kind in (bool, dict, float, int, list, set, str, Counter)}
@@ -92,6 +93,8 @@ class Writer:
         if type(value) in _COLLECTIONS.values():
             items = value if isinstance(value, tuple) else sorted(value, key=repr)
             return type(value).__name__, [self.write(item) for item in items]
+        if is_module(value):
+            return self._module(value)
         if hasattr(value, "fit") and not isinstance(value, type):
             return "estimator", self._member("skops", dump_estimator(value))
         if callable(value):
@@ -100,6 +103,13 @@ class Writer:
             f"a model file cannot hold a {type(value).__name__}: keep to numbers, text, "
             "lists, tuples, sets, plain dictionaries, counters and arrays"
         )
+
+    def _module(self, module: Any) -> tuple[str, Any]:
+        """A trained network is stored with its weights, and a user's untrained module only by name."""
+        if name_of(module) != _NETWORK:
+            return "module", {"class": name_of(module)}
+        tensors = self._member("safetensors", resolve_name("sp2rl.nn.stored:to_bytes")(module))
+        return "network", {"blueprint": self.write(module.blueprint), "tensors": tensors}
 
     def _name(self, cls: type) -> dict[str, str]:
         """A tag for a class of sp2rl, and the module and name of a user's."""
@@ -136,7 +146,7 @@ class Reader:
         trust: Trust,
         versions: dict[str, int],
     ) -> None:
-        self._array, self._estimators = members.take_array, dict(estimators)
+        self._members, self._array, self._estimators = members, members.take_array, dict(estimators)
         self._trust, self._versions = trust, versions
         self._weights_left = 2 * MAX_WEIGHTS
 
@@ -157,6 +167,8 @@ class Reader:
             "component": self._component,
             "defaultdict": lambda both: defaultdict(_FACTORIES[both[0]], self.read(both[1])),
             "estimator": lambda name: self._estimators.pop(name).build(),
+            "network": self._network,
+            "module": lambda named: self._trust.find_module(named["class"]),
             "function": self._trust.find_function,
         }
         return readers[kind](content)
@@ -191,6 +203,10 @@ class Reader:
             for migrate in part.migrations[self._versions.get(part.tag, 1) - 1 :]:
                 migrate(state)
         return state
+
+    def _network(self, content: dict[str, Any]) -> Any:
+        blueprint, tensors = self.read(content["blueprint"]), self._members.take(content["tensors"])
+        return resolve_name("sp2rl.nn.stored:from_bytes")(blueprint, tensors)
 
     def _weights(self, names: list[str]) -> Weights:
         bits, values, shared = map(self._array, names)

@@ -6,7 +6,7 @@ from pkgutil import resolve_name
 from typing import Any, NoReturn
 
 from sp2rl.compiling import Record
-from sp2rl.component import Component
+from sp2rl.component import Component, is_module
 from sp2rl.errors import InputError
 
 
@@ -60,6 +60,20 @@ class Trust:
         if not (inspect.isclass(found) and issubclass(found, Component | Record)):
             raise TypeError(f"{name} is not a component")
         return found
+
+    def find_module(self, name: str) -> Any:
+        """The given PyTorch module, or a new one of the given class."""
+        found = self._find_given(name)
+        try:
+            module = found() if inspect.isclass(found) else found
+        except TypeError:
+            module = None
+        if not is_module(module):
+            short = name.rpartition(":")[2]
+            raise UntrustedError(
+                f"give the module {short} with its arguments: trusted=[{short}(...)]"
+            )
+        return module
 
     def find_function(self, name: str) -> Any:
         """The given function, or a stand-in that fails only if it is called."""

@@ -1,11 +1,14 @@
 """The loop that the batch trainers share."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import ClassVar
+from functools import partial
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from sp2rl import catalog
+from sp2rl import catalog, decoders
+from sp2rl.arrays import Doubles, Longs
 from sp2rl.errors import InputError, check_choice, check_flag, check_integer, check_number
 from sp2rl.learners.base import Learner, unfitted_model
 from sp2rl.learners.batch.decoding_learner import DecodingLearner, EarlyStopping, require_gold
@@ -13,12 +16,17 @@ from sp2rl.learners.batch.on_chain import ChainInference
 from sp2rl.learners.batch.on_lattice import UPDATES
 from sp2rl.learners.batch.passes import SCHEDULES, Optimiser, Schedule
 from sp2rl.learners.batch.training_set import TrainingSet, choose_inference
-from sp2rl.learners.splits import hold_out
+from sp2rl.learners.splits import Split, hold_out
 from sp2rl.policies import LinearPolicy, Policy
 from sp2rl.scorers.linear.sgd import Rule
 from sp2rl.scorers.linear.weights import Weights
-from sp2rl.search.batch import Batch
+from sp2rl.search.batch import Batch, SearchBatch
 
+if TYPE_CHECKING:
+    from sp2rl.learners.network_run import NetworkRun
+
+_WARM_UP_SHARE = 0.75
+"""With `init="pa"`, a network spends this share of its passes on passive-aggressive training."""
 _FEWEST_PASSES, _PASSES, _MOST_PASSES = 5, 10, 50
 _FEW_UPDATES, _MANY_UPDATES = 15_000, 300_000
 
@@ -55,7 +63,8 @@ class BatchTrainer(DecodingLearner):
     Parameters
     ----------
     max_iter : int, optional
-        The most passes. By default 10; more for a few chains, and fewer for many examples.
+        The most passes. By default 10; more for a few chains, and fewer for many examples. A network
+        takes what suits it and its data.
     learning_rate : float, optional
         The first step size η. By default it follows the scale of the features.
     schedule : {"constant", "sqrt", "inverse", "linear"}
@@ -86,6 +95,11 @@ class BatchTrainer(DecodingLearner):
     augments: ClassVar[bool] = True
     """Whether the rule decodes with a loss weight other than 0."""
     needs_gold: ClassVar[bool] = True
+    perturbs_weights: ClassVar[bool] = False
+    linear_options: ClassVar[tuple[str, ...]] = (
+        *("learning_rate", "schedule", "l2", "average", "burn_in", "shuffle", "warm_start"),
+        *("solver", "tol"),
+    )
 
     max_iter: int | None = None
     learning_rate: float | None = None
@@ -123,6 +137,54 @@ class BatchTrainer(DecodingLearner):
                 "or the step size is too small"
             )
         return LinearPolicy(weights=weights)
+
+    def _train_network(self, run: "NetworkRun") -> Policy:
+        batch, trainer = run.batch, run.trainer
+        self._check(batch)
+        check_integer("patience", self.patience, 1)
+        if trainer.network.memory is not None:
+            raise InputError(
+                f"{type(self).__name__} merges and compares paths by their states, which do not hold "
+                "a network's memory: use CPI, DAgger or another search learner"
+            )
+        self.beam_ = self._choose_beam(batch)
+        own, warm_up = self._network_steps(run), None
+        if self.init == "pa" and batch.has_gold_features:
+            first = catalog.LEARNERS["pa"].load()(self.task, update=self.update)
+            first.beam_ = self.beam_
+            warm_up = first._network_steps(run)
+
+        def one_pass(train: Split[SearchBatch]) -> tuple[Policy, dict[str, Any]]:
+            early = trainer.passes_done + 1 <= _WARM_UP_SHARE * trainer.n_passes
+            learn, total, count = warm_up if warm_up and early else own, 0.0, 0
+            for examples, _ in trainer.minibatches(train.examples):
+                total, count = total + learn(examples), count + len(examples)
+            return trainer.snapshot(), {"objective": float(total) / max(count, 1)}
+
+        def losses_of(policy: Policy, held: Split[SearchBatch]) -> Doubles:
+            scorer: Any = policy.scorer(held.batch.layout)
+            paths = decoders.decode(
+                held.batch, scorer, self.beam_, held.examples, n_jobs=self.n_jobs
+            )
+            return held.batch.losses(paths)
+
+        return run.passes(one_pass, losses_of, self.max_iter, self.holdout, self.patience)
+
+    def _network_steps(self, run: "NetworkRun") -> Callable[[Longs], float]:
+        """A function that applies the rule to a minibatch, and returns the sum of its objectives."""
+        from sp2rl.learners.batch.on_network import follower_of  # It imports PyTorch.
+
+        inference = choose_inference(
+            run.batch, self.beam_, self.update, self.augments, self.defaults.discount
+        )
+        follower = follower_of(run.trainer, inference, self.loss_scale)
+        if self.perturbs_weights and not isinstance(follower.training.inference, ChainInference):
+            raise InputError(
+                f"{type(self).__name__} puts noise on weights, or on a network's scores only on a chain "
+                "that is decoded exactly: use ramp, direct or REINFORCE"
+            )
+        self.augmentation_ = follower.training.inference.augmentation if self.augments else None
+        return partial(follower.learn, self.rule(follower.training, run.rng))
 
     def _optimise(
         self,
@@ -182,6 +244,10 @@ class BatchTrainer(DecodingLearner):
         if not isinstance(given, Learner):
             check_choice("init (or give a fitted model)", given, ("zeros", "pa"))
             return super()._origin()
+        if self.network is not None:
+            raise InputError(
+                "a network cannot go on from another model: init must be 'zeros' or 'pa'"
+            )
         if not given.__sklearn_is_fitted__():
             raise unfitted_model("init")
         return super()._origin() or given

@@ -13,7 +13,7 @@ from sp2rl.decoders.expansion import NO_GUIDE, UNLIMITED
 from sp2rl.decoders.searcher import Beam, Searcher, adding_loss, augmentation
 from sp2rl.learners.batch.path_gradients import PathGradients
 from sp2rl.learners.batch.trainee import StructuredModel
-from sp2rl.scorers.linear.direction import Direction, clear
+from sp2rl.scorers.linear.direction import Direction
 from sp2rl.scorers.linear.iterate import Iterate
 from sp2rl.search.batch import SearchBatch
 
@@ -21,19 +21,22 @@ UPDATES = ("max_violation", "early", "full")
 
 
 class LatticeModel(StructuredModel):
-    """`free` searches all paths, and `gold` those without regret. `update` is one of `UPDATES`."""
+    """`free` searches all paths, and `gold` those without regret. `update` is one of `UPDATES`.
+
+    `gradients` are the `LatticeGradients` that set the direction.
+    """
 
     interpreted: ClassVar[bool] = True
     free: Searcher
     gold: Searcher
-    gradients: PathGradients
+    gradients: Any
     update: str
 
     def against_gold(self, loss_weight: float) -> float:
         free, gold, weight = self.free, self.gold, loss_weight * self.loss_scale()
         rival = self._search(weight, tracks_good=True)[0]
         if free.lattice.nodes[rival]["good"]:
-            clear(self.direction)
+            self.gradients.clear()
             return 0.0
         guide = free.guide if weight else NO_GUIDE
         self._search_gold(guide=guide, loss_weight=weight)
@@ -66,14 +69,14 @@ class LatticeModel(StructuredModel):
         self._search(0.0, keeps_arcs=True)
         arcs = self.free.arcs()
         arcs["flow"] = arcs["target"] >= 0
-        clear(self.direction)
+        self.gradients.clear()
         self.gradients.add_flows(self.free, 0.0)
 
     def expect(self) -> float:
         self._search(0.0, keeps_arcs=True)
         self._search_gold(keeps_arcs=True)
         log_loss = self.free.weigh() - self.gold.weigh()
-        clear(self.direction)
+        self.gradients.clear()
         self.gradients.add_flows(self.gold, 1.0)
         self.gradients.add_flows(self.free, -1.0)
         return log_loss

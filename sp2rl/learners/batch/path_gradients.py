@@ -12,22 +12,28 @@ from sp2rl.search.contract import State
 from sp2rl.search.problem import Problem
 
 
-class PathGradients:
-    """Sets one direction from the paths of one batch.
+class LatticeGradients:
+    """Sets a direction from the paths of one batch.
 
     `n_differences` is the number of steps at which the paths of the last `contrast` differed.
     """
 
-    def __init__(self, batch: SearchBatch, direction: Direction) -> None:
-        self._problem, self._state = batch.problem(), batch.new_states(1)[0]
-        self._direction = direction
-        path = np.empty(0, np.int32)
-        self._add_path = _add_path.bind(self._problem, direction, self._state, 0, path, 0, 0.0)
-        self.n_differences = 0
+    n_differences = 0
+
+    def clear(self) -> None:
+        raise NotImplementedError
+
+    def add_path(self, example: int, path: Ints, first_step: int, factor: float) -> None:
+        """Add the gradient of a path's score from `first_step` on, times `factor`."""
+        raise NotImplementedError
+
+    def add_flows(self, searcher: Searcher, factor: float) -> None:
+        """Add the gradient of each kept arc's score, times its flow and `factor`."""
+        raise NotImplementedError
 
     def contrast(self, example: int, better: list[Ints], worse: list[Ints]) -> None:
         """Make the direction the gradient of the mean score of some paths minus that of others."""
-        clear(self._direction)
+        self.clear()
         paths = better + worse
         shortest = min(map(len, paths))
         differs = np.ptp([path[:shortest] for path in paths], axis=0).nonzero()[0]
@@ -36,13 +42,27 @@ class PathGradients:
         first = common_steps if worse else 0
         for group, sign in ((better, 1.0), (worse, -1.0)):
             for path in group:
-                factor = sign / len(group)
-                self._add_path(
-                    self._problem, self._direction, self._state, int(example), path, first, factor
-                )
+                self.add_path(int(example), path, first, sign / len(group))
+
+
+class PathGradients(LatticeGradients):
+    """The direction is one of linear weights."""
+
+    def __init__(self, batch: SearchBatch, direction: Direction) -> None:
+        self._problem, self._state = batch.problem(), batch.new_states(1)[0]
+        self._direction = direction
+        path = np.empty(0, np.int32)
+        self._add_path = _add_path.bind(self._problem, direction, self._state, 0, path, 0, 0.0)
+
+    def clear(self) -> None:
+        clear(self._direction)
+
+    def add_path(self, example: int, path: Ints, first_step: int, factor: float) -> None:
+        self._add_path(
+            self._problem, self._direction, self._state, example, path, first_step, factor
+        )
 
     def add_flows(self, searcher: Searcher, factor: float) -> None:
-        """Add the gradient of each kept arc's score, times its flow and `factor`."""
         lattice, example = searcher.lattice, searcher.example
         _add_flows(searcher.problem, self._direction, lattice, example, searcher.layer, factor)
 

@@ -107,6 +107,7 @@ class ProbitLoss(BatchTrainer):
     defaults: ClassVar[Defaults] = Defaults(rate=0.02, l2=0.005, passes=2)
     augments: ClassVar[bool] = False
     needs_gold: ClassVar[bool] = False
+    perturbs_weights: ClassVar[bool] = True
 
     init: str | Learner = "pa"
     n_samples: int = 10

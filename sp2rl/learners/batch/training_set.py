@@ -95,12 +95,12 @@ def _calibrate(inference: Inference, examples: Longs) -> Units:
         inference = LatticeInference(inference.batch, 1, "full")
     batch, layout = inference.batch, inference.batch.layout
     model = inference.model(new_iterate(layout), new_direction(layout), np.ones(len(batch)))
-    losses, norms, shares = [], [], []
+    losses, norms, shares, has_features = [], [], [], layout.n_features or layout.n_shared
     # Spread evenly, and twice over: sorted data may begin with examples that are all right.
     for example in np.concatenate([examples[:: len(examples) // _SAMPLE + 1], examples]):
         model.load(example)
         loss = model.against_gold(0.0) if batch.has_gold_features else _guess(model)
-        if loss > 0 and (norm := model.squared_norm()) > 0:
+        if loss > 0 and (norm := model.squared_norm() if has_features else 1.0) > 0:
             losses.append(loss)
             norms.append(norm / model.wrong_steps())
             shares.append(model.wrong_steps() / batch.typical_steps[example])

@@ -24,13 +24,15 @@ class BoundPolicy(NamedTuple):
 def bind_policy(name: str, choice: Any, batch: SearchBatch) -> BoundPolicy:
     """A fitted model acts on its own features of the inputs; anything else, on the batch's."""
     if hasattr(choice, "policy_") and hasattr(choice, "task_"):
-        return BoundPolicy(choice.policy_, _as_seen_by(name, choice.task_, batch))
+        return BoundPolicy(
+            choice.policy_, _as_seen_by(name, choice.task_, batch, choice.policy_.encodes)
+        )
     if isinstance(choice, Learner):
         raise unfitted_model(name)
     return BoundPolicy(as_policy(choice), batch)
 
 
-def _as_seen_by(name: str, task: Any, batch: SearchBatch) -> SearchBatch:
+def _as_seen_by(name: str, task: Any, batch: SearchBatch, reads_items: bool) -> SearchBatch:
     """The judge stays the batch's own, so the loss is the one that is being learned."""
     ours = batch.task
     if type(task) is not type(ours):
@@ -46,4 +48,7 @@ def _as_seen_by(name: str, task: Any, batch: SearchBatch) -> SearchBatch:
             f"{name} is a model with other actions than this data has: "
             "train it with the same settings, on data with the same labels"
         )
-    return replace(batch, inputs=inputs)
+    seen = replace(batch, inputs=inputs)
+    if reads_items:  # They too must be those of the model's own task.
+        vars(seen)["items"] = task.items(batch.X, inputs)
+    return seen

@@ -10,6 +10,7 @@ from sp2rl.arrays import Flags, Longs
 from sp2rl.errors import InputError
 from sp2rl.learners.splits import Split
 from sp2rl.policies import OraclePolicy, Policy
+from sp2rl.reductions.base import CostSensitiveLearner
 from sp2rl.rollouts.branching import with_rolled_out_costs
 from sp2rl.rollouts.following import policy_slices, random_seeds, roll_out
 from sp2rl.rollouts.recording import Visits, record
@@ -42,6 +43,15 @@ class Collector:
     pricing: Policy | Pricing | None = None
     restarts: bool = False
     roll_in_sees: SearchBatch | None = None
+
+    def feed(
+        self, learner: CostSensitiveLearner, split: Split[SearchBatch], n_jobs: int = 1
+    ) -> Iterator[Visits]:
+        """`collect` for a learner. A network has each minibatch visited when it has just encoded it."""
+        if (minibatches := learner.minibatches(split.examples)) is None:
+            yield from self.collect(split, learner.rng, n_jobs)
+        for examples, rng in minibatches or ():
+            yield from self._visit(split.batch, examples, rng)
 
     def collect(
         self, split: Split[SearchBatch], rng: np.random.Generator, n_jobs: int = 1

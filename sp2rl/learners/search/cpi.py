@@ -1,23 +1,27 @@
 """Conservative policy iteration for structured prediction (Daumé, Langford and Marcu, section 5)."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
 
-from sp2rl.arrays import Doubles, Longs
+from sp2rl.arrays import Longs
 from sp2rl.errors import InputError, check_choice, check_flag, check_integer, check_number
-from sp2rl.learners.search.base import SearchLearner
+from sp2rl.learners.search.base import ReducingLearner, check_passes
 from sp2rl.learners.search.collecting import Collector, best_completion, require_oracle
 from sp2rl.learners.search.shrinking import shrinking
-from sp2rl.learners.splits import Split, hold_out
+from sp2rl.learners.splits import Split, clearly_lower, hold_out
 from sp2rl.policies import Policy, RandomPolicy, mixed
-from sp2rl.reductions.base import CostSensitiveLearner, ReductionOptions
+from sp2rl.policies.loop_state import LoopState
+from sp2rl.reductions.base import CostSensitiveLearner
 from sp2rl.rollouts.following import random_seeds, roll_out
 from sp2rl.search.batch import SearchBatch
 from sp2rl.search.paths import Paths
 
+if TYPE_CHECKING:
+    from sp2rl.learners.network_run import NetworkRun
+
 _LINE = (1.0, 0.5, 0.0)
-_SLACK, _STANDARD_ERRORS = 0.02, 1.5
+_ITERATIONS = 10
 _SOLVED = 0.02
 """Below this share of the random policy's loss, gains no longer count relative to the loss."""
 
@@ -30,7 +34,7 @@ class _Trial(NamedTuple):
     paths: Paths
 
 
-class CPI(ReductionOptions, SearchLearner):
+class CPI(ReducingLearner):
     """Conservative policy iteration: train a classifier on the policy's own states, and mix it in.
 
     Costs are the oracle's, or else come from roll-outs. It also has the parameters of `ReductionOptions`
@@ -38,8 +42,8 @@ class CPI(ReductionOptions, SearchLearner):
 
     Parameters
     ----------
-    max_iter : int, default=10
-        The most iterations.
+    max_iter : int, optional
+        The most iterations: by default 10, or what suits a network and its data.
     alpha : {"line_search", "theory"} or float
         The new classifier's share of the steps. A line search keeps 1 unless a smaller share is clearly
         better on held-out data, and `theory` takes the share that is sure to improve.
@@ -53,7 +57,8 @@ class CPI(ReductionOptions, SearchLearner):
     tol : float, default=0.05
         An iteration has stalled if its advantage is at most this share of the loss.
     patience : int, default=2
-        Training stops after this many stalled iterations in a row.
+        Training stops after this many stalled iterations in a row; with a network, at least half of
+        `max_iter`.
     refit : bool, default=True
         Whether to end by training on all the examples, held-out ones included, if the last α was 1.
     shrink : bool, default=True
@@ -61,7 +66,9 @@ class CPI(ReductionOptions, SearchLearner):
         classifier's margin.
     """
 
-    max_iter: int = 10
+    linear_options: ClassVar[tuple[str, ...]] = ("warm_start",)
+
+    max_iter: int | None = None
     alpha: str | float = "line_search"
     restart: str = "start"
     warm_start: bool = True
@@ -77,42 +84,72 @@ class CPI(ReductionOptions, SearchLearner):
         self._check(batch)
         train, held = hold_out(batch, dev, self.holdout, rng)
         learner = self._cost_sensitive_learner(batch.layout, rng, self.warm_start)
-        seeds = random_seeds(rng, len(held.examples))
-        policy: Policy = RandomPolicy()
-        paths = roll_out(held.batch, policy, held.examples, seeds)
-        stalls, floor = 0, _SOLVED * held.mean_loss(paths)
-        for _ in range(self.max_iter):
+        loop, n_iterations = LoopState(self.history_), self.max_iter or _ITERATIONS
+        self._iterate(loop, train, held, learner, n_iterations, self.patience)
+        policy = loop.kept
+        if self._refits(train) and self.history_[-1]["alpha"] == 1:
+            whole = Split.whole(batch)
+            # A single pass would underfit the held-out examples, which are new to the classifier.
+            for _ in range(2 if learner.sees_states_once(whole.n_states) else 1):
+                policy = self._classifier_for(policy, whole, learner)
+        return policy
+
+    def _train_network(self, run: "NetworkRun") -> Policy:
+        self._check(run.batch)
+        train, held = hold_out(run.batch, run.dev, self.holdout, run.rng)
+        learner, trainer, refits = self._network_learner(run), run.trainer, self._refits(train)
+        n_iterations = self.max_iter or trainer.n_passes - refits
+        trainer.n_passes = n_iterations + refits
+        patience = max(self.patience, n_iterations // 2)
+        self._iterate(run.loop, train, held, learner, n_iterations, patience)
+        # One more pass lets the rate fall to 0, which gains more than a line search's mixture does.
+        trainer.ends_early, alpha = True, self.history_[-1]["alpha"]
+        if refits and (alpha > 0 if self.alpha == "line_search" else alpha == 1):
+            return self._classifier_for(run.loop.kept, Split.whole(run.batch), learner)
+        if (done := len(self.history_)) < n_iterations:
+            self._iterate(run.loop, train, held, learner, done + 1, done + 1)
+        return run.loop.kept
+
+    def _iterate(
+        self,
+        loop: LoopState,
+        train: Split[SearchBatch],
+        held: Split[SearchBatch],
+        learner: CostSensitiveLearner,
+        n_iterations: int,
+        patience: int,
+    ) -> None:
+        """Improve `loop.kept`, the policy, which is random at first."""
+        seeds = random_seeds(learner.rng, len(held.examples))
+        paths = roll_out(held.batch, RandomPolicy(), held.examples, seeds)
+        floor, stalls = _SOLVED * held.mean_loss(paths), loop.figures.get("stalls", 0)
+        if loop.history:  # It goes on from a checkpoint.
+            paths = roll_out(held.batch, loop.kept, held.examples, seeds)
+        while len(loop.history) < n_iterations and stalls < patience:
             # The paper's steps: A and B train a classifier, C measures it, and D mixes it in.
-            candidate = self._classifier_for(policy, train, learner, rng)
-            advantage = self._advantage(candidate, policy, held, paths, rng)
-            stalls = stalls + 1 if advantage <= self.tol * max(held.mean_loss(paths), floor) else 0
-            alpha, policy, paths = self._mix(policy, candidate, advantage, held, paths, seeds)
+            candidate = self._classifier_for(loop.kept, train, learner)
+            advantage = self._advantage(candidate, loop.kept, held, paths, learner.rng)
+            stalled = advantage <= self.tol * max(held.mean_loss(paths), floor)
+            loop.figures["stalls"] = stalls = stalls + 1 if stalled else 0
+            alpha, loop.kept, paths = self._mix(loop.kept, candidate, advantage, held, paths, seeds)
             del candidate  # Free a rejected classifier's weights before the next is trained.
             self._log(
                 advantage=advantage, alpha=alpha, loss=held.mean_loss(paths), **learner.report
             )
-            if stalls >= self.patience:
-                break
-        if self.refit and alpha == 1 and len(train.examples) < len(batch):
-            whole = Split.whole(batch)
-            # A single pass would underfit the held-out examples, which are new to the classifier.
-            for _ in range(2 if learner.sees_states_once(whole.n_states) else 1):
-                policy = self._classifier_for(policy, whole, learner, rng)
-        return policy
+
+    def _refits(self, train: Split[SearchBatch]) -> bool:
+        return self.refit and len(train.examples) < len(train.batch)
 
     def _classifier_for(
-        self,
-        policy: Policy,
-        train: Split[SearchBatch],
-        learner: CostSensitiveLearner,
-        rng: np.random.Generator,
+        self, policy: Policy, train: Split[SearchBatch], learner: CostSensitiveLearner
     ) -> Policy:
+        policy = learner.acting(policy)
         collector = Collector(
             policy, best_completion(train.batch, policy), self.restart == "uniform"
         )
-        if self.shrink:
+        if self.shrink and learner.linear:
             collector = shrinking(collector, learner, train.n_states)
-        chunks = (visits.decisions for visits in collector.collect(train, rng, self.n_jobs))
+        chunks = (visits.decisions for visits in collector.feed(learner, train, self.n_jobs))
         return learner.train(chunks, train.n_states)
 
     def _advantage(
@@ -124,6 +161,7 @@ class CPI(ReductionOptions, SearchLearner):
         rng: np.random.Generator,
     ) -> float:
         """The loss per example that the candidate's actions would save in the policy's states."""
+        candidate = candidate.ready_for(held.batch, held.examples)
         completion = policy if self.alpha == "theory" else best_completion(held.batch, policy)
         total = 0.0
         for visits in Collector(policy, completion).visits_of(held.batch, paths, rng):
@@ -156,10 +194,11 @@ class CPI(ReductionOptions, SearchLearner):
             trials.append(_Trial(alpha, mixture, followed))
         losses = [held.batch.losses(trial.paths) for trial in trials]
         best = int(np.argmin(np.mean(losses, axis=1)))
-        return trials[best if _clearly_lower(losses[best], losses[0]) else 0]
+        # One model is quicker than a mixture, and held-out sets are noisy.
+        return trials[best if clearly_lower(losses[best], losses[0]) else 0]
 
     def _check(self, batch: SearchBatch) -> None:
-        check_integer("max_iter", self.max_iter, 1)
+        check_passes(self.max_iter)
         check_integer("patience", self.patience, 1)
         check_number("tol", self.tol, -np.inf)
         check_flag("warm_start", self.warm_start)
@@ -174,13 +213,6 @@ class CPI(ReductionOptions, SearchLearner):
             check_number("alpha", self.alpha, 0, 1)
             if self.alpha == 0:
                 raise InputError("alpha must be above 0, or the policy stays random")
-
-
-def _clearly_lower(losses: Doubles, baseline: Doubles) -> bool:
-    """Whether a gain is worth leaving α = 1 for: one model is quicker, and held-out sets are noisy."""
-    gains = baseline - losses
-    noise = _STANDARD_ERRORS * gains.std() / np.sqrt(len(gains))
-    return bool(gains.mean() > max(_SLACK * losses.mean(), noise))
 
 
 def guaranteed_alpha(advantage: float, loss_range: float, horizon: int) -> float:

@@ -1,38 +1,43 @@
 """The loop that SEARN, DAgger, AggreVaTe and LOLS share: roll in, price each action, learn."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from sp2rl.errors import InputError, check_choice, check_flag, check_integer, check_number
-from sp2rl.learners.search.base import SearchLearner
+from sp2rl.learners.search.base import ReducingLearner, check_passes
 from sp2rl.learners.search.bound_policies import BoundPolicy, bind_policy
 from sp2rl.learners.search.collecting import Collector, Pricing, require_oracle
 from sp2rl.learners.search.pricing import RollOuts, ZeroOne
 from sp2rl.learners.splits import Split
 from sp2rl.policies import OraclePolicy, Policy, RandomPolicy, mixed
-from sp2rl.reductions.base import ReductionOptions
+from sp2rl.reductions.base import CostSensitiveLearner
 from sp2rl.rollouts.following import roll_out
 from sp2rl.rollouts.recording import Visits
 from sp2rl.scorers.decisions import Decisions
 from sp2rl.search.batch import SearchBatch
 
+if TYPE_CHECKING:
+    from sp2rl.learners.network_run import NetworkRun
+
+_PASSES = 6
 _ROLL_INS = ("oracle", "learned", "mixed")
 _NO_ROLL_OUT = ("none", None)
 _COMPILED_BUDGET, _PYTHON_BUDGET = 10_000_000, 300_000
 _JUDGE_HAS_COSTS = ("exact", "approximate")
 
 
-class Imitation(ReductionOptions, SearchLearner):
+class Imitation(ReducingLearner):
     """The base of the learners that imitate an oracle: SEARN, DAgger, AggreVaTe and LOLS.
 
     It also has the parameters of `ReductionOptions` and `Learner`.
 
     Parameters
     ----------
-    max_iter : int, default=6
-        Passes over the data. With `dev`, the best pass's policy is kept, and else the last's.
+    max_iter : int, optional
+        Passes over the data: by default 6, or what suits a network and its data. With `dev`, a linear
+        model's best pass is kept, and else the last.
     roll_in : {"oracle", "learned", "mixed"}, Policy or fitted model
         The policy whose states are visited.
     roll_out : {"oracle", "learned", "mixed", "none"}, Policy or fitted model
@@ -52,7 +57,9 @@ class Imitation(ReductionOptions, SearchLearner):
         Whether a compiled classifier goes on from the last pass's weights.
     """
 
-    max_iter: int = 6
+    linear_options: ClassVar[tuple[str, ...]] = ("warm_start",)
+
+    max_iter: int | None = None
     roll_in: Any = "mixed"
     roll_out: Any = "oracle"
     costs: str = "auto"
@@ -66,40 +73,69 @@ class Imitation(ReductionOptions, SearchLearner):
         self, batch: SearchBatch, dev: SearchBatch | None, rng: np.random.Generator
     ) -> Policy:
         self._check(batch)
-        train = Split.whole(batch)
+        train, given = Split.whole(batch), self._given_policies(batch)
         learner = self._cost_sensitive_learner(batch.layout, rng, self.warm_start)
-        given = {
+        # A classifier that starts afresh would forget the earlier passes.
+        earlier: list[Decisions] | None = (
+            [] if self._aggregates and not learner.keeps_weights else None
+        )
+        learned: Policy = RandomPolicy()
+        best, best_loss = learned, np.inf
+        for done in range(self.max_iter or _PASSES):
+            classifier, figures = self._one_pass(train, learner, given, learned, done, earlier)
+            learned = self._updated(learned, classifier, done)
+            loss = self._dev_loss(dev, learned)
+            self._log(loss=loss, **figures)
+            if loss is None or loss <= best_loss:
+                best, best_loss = learned, np.inf if loss is None else loss
+        return best
+
+    def _train_network(self, run: "NetworkRun") -> Policy:
+        """The one network that goes on learning is the learned policy, also where that is a mixture."""
+        self._check(run.batch)
+        learner, given, trainer = (
+            self._network_learner(run),
+            self._given_policies(run.batch),
+            run.trainer,
+        )
+        return run.passes(
+            lambda train: self._one_pass(train, learner, given, trainer.live, trainer.passes_done),
+            self._losses,
+            self.max_iter,
+        )
+
+    def _one_pass(
+        self,
+        train: Split[SearchBatch],
+        learner: CostSensitiveLearner,
+        given: dict[str, BoundPolicy],
+        learned: Policy,
+        done: int,
+        earlier: list[Decisions] | None = None,
+    ) -> tuple[Policy, dict[str, Any]]:
+        """A new classifier, and figures for the history. `earlier` gathers the states of all passes."""
+        roll_in = given.get("roll_in") or BoundPolicy(
+            self._named(self.roll_in, learned, done), train.batch
+        )
+        pricing = self._pricing(train, given.get("roll_out"), learned, done)
+        collector = Collector(roll_in.policy, pricing, roll_in_sees=roll_in.batch)
+        sizes: list[int] = []
+        chunks: Iterable[Decisions] = _counted(collector.feed(learner, train, self.n_jobs), sizes)
+        if earlier is not None:
+            earlier += chunks
+            chunks = earlier
+        classifier = learner.train(chunks, train.n_states * (1 if earlier is None else done + 1))
+        if isinstance(pricing, RollOuts) and not sum(sizes):
+            raise InputError("the budget of roll-out steps allowed no state at all: raise it")
+        rolled_out = sum(pricing.rolled_out) if isinstance(pricing, RollOuts) else 0
+        return classifier, {"states": sum(sizes), "rolled_out": rolled_out, **learner.report}
+
+    def _given_policies(self, batch: SearchBatch) -> dict[str, BoundPolicy]:
+        return {
             name: bind_policy(name, choice, batch)
             for name, choice in (("roll_in", self.roll_in), ("roll_out", self.roll_out))
             if not isinstance(choice, str | None)
         }
-        # A classifier that starts afresh would forget the earlier passes.
-        aggregates = self._aggregates and not learner.keeps_weights
-        earlier: list[Decisions] = []
-        learned: Policy = RandomPolicy()
-        best, best_loss = learned, np.inf
-        for done in range(self.max_iter):
-            roll_in = given.get("roll_in") or BoundPolicy(
-                self._named(self.roll_in, learned, done), batch
-            )
-            pricing = self._pricing(train, given.get("roll_out"), learned, done)
-            collector = Collector(roll_in.policy, pricing, roll_in_sees=roll_in.batch)
-            sizes: list[int] = []
-            chunks: Iterable[Decisions] = _counted(
-                collector.collect(train, rng, self.n_jobs), sizes
-            )
-            if aggregates:
-                chunks = earlier = [*earlier, *chunks]
-            classifier = learner.train(chunks, train.n_states * (done + 1 if aggregates else 1))
-            if isinstance(pricing, RollOuts) and not sum(sizes):
-                raise InputError("the budget of roll-out steps allowed no state at all: raise it")
-            learned = self._updated(learned, classifier, done)
-            loss = self._dev_loss(dev, learned)
-            rolled_out = sum(pricing.rolled_out) if isinstance(pricing, RollOuts) else 0
-            self._log(loss=loss, states=sum(sizes), rolled_out=rolled_out, **learner.report)
-            if loss is None or loss <= best_loss:
-                best, best_loss = learned, np.inf if loss is None else loss
-        return best
 
     @property
     def _aggregates(self) -> bool:
@@ -153,7 +189,7 @@ class Imitation(ReductionOptions, SearchLearner):
         return RollOuts(policies, budget / _count_steps(train, self.seed_), fall_back)
 
     def _check(self, batch: SearchBatch) -> None:
-        check_integer("max_iter", self.max_iter, 1)
+        check_passes(self.max_iter)
         check_choice("costs", self.costs, ("auto", "exact", "roll_outs"))
         check_number("alpha", self.alpha, 1e-9, 1)
         check_number("beta", self.beta, 0, 1)

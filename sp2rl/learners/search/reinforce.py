@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -10,38 +11,44 @@ from sp2rl import progress
 from sp2rl.arrays import Doubles, Ints, Longs
 from sp2rl.classifiers.descent import Descent
 from sp2rl.classifiers.online import Perceptron, StepSize
+from sp2rl.classifiers.score_steps import score_steps
 from sp2rl.classifiers.surrogates import SurrogateLoss, Workspace
 from sp2rl.compiling import jitable, kernel
 from sp2rl.errors import InputError, check_choice, check_integer, check_number
 from sp2rl.features.hashing import uniform
-from sp2rl.learners.search.base import SearchLearner
+from sp2rl.learners.search.base import SearchLearner, check_passes
+from sp2rl.learners.splits import Split
 from sp2rl.policies import LinearPolicy, Policy
 from sp2rl.rollouts.actors import GREEDY, Actor
 from sp2rl.rollouts.following import random_seeds, roll_out
-from sp2rl.rollouts.policy import ActorPolicy
-from sp2rl.rollouts.recording import record
-from sp2rl.scorers.decisions import Decisions
-from sp2rl.scorers.linear.weights import Weights
+from sp2rl.rollouts.policy import ActorPolicy, GreedyPolicy
+from sp2rl.rollouts.recording import Visits, record
+from sp2rl.scorers.base import Scorer, checked_scores
+from sp2rl.scorers.decisions import Decisions, best_slots
 from sp2rl.search.batch import SearchBatch
 from sp2rl.search.contract import NO_JUDGE, State, Tally
 from sp2rl.search.paths import Paths
 from sp2rl.search.problem import Problem
 
+if TYPE_CHECKING:
+    from sp2rl.learners.network_run import NetworkRun
+
+_PASSES = 10
 _MEMORY = 0.95
 """How much of the running mean and spread of the losses each batch keeps."""
 _LARGEST_RATIO = 5.0
 
 
 class REINFORCE(SearchLearner):
-    """Samples episodes from a linear softmax policy, and makes the better ones likelier.
+    """Samples episodes from a softmax policy, and makes the better ones likelier.
 
     It sees only each episode's final loss, never the oracle. The result acts greedily. It also has the
     parameters of `Learner`.
 
     Parameters
     ----------
-    max_iter : int, default=10
-        Passes over the data.
+    max_iter : int, optional
+        Passes over the data: by default 10, or what suits a network and its data.
     samples : int, default=8
         Episodes per example and pass.
     baseline : {"others", "greedy", "running", "none"}
@@ -55,7 +62,9 @@ class REINFORCE(SearchLearner):
         How many examples are sampled between updates.
     """
 
-    max_iter: int = 10
+    linear_options: ClassVar[tuple[str, ...]] = ("learning_rate", "batch_size")
+
+    max_iter: int | None = None
     samples: int = 8
     baseline: str = "others"
     learning_rate: float = 0.5
@@ -68,18 +77,56 @@ class REINFORCE(SearchLearner):
         self._check()
         # The perceptron's step size is the plain one: the rate over the squared norm of the features.
         descent = Descent(Perceptron(learning_rate=self.learning_rate, passes=1), batch.layout, rng)
-        sampler = _Sampler(self, batch, descent.iterate.weights, rng)
-        for _ in range(self.max_iter):
+        sampler, weights = _Sampler(self, batch, {}), descent.iterate.weights
+        gradient: PolicyGradient
+
+        def one_pass() -> Iterator[Decisions]:
+            """The states of fresh episodes, each time from the weights as they then stand."""
+            nonlocal gradient
+            order = rng.permutation(len(batch))
+            with progress.bar("episodes", len(order)) as advance:
+                for examples in np.array_split(order, math.ceil(len(order) / self.batch_size)):
+                    for visits, advantages in sampler.sample(weights, examples, rng):
+                        scores = weights.scores(visits.decisions)
+                        gradient = self._gradient(visits, advantages, scores)
+                        yield visits.decisions
+                    advance(len(examples))
+
+        for _ in range(self.max_iter or _PASSES):
             descent.iterate.restart_average()
             # One pass takes its chunks one at a time, so each meets the gradient that came with it.
-            weights = descent.train(sampler.one_pass(), lambda _: sampler.gradient, 0, warm=True)
-            policy = LinearPolicy(weights=weights)
-            loss = self._dev_loss(dev, policy)
-            self._log(loss=loss, sampled_loss=sampler.pass_loss, episodes=sampler.episodes)
+            policy = LinearPolicy(
+                weights=descent.train(one_pass(), lambda _: gradient, 0, warm=True)
+            )
+            self._log(loss=self._dev_loss(dev, policy), **sampler.report())
         return policy
 
+    def _train_network(self, run: "NetworkRun") -> Policy:
+        self._check()
+        trainer, sampler = run.trainer, _Sampler(self, run.batch, run.loop.figures)
+
+        def one_pass(train: Split[SearchBatch]) -> tuple[Policy, dict[str, Any]]:
+            for examples, rng in trainer.minibatches(train.examples):
+                for visits, advantages in sampler.sample(trainer.scorer, examples, rng):
+                    with trainer.differentiating() as scorer:
+                        scored = scorer.scored(visits.decisions)
+                    gradient = self._gradient(visits, advantages, scored.scores)
+                    step_size = StepSize(1 / self.samples)
+                    steps = score_steps(gradient, step_size, visits.decisions, scored.scores)
+                    trainer.ascend(scored, steps)
+            return trainer.snapshot(), sampler.report()
+
+        return run.passes(one_pass, self._losses, self.max_iter)
+
+    def _gradient(self, visits: Visits, advantages: Doubles, scores: Doubles) -> "PolicyGradient":
+        """For states whose actions were drawn by these `scores`."""
+        chances = scores.copy()
+        _softmax_each(visits.decisions.starts, chances)
+        return PolicyGradient(visits.taken, chances[visits.taken], advantages, float(self.entropy))
+
     def _check(self) -> None:
-        for name in ("max_iter", "samples", "batch_size"):
+        check_passes(self.max_iter)
+        for name in ("samples", "batch_size"):
             check_integer(name, getattr(self, name), 1)
         check_number("entropy", self.entropy, 0)
         check_choice("baseline", self.baseline, ("others", "greedy", "running", "none"))
@@ -88,62 +135,74 @@ class REINFORCE(SearchLearner):
 
 
 class _Sampler:
-    """Yields the states of fresh episodes, each time from the weights as they then stand."""
+    """Draws episodes, and compares each one's loss with its baseline.
 
-    gradient: "PolicyGradient"
-    """That of the states yielded last."""
+    `running` keeps the running `mean` of the losses, the `variance` of the advantages, and the number of
+    `episodes` so far.
+    """
 
-    def __init__(
-        self, settings: REINFORCE, batch: SearchBatch, weights: Weights, rng: np.random.Generator
-    ) -> None:
-        self._settings, self._batch, self._weights, self._rng = settings, batch, weights, rng
-        self._mean = self._variance = math.nan
-        self.episodes, self.pass_loss = 0, 0.0
+    def __init__(self, settings: REINFORCE, batch: SearchBatch, running: dict[str, float]) -> None:
+        self._settings, self._batch, self._running = settings, batch, running
+        self._blind, self._losses = replace(batch, judge=NO_JUDGE), list[float]()
+        for name, first in (("mean", math.nan), ("variance", math.nan), ("episodes", 0)):
+            running.setdefault(name, first)
 
-    def one_pass(self) -> Iterator[Decisions]:
-        batch, settings = self._batch, self._settings
-        order, blind = self._rng.permutation(len(batch)), replace(batch, judge=NO_JUDGE)
-        actor = SoftmaxActor(GREEDY, self._weights.compiled(batch.layout))
-        policy, self.pass_loss = ActorPolicy(by=actor), 0.0
-        with progress.bar("episodes", len(order)) as advance:
-            for examples in np.array_split(order, math.ceil(len(order) / settings.batch_size)):
-                repeated = np.repeat(examples, settings.samples)
-                paths = roll_out(batch, policy, repeated, random_seeds(self._rng, len(repeated)))
-                advantages = self._advantages(paths)
-                useful = np.flatnonzero((advantages != 0) | (settings.entropy > 0))
-                for visits in record(blind, paths.take(useful)):
-                    self.gradient = PolicyGradient(
-                        taken=visits.taken,
-                        drawn_at=_chances(visits.decisions, self._weights)[visits.taken],
-                        advantages=advantages[useful][visits.owners],
-                        entropy=float(settings.entropy),
-                    )
-                    yield visits.decisions
-                advance(len(examples))
+    def sample(
+        self, scorer: Scorer, examples: Longs, rng: np.random.Generator
+    ) -> Iterator[tuple[Visits, Doubles]]:
+        """The states of some episodes of each example, with the advantage of each state's episode."""
+        batch, compiled = self._batch, scorer.compiled(self._batch.layout)
+        policy: Policy = _SoftmaxPolicy(by=scorer, rng=rng)
+        if compiled is not None:
+            policy = ActorPolicy(by=SoftmaxActor(GREEDY, compiled))
+        repeated = np.repeat(examples, self._settings.samples)
+        paths = roll_out(batch, policy, repeated, random_seeds(rng, len(repeated)))
+        advantages = self._advantages(paths, scorer)
+        useful = np.flatnonzero((advantages != 0) | (self._settings.entropy > 0))
+        for visits in record(self._blind, paths.take(useful)):
+            yield visits, advantages[useful][visits.owners]
 
-    def _advantages(self, paths: Paths) -> Doubles:
+    def report(self) -> dict[str, Any]:
+        """The figures of the pass that has ended."""
+        losses, self._losses = self._losses, []
+        return {"sampled_loss": float(np.mean(losses)), "episodes": self._running["episodes"]}
+
+    def _advantages(self, paths: Paths, scorer: Scorer) -> Doubles:
         """How far each loss is below its baseline, in standard deviations."""
-        losses = self._batch.losses(paths).reshape(-1, self._settings.samples)
-        self.episodes += len(paths)
-        self.pass_loss += float(losses.mean(axis=1).sum()) / len(self._batch)
-        advantages = (self._baseline(paths, losses) - losses).ravel()
+        losses, running = (
+            self._batch.losses(paths).reshape(-1, self._settings.samples),
+            self._running,
+        )
+        running["episodes"] += len(paths)
+        self._losses += losses.mean(axis=1).tolist()
+        advantages = (self._baseline(paths, losses, scorer) - losses).ravel()
         advantages[abs(advantages) < 1e-12] = 0
-        self._mean = _running(self._mean, float(losses.mean()))
-        self._variance = _running(self._variance, float(np.mean(advantages**2)))
-        return advantages / (math.sqrt(self._variance) or 1)
+        running["mean"] = _running(running["mean"], float(losses.mean()))
+        running["variance"] = _running(running["variance"], float(np.mean(advantages**2)))
+        return advantages / (math.sqrt(running["variance"]) or 1)
 
-    def _baseline(self, paths: Paths, losses: Doubles) -> Doubles | float:
-        kind, samples = self._settings.baseline, self._settings.samples
+    def _baseline(self, paths: Paths, losses: Doubles, scorer: Scorer) -> Doubles | float:
+        kind, samples, mean = self._settings.baseline, self._settings.samples, self._running["mean"]
         if kind == "others":
             return (losses.sum(axis=1, keepdims=True) - losses) / (samples - 1)
         if kind == "greedy":
-            self.episodes += len(losses)
-            policy = LinearPolicy(weights=self._weights)
-            greedy = roll_out(self._batch, policy, paths.examples[::samples])
+            self._running["episodes"] += len(losses)
+            greedy = roll_out(self._batch, GreedyPolicy(by=scorer), paths.examples[::samples])
             return self._batch.losses(greedy)[:, None]
         if kind == "running":
-            return float(losses.mean()) if math.isnan(self._mean) else self._mean
+            return float(losses.mean()) if math.isnan(mean) else mean
         return 0.0
+
+
+class _SoftmaxPolicy(Policy):
+    """`SoftmaxActor` for a scorer that is not compiled. The best score plus Gumbel noise is such a draw."""
+
+    by: Scorer
+    rng: np.random.Generator
+
+    def choose(self, decisions: Decisions) -> Longs:
+        scores = checked_scores(self.by, decisions)
+        return best_slots(decisions, scores + self.rng.gumbel(size=len(scores)))
 
 
 def _running(old: float, new: float) -> float:
@@ -212,12 +271,6 @@ def _softmax(scores: Doubles) -> None:
         total += scores[slot]
     for slot in range(len(scores)):
         scores[slot] /= total
-
-
-def _chances(decisions: Decisions, weights: Weights) -> Doubles:
-    scores = weights.scores(decisions)
-    _softmax_each(decisions.starts, scores)
-    return scores
 
 
 @kernel

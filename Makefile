@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint docs test-rl test-install study
+.PHONY: demo test lint docs test-nn test-install study
 
 demo: $(VENV)/installed
 	$(BIN)/sp2rl demo
@@ -24,8 +24,10 @@ docs: $(VENV)/installed-docs
 		build/pages build/site
 	@echo "Open build/site/index.html"
 
-test-rl: $(VENV)/installed-rl $(VENV)/installed-test
-	$(BIN)/pytest -q tests/rl "tests/test_docs.py::test_the_code_of_a_page_runs[docs/rl-guide.md]"
+# The tests, pages and examples that `make test` skips where PyTorch is missing.
+test-nn: $(VENV)/installed-test-nn
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile tests/nn tests/rl tests/test_docs.py \
+		-k "not test_docs or rl-guide or networks or crf-layer or own_loop"
 
 test-install:
 	PYTHON=$(PYTHON) .ci/installs

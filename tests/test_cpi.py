@@ -36,7 +36,7 @@ def test_it_learns_and_keeps_a_history(model):
     first, last = model.history_[0], model.history_[-1]
     assert first["advantage"] > 10 * abs(last["advantage"])
     assert last["loss"] < first["loss"]
-    assert len(model.history_) < model.max_iter
+    assert len(model.history_) < 10
     assert not model.task.fitted_attributes()
 
 

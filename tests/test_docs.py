@@ -5,7 +5,6 @@ import runpy
 import shlex
 import sys
 import tomllib
-from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -45,9 +44,10 @@ def clone(tmp_path, monkeypatch):
 
 
 def run_script(path, monkeypatch):
-    needs_rl = re.search(r"import torch|stable_baselines3|sb3_contrib", path.read_text("utf-8"))
-    if needs_rl and not find_spec("sb3_contrib"):
-        pytest.skip("needs the rl extra")
+    for module in re.findall(
+        r"(?:import|from) (torch|stable_baselines3|sb3_contrib)", path.read_text("utf-8")
+    ):
+        pytest.importorskip(module)
     monkeypatch.setattr(sys, "argv", [str(path)])
     monkeypatch.syspath_prepend(path.parent)
     runpy.run_path(str(path), run_name="__main__")
@@ -68,6 +68,10 @@ def run_command(words):
     args = main.build_parser().parse_args(words)
     if words[0] == "study":  # test_study_examples.py runs them.
         assert not args.file.startswith("examples/") or read_study(args.file).cells
+        return
+    if getattr(
+        args, "network", None
+    ):  # It would download, or need PyTorch. tests/nn has the command.
         return
     if words[0] in ("predict", "evaluate", "diagnose") and not Path(args.model).exists():
         return

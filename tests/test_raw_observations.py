@@ -214,6 +214,20 @@ def test_a_policy_must_know_its_examples():
     assert outputs == envs.predict(by_digest, env)[::-1]
 
 
+@pytest.mark.parametrize("role", ["roll_in", "roll_out"])
+def test_an_agent_sees_the_learners_examples_and_their_past(role):
+    env, seen = make(), set()
+
+    def agent(observation, mask):
+        seen.add(" ".join(spelt(env, observation)).strip())
+        path, place = observation["actions"], observation["focus"][0]
+        assert (path >= 0).sum() == place and observation["symbols"][0] == path[place - 1] + 1
+        return by_digest(observation, mask)
+
+    sp2rl.LOLS(env.task, max_iter=1, **{role: sp2rl.as_policy(agent, env)}).fit(X[::-1], Y[::-1])
+    assert seen == {"The cat sat", "the DOG"}
+
+
 @pytest.mark.parametrize("name", TASKS, scope="module")
 class TestEveryTask:
     @pytest.mark.filterwarnings("error")

@@ -29,7 +29,7 @@ from sp2rl.tasks import Multiclass, Tagging
 
 RELEASED = Path(__file__).with_name("released")
 ROWS, LABELS = [[0.0, 1], [1, 0], [0, 2], [2, 0]] * 3, ["a", "b"] * 6
-NEVER_STORED = {"ActorPolicy", "GreedyPolicy", "_Components"}
+NEVER_STORED = {"ActorPolicy", "GreedyPolicy", "_SoftmaxPolicy"}
 
 
 def edited(path, target, change):

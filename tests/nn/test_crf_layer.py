@@ -11,9 +11,9 @@ import pytest
 torch = pytest.importorskip("torch")
 torchcrf = pytest.importorskip("torchcrf")
 
-from sp2rl.decoders import tag_trellis  # noqa: E402
-from sp2rl.errors import InputError  # noqa: E402
-from sp2rl.nn import (  # noqa: E402
+from sp2rl.decoders import tag_trellis
+from sp2rl.errors import InputError
+from sp2rl.nn import (
     CRF,
     ForbiddenTransitions,
     forbidden_by_labels,

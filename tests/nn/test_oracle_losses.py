@@ -9,8 +9,8 @@ import pytest
 
 torch = pytest.importorskip("torch")
 
-from sp2rl.errors import InputError  # noqa: E402
-from sp2rl.nn import expected_cost, oracle_cross_entropy, wap_loss  # noqa: E402
+from sp2rl.errors import InputError
+from sp2rl.nn import expected_cost, oracle_cross_entropy, wap_loss
 
 INF = math.inf
 COSTS = np.array([[0, 1, 3, 0.5], [2, INF, 0, 0], [INF] * 4, [INF, 0, INF, INF], [1, 1, 1, 1]])

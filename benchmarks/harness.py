@@ -100,6 +100,15 @@ class Page:
         self._path.write_text(self._text, "utf-8")
 
 
+def recorded_rows(heading: str) -> list[dict[str, str]]:
+    """The rows that the running script's page now has under a heading, for a run that renews only some."""
+    path = RESULTS / f"{Path(sys.argv[0]).stem}.md"
+    text = path.read_text("utf-8") if path.exists() else ""
+    section = text.partition(f"## {heading}\n")[2].partition("\n## ")[0]
+    lines = [line[2:-2].split(" | ") for line in section.splitlines() if line.startswith("| ")]
+    return [dict(zip(lines[0], cells, strict=True)) for cells in lines[2:]]
+
+
 def _cell(value: object) -> str:
     if isinstance(value, float):
         return f"{float(f'{value:.3g}'):,.0f}" if abs(value) >= 100 else f"{value:.3g}"

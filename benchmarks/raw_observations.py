@@ -12,7 +12,7 @@ from runpy import run_path
 import gymnasium
 import numpy as np
 import torch
-from harness import RESULTS, Page, timed
+from harness import Page, recorded_rows, timed
 from sb3_contrib import MaskablePPO
 from scipy import sparse
 from stable_baselines3.common.env_util import make_vec_env
@@ -127,15 +127,6 @@ def hashing_rows(train, test):
             "test span F1": f"{scores[size]:.2f}",
             "F1 lost": f"{scores[None] - scores[size]:.2f}",
         }
-
-
-def recorded_rows(heading):
-    """The rows that the page now has under a heading."""
-    path = RESULTS / "raw_observations.md"
-    text = path.read_text("utf-8") if path.exists() else ""
-    section = text.partition(f"## {heading}\n")[2].partition("\n## ")[0]
-    lines = [line[2:-2].split(" | ") for line in section.splitlines() if line.startswith("| ")]
-    return [dict(zip(lines[0], cells, strict=True)) for cells in lines[2:]]
 
 
 def write_page(agents, hashing):

@@ -21,7 +21,7 @@ MODULE = re.compile(r"`(sp2rl[a-z.]*)`")
 LANGUAGES = {".py": "python", ".toml": "toml"}
 
 SIDEBAR = {
-    "Guides": "docs/nlp-guide docs/rl-guide docs/crf-layer docs/own-task examples/README",
+    "Guides": "docs/nlp-guide docs/networks docs/rl-guide docs/crf-layer docs/own-task examples/README",
     "Tasks": "docs/tasks/*",
     "Data and features": "docs/token-files docs/features docs/vectors docs/tables",
     "Learning": "docs/learners/README docs/compatibility docs/reductions docs/classifiers docs/diagnosis",

@@ -33,7 +33,10 @@ def reference_pages(folder: str, guides: str) -> dict[str, str]:
     for module, names in public_names(guides).items():
         listed = []
         for name in names:
-            value, path = getattr(import_module(module), name), f"{module}.{name}"
+            try:
+                value, path = getattr(import_module(module), name), f"{module}.{name}"
+            except sp2rl.InputError:  # It needs an extra that is not installed.
+                continue
             if not callable(value):
                 continue
             listed.append(first_paths.setdefault(value, path))

@@ -198,7 +198,9 @@ class Learner(ScikitEstimator):
         from sp2rl.storage.model_file import save
 
         self._check_fitted()
-        save(copy.copy(self).set_params(device="cpu", checkpoint=None), path)
+        portable = copy.copy(self)
+        portable.device, portable.checkpoint = "cpu", None
+        save(portable, path)
 
     def _train(self, batch: Batch, dev: Batch | None, rng: np.random.Generator) -> Policy:
         raise NotImplementedError

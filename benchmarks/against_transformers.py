@@ -95,7 +95,7 @@ def main():
     ]
     Page("Beside Transformers", ["torch", "transformers"]).table(
         "CoNLL-2000 from words alone",
-        f"Both fine-tune `{MINILM}`, on {torch.get_num_threads()} threads, from lists of words. "
+        f"Both fine-tune `{MINILM}`, on {torch.get_num_threads()} thread(s), from lists of words. "
         "Transformers has `Trainer` with the settings of its guide: a rate of 2e-5, batches of 16, "
         "two passes, float32. sp2rl has its defaults, but for two passes and no templates: batches by "
         "length, and bfloat16, which this processor has. Tagging is the median of three runs.",

@@ -90,6 +90,12 @@ REDUCTIONS = {
     "softmax": Entry("sp2rl.reductions.softmax:Softmax", "cross-entropy, weighted by the costs"),
 }
 
+NETWORKS = {
+    "network": Entry(
+        "sp2rl.nn.settings:Network", "--network small, a Hugging Face model, or your own module"
+    )
+}
+
 
 def build(what: str, choice: Any, entries: dict[str, Entry]) -> Any:
     """A new object for a built-in name; any other object as it is."""

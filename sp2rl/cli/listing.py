@@ -27,6 +27,7 @@ _SECTIONS = {
     "learners": (catalog.LEARNERS, ""),
     "classifiers": (catalog.CLASSIFIERS, "classifier."),
     "reductions": (catalog.REDUCTIONS, "reduction."),
+    "networks": (catalog.NETWORKS, "network."),
 }
 
 

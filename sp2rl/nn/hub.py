@@ -38,6 +38,8 @@ def download(source: str | os.PathLike[str]) -> tuple[PretrainedParts, nn.Module
         try:
             found = transformers.AutoConfig.from_pretrained(name, **_AS_IS)
             config = _config(transformers, found.to_dict())
+            if _model_class(transformers, config).main_input_name != "input_ids":
+                raise ValueError("it does not read text")
             tokenizer = transformers.AutoTokenizer.from_pretrained(
                 name, add_prefix_space=True, **_AS_IS
             )
@@ -112,7 +114,7 @@ def _with_weights(transformers: Any, config: Any, name: str | None, **source: An
     model, report = _model_class(transformers, config).from_pretrained(
         name, config=config, dtype=torch.float32, output_loading_info=True, **source
     )
-    if model.main_input_name != "input_ids" or model.config.is_encoder_decoder:
+    if model.config.is_encoder_decoder:
         raise ValueError(f"{type(model).__name__} is not an encoder of text")
     if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
         raise ValueError(f"its weights lack {missing[0]}")
@@ -124,14 +126,15 @@ def _with_weights(transformers: Any, config: Any, name: str | None, **source: An
     return model
 
 
-def _cause(name: str, error: Exception) -> str:
-    text = str(error)
+def _cause(name: str, error: BaseException) -> str:
+    text, answered, inner = str(error), False, error.__cause__
+    while inner is not None:  # Transformers words some of the hub's refusals as a lost connection.
+        answered |= getattr(getattr(inner, "response", None), "status_code", 0) in (401, 403, 404)
+        inner = inner.__cause__
+    if not os.path.isdir(name) and (answered or "Repo id must" in text):
+        return "it is neither 'small', a folder, nor a model that the Hugging Face hub gives out"
     if "couldn't connect" in text or "offline" in text.lower():
         return "it is not in Hugging Face's cache, and the hub cannot be reached"
-    if not os.path.isdir(name) and any(
-        sign in text for sign in ("not a valid model identifier", "Repo id must", "403", "404")
-    ):
-        return "it is neither 'small', a folder, nor a model that the Hugging Face hub gives out"
     if "custom code" in text:
         return "it needs code of its own, which sp2rl never runs"
     return " ".join(text.split())[:300]

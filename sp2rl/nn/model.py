@@ -79,7 +79,7 @@ class ScoringNetwork(nn.Module):
             item_rows = np.zeros(codes.items.starts[-1], np.int32)
             examples = examples[codes.items.starts[examples + 1] > codes.items.starts[examples]]
             with self._precision():
-                for group in by_size(examples, self.sizes(batch)[examples], _PADDED_SIZE):
+                for group in self._groups(examples, self.sizes(batch)):
                     items = ItemTensors(codes, group, self.device)
                     vectors = self.dropout(self.encoder(items).to(head.items.dtype))
                     with torch.autocast(self.device.type, enabled=False):
@@ -103,6 +103,16 @@ class ScoringNetwork(nn.Module):
         """A copy for prediction. It shares the weights that are not trained."""
         fixed = [weight for weight in self.parameters() if not weight.requires_grad]
         return copy.deepcopy(self, {id(part): part for part in (self.blueprint, *fixed)}).eval()
+
+    def _groups(self, examples: Longs, sizes: Longs) -> Iterator[Longs]:
+        """The examples to encode together. Outside training they are equally long.
+
+        Padding changes how bfloat16 rounds, by enough to make a prediction depend on the other examples.
+        """
+        kinds = np.zeros(len(examples)) if self.training else sizes[examples]
+        for kind in np.unique(kinds):
+            alike = examples[kinds == kind]
+            yield from by_size(alike, sizes[alike], _PADDED_SIZE)
 
     def _new_encoder(self, transformer: nn.Module | None) -> ItemEncoder:
         blueprint, vocabulary = self.blueprint, self.blueprint.vocabulary

@@ -173,13 +173,25 @@ def test_a_module_gets_what_its_signature_names():
 
     X = [[("The", "D"), ("cat", "N")], [("the", "D")]]
     model = sp2rl.DAgger(Tagging(), network=Curious(), max_iter=1).fit(X, [["a", "b"], ["a"]])
-    model.predict([[("cat", "N")], [("THE", "D"), ("eh", "?")]])
+    batch = Batch.of(model.task_, [[("cat", "N")], [("THE", "D"), ("eh", "?")]])
+    model.policy_.network.train().encode(batch, np.arange(2))
     assert seen["words"] == [["THE", "eh"], ["cat"]]
     assert seen["ids"].tolist() == [[2, 1], [3, 0]]
     assert seen["mask"].tolist() == [[True, True], [True, False]]
     assert seen["lengths"].tolist() == [2, 1]
     assert seen["columns"][0].tolist() == [[2, 3, 2], [1, 1, 1]]
     assert (seen["letters"] > 0).sum(dim=2).tolist() == [[3, 2], [3, 0]]
+
+
+def test_a_prediction_does_not_depend_on_the_others_even_if_the_module_reads_padding():
+    class Careless(Embeddings):
+        def forward(self, ids):
+            return super().forward(ids) * ids.shape[1]
+
+    model = contract.train("tagging", "crf", network=Careless(), max_iter=1)
+    X = contract.examples("tagging", "dev")[0]
+    for x, marginals in zip(X, model.predict_marginals(X), strict=True):
+        np.testing.assert_allclose(model.predict_marginals([x])[0], marginals, atol=1e-4)
 
 
 def test_stock_layers_serve_as_they_are():

@@ -66,7 +66,8 @@ METHOD = (
 )
 TABLES = {
     "The default learner": (
-        f"CPI, with `network=` and nothing else set. MiniLM is `{MINILM}`. {METHOD}",
+        f"CPI, with `network=` and nothing else set. MiniLM is `{MINILM}`. {METHOD} OCR's folds all "
+        "spell the same few words, which a network over the whole word learns.",
         [
             Run("CoNLL-2000", "MiniLM", "cpi", TUNED),
             Run("Broad Twitter", "MiniLM", "cpi", TUNED),

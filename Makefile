@@ -27,7 +27,7 @@ docs: $(VENV)/installed-docs
 # The tests, pages and examples that `make test` skips where PyTorch is missing.
 test-nn: $(VENV)/installed-test-nn
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile tests/nn tests/rl tests/test_docs.py \
-		-k "not test_docs or rl-guide or networks or crf-layer or own_loop"
+		tests/test_stored_parts.py -k "not test_docs or rl-guide or networks or crf-layer or own_loop"
 
 test-install:
 	PYTHON=$(PYTHON) .ci/installs

@@ -46,6 +46,7 @@ def subclasses(cls):
 
 
 def test_every_component_has_a_tag_and_every_tag_a_class():
+    pytest.importorskip("stable_baselines3")  # It imports every module; `make test-nn` runs it.
     for module in pkgutil.walk_packages(sp2rl.__path__, "sp2rl."):
         if not module.name.endswith("__main__"):
             importlib.import_module(module.name)

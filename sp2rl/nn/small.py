@@ -25,14 +25,17 @@ def small_encoder(vocabulary: ItemVocabulary, context: str, dropout: float) -> I
         return PixelEncoder(ItemEmbedding(vocabulary, PixelEncoder.width))
     if vocabulary.kind_ == IMAGES:
         return in_context(ImageEmbedding(*vocabulary.shape_), context, dropout, layers=1)
-    layers = 2 if vocabulary.kind_ in (WORDS, SYMBOLS) else 1
+    if vocabulary.kind_ == SYMBOLS and context == SEQUENCE:
+        # A lone symbol says little, so the LSTMs have all the work and are twice as wide.
+        return SequenceEncoder(ItemEmbedding(vocabulary, _WIDTH), dropout, 2, 2 * _WIDTH)
+    layers = 2 if vocabulary.kind_ == WORDS else 1
     return in_context(ItemEmbedding(vocabulary, _WIDTH), context, dropout, layers)
 
 
 def in_context(below: ItemEncoder, context: str, dropout: float, layers: int) -> ItemEncoder:
     """`below`, under layers through which an item sees the others of its example."""
     if context == SEQUENCE:
-        return SequenceEncoder(below, dropout, layers)
+        return SequenceEncoder(below, dropout, layers, _WIDTH)
     return SetEncoder(below, dropout, pools=context == SET)
 
 
@@ -134,11 +137,9 @@ class ImageEmbedding(ItemEncoder):
 class SequenceEncoder(ItemEncoder):
     """Layers of LSTMs in both directions."""
 
-    width = _WIDTH
-
-    def __init__(self, below: ItemEncoder, dropout: float, layers: int) -> None:
+    def __init__(self, below: ItemEncoder, dropout: float, layers: int, width: int) -> None:
         super().__init__()
-        self.below, self.dropout = below, ByteDropout(dropout)
+        self.below, self.dropout, self.width = below, ByteDropout(dropout), width
         inputs = [below.width, *[self.width] * (layers - 1)]
         self.rightwards, self.leftwards = (
             nn.ModuleList(nn.LSTM(size, self.width // 2, batch_first=True) for size in inputs)

@@ -44,6 +44,7 @@ def new_trainer(**settings):
     batch = Batch.for_training(Tagging().exact_variant(), X, Y)
     torch.manual_seed(0)
     trainer = NetworkTrainer(sp2rl.Network(Embeddings(4), **settings), batch, 0, "cpu")
+    trainer.network.double()  # Finite differences can then be too small to cross a ReLU's corner.
     with torch.no_grad():
         for weight in trainer.network.head.parameters():
             weight.normal_(0, 0.3)
@@ -69,7 +70,7 @@ def every_path(batch, scorer, example):
 def check_against_finite_differences(trainer, objective):
     """`trainer` holds the gradient of `objective`, a function of a scorer."""
     trainer.backward()
-    rng, step = np.random.default_rng(1), 2e-3
+    rng = np.random.default_rng(1)
     parts = [
         (weight.detach().numpy(), weight.grad.numpy() * trainer.steps_per_update)
         for weight in trainer.network.parameters()
@@ -77,7 +78,8 @@ def check_against_finite_differences(trainer, objective):
     ]
     parts.append((trainer.linear.iterate.values, -trainer.linear._direction.sums))
     for values, gradient in parts:
-        direction = rng.normal(size=values.shape).astype(np.float32)
+        step = 1e-6 if values.dtype == np.float64 else 1e-4  # The linear weights are float32.
+        direction = rng.normal(size=values.shape).astype(values.dtype)
         if values.shape == (3000, 4):
             direction[0] = 0  # The padding has no gradient.
         sides = []
@@ -86,7 +88,7 @@ def check_against_finite_differences(trainer, objective):
             sides.append(objective(encode(trainer)))
         values += step * direction
         expected = (sides[0] - sides[1]) / (2 * step)
-        assert (gradient * direction).sum() == pytest.approx(expected, rel=0.03, abs=0.02)
+        assert (gradient * direction).sum() == pytest.approx(expected, rel=0.005, abs=0.01)
 
 
 def log_loss(scores, wrong):

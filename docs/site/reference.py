@@ -12,7 +12,7 @@ from numpydoc.docscrape import NumpyDocString
 import sp2rl
 
 IMPORT = re.compile(r"^from (sp2rl[\w.]*) import ([\w, ]+)$", re.MULTILINE)
-HIDDEN_BASES = "object, tuple, BaseException, Env, VectorEnv, Wrapper, Module, BaseFeaturesExtractor, Component"
+HIDDEN_BASES = "object, tuple, BaseException, Env, VectorEnv, Wrapper, Module, Component"
 """Their members are left out: they are another library's, or the same on nearly every page."""
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from sp2rl.arrays import Doubles, Longs
 from sp2rl.classifiers.online import StepSize
-from sp2rl.compiling import Record
+from sp2rl.compiling import Record, jitable
 from sp2rl.scorers.decisions import Decisions
 from sp2rl.search.contract import Layout
 
@@ -52,6 +52,17 @@ class Workspace(Record):
                 total += self.difference[feature] ** 2
                 self.difference[feature] = 0
         return total
+
+
+@jitable
+def mean_slot_norm(decisions: Decisions, state: int) -> float:
+    """The mean, over a state's actions, of the squared norm of the features behind a score."""
+    first, end = decisions.starts[state], decisions.starts[state + 1]
+    norm = decisions.state_norm(state)
+    if decisions.layout.n_shared:
+        for slot in range(first, end):
+            norm += decisions.shared.at(slot).squared_norm() / (end - first)
+    return norm
 
 
 def new_workspace(layout: Layout) -> Workspace:

@@ -1,7 +1,6 @@
 """A network in training: it scores a minibatch, is told which scores to raise, and takes a step."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -111,11 +110,15 @@ class NetworkTrainer:
             self.network, weights, self._batch, Encoding(self._leaf, item_rows)
         )
 
-    @contextmanager
-    def differentiating(self) -> Iterator[EncodedScorer]:
-        """`scorer`, for scores that go to `ascend`, even if the caller has turned gradients off."""
-        with torch.enable_grad():
-            yield self.scorer
+    @torch.enable_grad()
+    def scored(self, decisions: Decisions) -> Scored:
+        """Scores that may go to `ascend`, even if the caller has turned gradients off."""
+        return self.scorer.scored(decisions)
+
+    @torch.enable_grad()
+    def scored_chain(self, examples: Longs) -> tuple[Scored, Scored]:
+        """The same for a chain's emissions and transitions."""
+        return self.scorer.scored_chain(examples)
 
     def ascend(self, scored: Scored, ascent: Doubles) -> None:
         """Note that the score of each slot should rise by its `ascent`: minus the gradient of a loss."""

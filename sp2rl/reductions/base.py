@@ -70,6 +70,10 @@ class CostSensitiveLearner:
         """Whether a round is a single pass that goes on from the last round's weights."""
         return self.keeps_weights and count_passes(self.classifier, n_states, warm=True) == 1
 
+    def cost_unit(self, decisions: Decisions) -> float:
+        """What a surrogate loss divides costs by, or 0 if it is to ignore their sizes."""
+        return decisions.mean_cost() if self.weighted else 0.0
+
     def acting(self, policy: Policy) -> Policy:
         """The form of an earlier round's policy whose states the next round learns from."""
         return policy

@@ -39,9 +39,7 @@ class FilterTree(Reduction):
     ) -> Policy:
         if not learner.online or learner.costing:
             return self._round_by_round(learner, join_decisions(chunks))
-        return learner.descend(
-            chunks, lambda chunk: Matches(chunk.mean_cost() if learner.weighted else 0.0), n_states
-        )
+        return learner.descend(chunks, lambda chunk: Matches(learner.cost_unit(chunk)), n_states)
 
     def _round_by_round(self, learner: CostSensitiveLearner, decisions: Decisions) -> Policy:
         # Between two actions, WAP is one binary example weighted by the difference of the costs.

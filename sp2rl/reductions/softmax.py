@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from sp2rl.classifiers.online import StepSize
-from sp2rl.classifiers.surrogates import SurrogateLoss, Workspace
+from sp2rl.classifiers.surrogates import SurrogateLoss, Workspace, mean_slot_norm
 from sp2rl.errors import InputError
 from sp2rl.reductions.base import CostSensitiveLearner, Reduction
 from sp2rl.rollouts.policy import SHARPNESS, Policy
@@ -30,7 +30,7 @@ class Softmax(Reduction):
             raise InputError("reduction='softmax' needs a compiled classifier without Costing")
         return learner.descend(
             chunks,
-            lambda chunk: CrossEntropy(chunk.mean_cost() if learner.weighted else 0.0),
+            lambda chunk: CrossEntropy(learner.cost_unit(chunk)),
             n_states,
         )
 
@@ -60,10 +60,7 @@ class CrossEntropy(SurrogateLoss):
             total += work.values[place]
             if costs[place] == 0:
                 cheapest_total += math.exp(SHARPNESS * (work.scores[place] - cheapest_top))
-        norm = decisions.state_norm(state)
-        if decisions.layout.n_shared:
-            for place in range(len(costs)):
-                norm += decisions.shared.at(first + place).squared_norm() / len(costs)
+        norm = mean_slot_norm(decisions, state)
         for place in range(len(costs)):
             slope = -work.values[place] / total
             if costs[place] == 0:

@@ -75,9 +75,7 @@ class WAP(Reduction):
         # A blend weighs rivals against a margin, which a rule that steps only on mistakes lacks.
         if self.pairs == "auto" and learner.classifier.step_size().margin() > 0:
             soft = learner.points_at_items or has_measurements(decisions)
-        return (SoftPair if soft else HardestPair)(
-            decisions.mean_cost() if learner.weighted else 0.0
-        )
+        return (SoftPair if soft else HardestPair)(learner.cost_unit(decisions))
 
     def _list_pairs(self, learner: CostSensitiveLearner, decisions: Decisions) -> Pairs:
         pairs = all_pairs(decisions.starts, decisions.costs / decisions.mean_cost())

@@ -59,8 +59,7 @@ class ChainFollower:
 
     def learn(self, rule: Rule, examples: Longs) -> float:
         """Apply the rule to each example of a minibatch, and return the sum of the objectives."""
-        with self._trainer.differentiating() as scorer:
-            parts = scorer.scored_chain(examples)
+        parts = self._trainer.scored_chain(examples)
         emissions, transitions = (
             part.scores.reshape(-1, self._table.shape[1]).astype(np.float32) for part in parts
         )
@@ -121,8 +120,7 @@ class LatticeFollower:
         self._model.free.scorer, self._model.gold.scorer = self._scorer(), self._scorer()
         total = update_each(self._model, rule, examples, np.ones(len(examples)), 0.0)
         for decisions, ascent in self._gradients.take_moves():
-            with self._trainer.differentiating() as scorer:
-                self._trainer.ascend(scorer.scored(decisions), ascent)
+            self._trainer.ascend(self._trainer.scored(decisions), ascent)
         return total
 
     def _scorer(self) -> CompiledScorer:

@@ -68,8 +68,7 @@ class NetworkLearner(CostSensitiveLearner):
             step_size = step_size._replace(rate=_LOOSER_CAP * step_size.rate)
         for decisions in chunks:
             if decisions.size():
-                with self.trainer.differentiating() as scorer:
-                    scored = scorer.scored(decisions)
+                scored = self.trainer.scored(decisions)
                 steps = score_steps(loss_of(decisions), step_size, decisions, scored.scores)
                 self.trainer.ascend(scored, steps)
         return self.trainer.snapshot()

@@ -12,7 +12,7 @@ from sp2rl.arrays import Doubles, Ints, Longs
 from sp2rl.classifiers.descent import Descent
 from sp2rl.classifiers.online import Perceptron, StepSize
 from sp2rl.classifiers.score_steps import score_steps
-from sp2rl.classifiers.surrogates import SurrogateLoss, Workspace
+from sp2rl.classifiers.surrogates import SurrogateLoss, Workspace, mean_slot_norm
 from sp2rl.compiling import jitable, kernel
 from sp2rl.errors import InputError, check_choice, check_integer, check_number
 from sp2rl.features.hashing import uniform
@@ -108,8 +108,7 @@ class REINFORCE(SearchLearner):
         def one_pass(train: Split[SearchBatch]) -> tuple[Policy, dict[str, Any]]:
             for examples, rng in trainer.minibatches(train.examples):
                 for visits, advantages in sampler.sample(trainer.scorer, examples, rng):
-                    with trainer.differentiating() as scorer:
-                        scored = scorer.scored(visits.decisions)
+                    scored = trainer.scored(visits.decisions)
                     gradient = self._gradient(visits, advantages, scored.scores)
                     step_size = StepSize(1 / self.samples)
                     steps = score_steps(gradient, step_size, visits.decisions, scored.scores)
@@ -244,10 +243,8 @@ class PolicyGradient(SurrogateLoss):
         first = decisions.starts[state]
         chances = work.scores[: decisions.starts[state + 1] - first]
         _softmax(chances)
-        norm, entropy = decisions.state_norm(state), 0.0
+        norm, entropy = mean_slot_norm(decisions, state), 0.0
         for place in range(len(chances)):
-            if decisions.layout.n_shared:
-                norm += decisions.shared.at(first + place).squared_norm() / len(chances)
             if self.entropy:
                 entropy -= chances[place] * math.log(chances[place] + 1e-300)
         taken = self.taken[state] - first
